@@ -56,9 +56,21 @@ static bool is_written_directly(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+mode_t file_mode_for_copy(const struct stat *input)
+{
+    /* The group's bits are dropped with the others': the copy may belong to another group. */
+    return input->st_mode & S_IROTH ? FILE_MODE_PUBLIC : FILE_MODE_PRIVATE;
+}
+
 struct file_writer file_begin(const char *path)
 {
+    return file_begin_with_mode(path, FILE_MODE_PUBLIC);
+}
+
+struct file_writer file_begin_with_mode(const char *path, mode_t mode)
+{
     struct file_writer writer = { 0 };
+    struct stat replaced;
     g_autofree char *resolved = realpath(path, NULL);
 
     if (strcmp(path, "-") == 0) {
@@ -69,7 +81,11 @@ struct file_writer file_begin(const char *path)
         /* Replace what a symbolic link points to, not the link. */
         writer.path = g_strdup(resolved ? resolved : path);
         writer.temporary_path = g_strconcat(writer.path, ".XXXXXX", NULL);
-        int fd = g_mkstemp_full(writer.temporary_path, O_WRONLY | O_CLOEXEC, 0666);
+        if (stat(path, &replaced) == 0)
+            mode &= replaced.st_mode | S_IRWXU;
+
+        int fd = g_mkstemp_full(writer.temporary_path, O_WRONLY | O_CLOEXEC, (int)mode);
+
         writer.stream = fd < 0 ? NULL : fdopen(fd, "w");
     }
     if (!writer.stream) {

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* The file's bytes, followed by an uncounted NUL; or NULL with `error` set. */
 GBytes *file_load(const char *path, GError **error);
@@ -21,10 +22,22 @@ struct file_writer {
     int error;            /* the first errno, or 0 */
 };
 
+#define FILE_MODE_PUBLIC  0666 /* less the umask, as always */
+#define FILE_MODE_PRIVATE 0600
+
 /*
- * Starts a file that replaces `path` on file_commit(). "-" is standard output; a device or pipe is
- * written directly.
+ * The widest mode for an output that holds bytes of this input, so that nobody gains access to
+ * them. For an output of several inputs, AND their modes.
  */
+mode_t file_mode_for_copy(const struct stat *input);
+
+/*
+ * Starts a file that replaces `path` on file_commit(). It is no more open than `mode`, nor than the
+ * file that it replaces. "-" is standard output; a device or pipe is written directly.
+ */
+struct file_writer file_begin_with_mode(const char *path, mode_t mode);
+
+/* The same, with FILE_MODE_PUBLIC. */
 struct file_writer file_begin(const char *path);
 
 /* Writes bytes through to the file, and keeps the cause if that fails. */
