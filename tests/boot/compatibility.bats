@@ -6,6 +6,7 @@ load common
 # Sentences may be reworded. Names need the program at the path where it ran, and the TSC has no ring.
 PROSE='walk(if type == "object" then
     del(.warnings, .reason, .diagnosis, .symbol) | if .source == "timed" then del(.scope) else . end
+    | if .profile then .profile |= {exact, stacks, events} else . end
     else . end)'
 
 # for_each_command FUNCTION: calls it with the stored files' stem, the status and the command line.
