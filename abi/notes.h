@@ -5,10 +5,11 @@
 #pragma once
 
 /* Each has one value, which joins the job's member of that name (docs/json.md). */
-#define NOTE_FIGURE  "figures"
-#define NOTE_CURVE   "curves"
-#define NOTE_CHECK   "checks"
-#define NOTE_WARNING "warnings"
+#define NOTE_FIGURE "figures"
+#define NOTE_CURVE  "curves"
+#define NOTE_CHECK  "checks"
+
+#define NOTE_NOTICE "warnings" /* SENTENCE CODE: see abi/notices.h */
 
 /* The snippet harness's. An EVENT may be SNIPPET_EVENT_TIMED. */
 #define NOTE_LAYOUT  "layout"  /* COPIES READ_BYTES, then each part's address or 0: about to run */

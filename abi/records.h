@@ -62,7 +62,7 @@
     RECORD(unsupported, NUMBER(job) NUMBER(number) NUMBER(calls))                                  \
     RECORD(missing,     NUMBER(job) TEXT(path))                                                    \
     RECORD(listed,      NUMBER(job) TEXT(path) NUMBER(names))                                      \
-    RECORD(warning,     NUMBER(job) TEXT(text))                                                    \
+    RECORD(warning,     NUMBER(job) TEXT(text) TEXT(code))                                         \
     RECORD(again,       NUMBER(job))                                                               \
     RECORD(done,        NUMBER(job))
 /* clang-format on */

@@ -154,9 +154,7 @@ static bool starts_polling(struct job *job, const struct run *run)
     uint64_t intervals = run->sampler.alarm.slot->total / job->spec->period_events + 1;
 
     job->poll_ticks = MAX(run->ticks / intervals / POLLS_PER_SAMPLE, arch_ticks_of_us(POLL_MIN_US));
-    LOG(warning, .job = job->id,
-        .text = "an overflow interrupt was lost, so the pass was run again with a timer that polls "
-                "the trigger; a sample whose interrupt is lost comes late");
+    log_notice(job->id, false, NOTICE_interrupt_lost);
     return true;
 }
 

@@ -31,16 +31,13 @@ struct linux_result linux_finish(struct system *system, bool late)
         system->deadlocked = !late;
     }
     if (system->clock_readings > 1)
-        system_warn(system, "the program read the clock, which follows its work here and skips its "
-                            "sleeps: any time that it reports is not real");
+        system_notice(system, NOTICE_clock_read);
     if (missed_trap(system->last_task))
-        system_warn(system, "a floating-point exception was raised and unmasked, yet did not trap; "
-                            "under emulation none does, so the program went on");
+        system_notice(system, NOTICE_exception_not_trapped);
     if (system->had_company)
-        system_warn(system, "the program's threads and processes took turns on one core, so cache "
-                            "and cycle figures are not those of a parallel run");
+        system_notice(system, NOTICE_threads_on_one_core);
     if (system->process_count > 1 && !system->limit)
-        system_warn(system, "other processes had not ended when the first did, and were cut short");
+        system_notice(system, NOTICE_processes_cut_short);
 
     /* The core's registers will soon be another run's. */
     system->last_task->thread.saved = *system->last_task->thread.registers;
@@ -114,9 +111,7 @@ void linux_report(struct system *system, const struct linux_report *report)
             LOG(code, .job = report->job, .file = code->file, .address = code->vaddr,
                 .size = code->size_bytes, .offset = code->offset,
                 .space = { code->space, code->space });
-    for (size_t i = 0; i < WARNINGS_MAX && system->warnings[i]; i++) {
-        LOG(warning, .job = report->job, .text = system->warnings[i]);
-        if (report->warns)
-            log_summary("  warning: %s\n", system->warnings[i]);
-    }
+    for (enum notice_code code = 0; code < NOTICE_COUNT; code++)
+        if (system->notices[code])
+            log_notice(report->job, report->warns, code);
 }

@@ -217,15 +217,25 @@ static int status_of(const struct delivery *delivery, const struct result *resul
     return 0;
 }
 
-/* With no table to say what went wrong, these lines do. */
-static void tell_trouble(const struct result *result)
+static void tell_doubts(const json_t *owner)
+{
+    FOR_EACH_ITEM (warning, owner, "warnings")
+        notice("warning: %s", json_string_value(warning));
+    FOR_EACH_ITEM (call, owner, "unsupported_syscalls")
+        notice("warning: the system call %s is not supported", field_text(call, "name"));
+}
+
+/* With no table to say what went wrong or is in doubt, these lines do. */
+static void tell_trouble(const struct result *result, bool doubts_are_told)
 {
     FOR_EACH_ITEM (problem, result->document, "problems")
         notice("%s", json_string_value(problem));
+    if (!doubts_are_told)
+        tell_doubts(result->document);
     FOR_EACH_ITEM (job, result->document, "jobs") {
-        if (json_object_get(job, "output_dropped_bytes"))
-            notice("the program's output was cut short; raise --max-output");
-        if (status_of_job(job) == EXIT_RINGSIDE && *field_text(job, "reason"))
+        if (!doubts_are_told)
+            tell_doubts(job);
+        if (!field_is(job, "outcome", "exited") && *field_text(job, "reason"))
             notice("%s: %s", field_text(job, "name"), field_text(job, "reason"));
     }
 }
@@ -283,7 +293,7 @@ int deliver_result(const struct delivery *delivery, struct result *result,
         fflush(out);
     }
     if (options->table || options->quiet || options->separator || is_empty)
-        tell_trouble(result);
+        tell_trouble(result, options->separator && !options->table && !options->quiet);
     return lost ? lost : status_of(delivery, result);
 }
 

@@ -62,8 +62,7 @@ static void warn(json_t *job, const GPtrArray *paths, const char *advice)
     if (paths->len > SHOWN_MAX)
         g_string_append_printf(shown, " and %u more", paths->len - SHOWN_MAX);
     if (paths->len)
-        decode_warn(job, "the program missed files that this machine has (%s); %s", shown->str,
-                    advice);
+        notices_add(job, files_denied, shown->str, advice);
 }
 
 void missed_advise(struct result *result, const struct boot_log *log, bool has_auto_files)
@@ -124,9 +123,7 @@ bool missed_path(GPtrArray *jobs, const struct capture *capture)
         struct job *job = jobs->pdata[i];
 
         g_ptr_array_add(job->environment, g_strdup("PATH=" USUAL_PATH));
-        decode_warn(job->about,
-                    "the program failed without a PATH, so it was run again with " USUAL_PATH
-                    "; --env PATH gives it yours");
+        notices_add(job->about, path_supplied);
     }
     gather_free(log);
     return was_missed;

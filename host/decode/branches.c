@@ -105,7 +105,7 @@ void decode_branches(const struct job_decoding *decoding)
     if (*recorder->reason) {
         decode_add(decoding->job, "{s{so}}", "branch_records", "reason",
                    decode_text(recorder->reason));
-        decode_warn(decoding->job, "the samples have no branches: %s", recorder->reason);
+        notices_add(decoding->job, no_branch_records, recorder->reason);
         return;
     }
 
@@ -127,6 +127,5 @@ void decode_branches(const struct job_decoding *decoding)
                "taken", decode_number(tally.taken), "mispredicted",
                decode_number(tally.mispredicted), "ranking", rank(sites));
     if (in_step && !tally.taken && samples->count > 1)
-        decode_warn(decoding->job, "the branch records were empty, which is also what a hypervisor "
-                                   "gives while its host uses them");
+        notices_add(decoding->job, branch_records_empty);
 }

@@ -82,18 +82,11 @@ void decode_describe_event(json_t *job, json_t *count, const struct record_event
                decode_filled(event->counter), "rdpmc", decode_optional(event->rdpmc), "select",
                decode_hex(event->select), "pass", decode_optional(event->pass));
     if (event->leaks.value)
-        decode_warn(job,
-                    "%s may read low: with SMT on, this CPU leaks some of its counts to the "
-                    "sibling thread",
-                    event->name);
+        notices_add(job, may_read_low, event->name);
     if (event->leaked_into.value)
-        decode_warn(job,
-                    "%s may read high: the sibling thread leaks into its counter. Leave out "
-                    "--allow-leak to keep them apart",
-                    event->name);
+        notices_add(job, may_read_high, event->name);
     if (event->reads_high.value)
-        decode_warn(job, "by an erratum of Zen 1 to 3, retired instructions, branches and the like "
-                         "can read high");
+        notices_add(job, zen_overcount);
 }
 
 /* What a reader of the whole program's count must know beside it. */
@@ -107,24 +100,16 @@ static void warn_of(const struct job_decoding *decoding, const struct record_eve
         return;
     if (!json_integer_value(value) && json_object_get(decoding->machine, "hypervisor") &&
         strcmp(event->source, "hardware") == 0)
-        decode_warn(decoding->job,
-                    "%s is 0, which is also what a hypervisor gives for an event that it "
-                    "filters out or has no counter left for",
-                    event->name);
+        notices_add(decoding->job, zero_under_hypervisor, event->name);
     if (json_object_get(count, "hidden"))
-        decode_warn(
-            decoding->job,
-            "%s includes up to about %lld from VM exits, which this CPU counts for the guest, "
-            "plus one for each cpuid or other instruction that the hypervisor traps",
-            event->name, json_integer_value(json_object_get(count, "hidden")));
+        notices_add(decoding->job, vm_exits_counted, event->name,
+                    json_integer_value(json_object_get(count, "hidden")));
     if (decoding->log->record->built_in)
         return;
     if (strstr(event->scope, "kernel") && *event->counter)
-        decode_warn(decoding->job, "counts of ring 0 are of Ringside's kernel, not of Linux");
+        notices_add(decoding->job, ring_0_is_ringside);
     if (in_marks > MARKS_FRACTION * json_number_value(value))
-        decode_warn(decoding->job,
-                    "over 1%% of a total is the region marks' own work, which grows with the "
-                    "number of events; the regions are free of it");
+        notices_add(decoding->job, marks_in_total);
 }
 
 static json_t *decode_count(const struct subject *subject, const struct record_event *event)

@@ -43,8 +43,8 @@ static struct boot *choose_boot(const GPtrArray *boots, json_t *document)
     struct boot *boot = boots->pdata[chosen - 1];
 
     if (boots->len > 1)
-        decode_warn(document, "the log holds %u boots; this is number %zu, %08x, the last %s",
-                    boots->len, chosen, boot->id, boot->ended ? "that ended" : "one");
+        notices_add(document, several_boots, boots->len, chosen, boot->id,
+                    boot->ended ? "that ended" : "one");
     json_object_set_new(document, "boot_id", decode_format("%08x", boot->id));
     return boot;
 }

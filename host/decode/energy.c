@@ -31,8 +31,7 @@ void decode_energy(const struct job_decoding *decoding)
         if (decoding->samples->count && field_has_value(count) &&
             judge_too_coarse(field_integer(count, "value") / (int64_t)decoding->samples->count,
                              event->step.value))
-            decode_warn(job, "energy moves about once a millisecond, so that of one sample is "
-                             "coarse; raise --every");
+            notices_add(job, energy_coarse);
         convert(count);
         FOR_EACH_ITEM (region, job, "regions")
             convert(field_member(region, "counts", event->name));

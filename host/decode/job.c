@@ -65,7 +65,7 @@ static void add_missing(json_t *job, const json_t *code, const char *typed)
 static void add_msr(json_t *job, const struct record_msr *msr)
 {
     if (*msr->reason && *msr->option)
-        decode_warn(job, "%s had no effect: %s", msr->option, msr->reason);
+        notices_add(job, msr_no_effect, msr->option, msr->reason);
     decode_append(job, "msrs",
                   json_pack("{so so* so* so* so* so*}", "address", decode_hex(SOME(msr->address)),
                             "option", decode_filled(msr->option), "before", decode_hex(msr->before),
@@ -99,12 +99,9 @@ static void add_run_facts(const struct job_decoding *decoding, const struct reco
     decode_add(job, "{so* so*}", "syscalls", decode_optional(run->syscalls), "output_dropped_bytes",
                decode_nonzero(run->dropped.value));
     if (run->dropped.value)
-        decode_warn(job,
-                    "the last %lu bytes of output were dropped; raise --max-output to keep them",
-                    run->dropped.value);
+        notices_add(job, output_dropped, run->dropped.value);
     if (run->wanted_memory)
-        decode_warn(job, "memory ran out when the program needed %.1f MiB more; raise --memory",
-                    (double)run->wanted_memory / MIB);
+        notices_add(job, memory_ran_out, (double)run->wanted_memory / MIB);
 }
 
 /* By these, `diff` sees that a program's output has changed. */
@@ -146,6 +143,7 @@ json_t *decode_job(struct result *result, const struct job_log *log)
     };
 
     json_object_update_missing(job, json_object_get(about, "job"));
+    notices_adopt(job);
     add_place(job, log, decoding.machine);
     decode_outcome(&decoding);
     if (decoding.first_run)
@@ -171,13 +169,11 @@ json_t *decode_job(struct result *result, const struct job_log *log)
     FOR_EACH_RECORD (msr, log->others)
         add_msr(job, msr);
     FOR_EACH_RECORD (warning, log->others)
-        decode_warn(job, "%s", warning->text);
+        notices_add_logged(job, warning->code, warning->text);
     if (symbols_stale_file(decoding.symbols))
-        decode_warn(job,
-                    "%s is missing or is not the file that ran, so its addresses have no names",
-                    symbols_stale_file(decoding.symbols));
+        notices_add(job, file_is_stale, symbols_stale_file(decoding.symbols));
     if (log->damaged)
-        decode_warn(job, "some of this job's records are missing from the log");
+        notices_add(job, records_missing);
     if (!json_object_get(job, "warnings"))
         json_object_set_new(job, "warnings", json_array());
     symbols_free(decoding.symbols);
@@ -201,11 +197,9 @@ void decode_overlaps(struct result *result, const struct boot_log *log)
         if (!sibling->record->sibling || !own || !other || sibling->id != partner->id + 1)
             continue;
         if (100.0 * (double)other->ticks.value < OVERLAP_MIN_PERCENT * (double)own->ticks.value)
-            decode_warn(job, "the sibling ended early, so this job had the core to itself for part "
-                             "of its run");
+            notices_add(job, sibling_ended_early);
         if ((g_strcmp0(kind, "kvm") == 0 || g_strcmp0(kind, "vm") == 0) &&
             !json_is_true(json_object_get(job, "host_siblings")))
-            decode_warn(job, "the two threads are virtual, and are not known to have shared a real "
-                             "core; that takes a host with SMT that is no VM itself");
+            notices_add(job, siblings_virtual);
     }
 }

@@ -66,10 +66,7 @@ static char *compare_passes(const struct subject *subject, const struct run_log 
 
     /* A built-in workload reports from its first pass only, so its totals are bound to differ. */
     if (subject->region || subject->scale > 1 || !decoding->log->record->built_in)
-        decode_warn(
-            decoding->job,
-            "passes disagree: the program did not do the same work in each, so their counts "
-            "were not merged. Ask for few enough events to fit one pass");
+        notices_add(decoding->job, passes_disagree);
     return g_strdup_printf("its pass ran %.15g instructions and the first ran %.15g",
                            (double)own.value / (double)subject->scale,
                            (double)first.value / (double)subject->scale);

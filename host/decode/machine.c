@@ -86,14 +86,14 @@ static void add_cores(json_t *machine, const GPtrArray *header)
 static void add_clock(json_t *machine, const struct record_tsc *tsc, json_t *document)
 {
     if (!tsc->hz) {
-        decode_warn(document, "no timer gave the TSC's rate, so no time is given in seconds");
+        notices_add(document, tsc_rate_unknown);
         return;
     }
     decode_add(machine, "{so so* so*}", "tsc_hz", decode_number(tsc->hz), "tsc_source",
                decode_filled(tsc->source), "tsc_checked_by", decode_filled(tsc->check_source));
     if (tsc->check_hz && !tsc_rates_agree(tsc->hz, tsc->check_hz))
-        decode_warn(document, "the TSC runs at %.0f MHz by %s but %.0f MHz by %s; times may be off",
-                    tsc->hz / 1e6, tsc->source, tsc->check_hz / 1e6, tsc->check_source);
+        notices_add(document, tsc_rates_disagree, tsc->hz / 1e6, tsc->source, tsc->check_hz / 1e6,
+                    tsc->check_source);
 }
 
 json_t *decode_machine(const GPtrArray *header, json_t *document)
@@ -115,10 +115,7 @@ json_t *decode_machine(const GPtrArray *header, json_t *document)
                    "uart", decode_filled(board->uart), "uart_source",
                    decode_filled(board->uart_source), "baud", decode_nonzero(board->baud));
         if (*board->bad_acpi)
-            decode_warn(
-                document,
-                "the firmware's ACPI table %s has a wrong checksum; it was used all the same",
-                board->bad_acpi);
+            notices_add(document, acpi_checksum, board->bad_acpi);
     }
     add_cores(object, header);
     return object;

@@ -50,14 +50,18 @@ bool notes_next_numbers(const json_t *notes, size_t *index, const char *word, in
 
 void notes_add_findings(json_t *job, const json_t *notes)
 {
-    static const char *const members[] = { NOTE_CURVE, NOTE_FIGURE, NOTE_CHECK, NOTE_WARNING };
+    static const char *const members[] = { NOTE_CURVE, NOTE_FIGURE, NOTE_CHECK };
+    size_t index = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(members); i++) {
-        json_type type = strcmp(members[i], NOTE_WARNING) == 0 ? JSON_STRING : JSON_OBJECT;
-        size_t index = 0;
-
+    for (size_t i = 0; i < ARRAY_LEN(members); i++, index = 0)
         for (const json_t *note; (note = notes_next(notes, &index, members[i]));)
-            if (json_array_size(note) == 2 && json_typeof(json_array_get(note, 1)) == type)
+            if (json_array_size(note) == 2 && json_is_object(json_array_get(note, 1)))
                 decode_append(job, members[i], json_incref(json_array_get(note, 1)));
+    for (const json_t *note; (note = notes_next(notes, &index, NOTE_NOTICE));) {
+        const char *text = json_string_value(json_array_get(note, 1));
+        const char *code = json_string_value(json_array_get(note, 2));
+
+        if (text)
+            notices_add_logged(job, code ? code : "", text);
     }
 }

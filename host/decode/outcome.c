@@ -71,8 +71,7 @@ static void add_stop(const struct job_decoding *decoding, const struct record_st
                decode_last_symbol(decoding, stop, 0, 0), "bytes", decode_filled(stop->bytes),
                "address", decode_hex(stop->address));
     if (stop->handled)
-        decode_warn(job,
-                    "the program has a handler for this signal, but Ringside runs no handlers");
+        notices_add(job, handler_not_run);
 }
 
 /* The first run that did not end as the first did; if all did, the first. */
@@ -85,7 +84,7 @@ static const struct run_log *telling_run(const struct job_decoding *decoding)
 
         if (run->record && (strcmp(run->record->outcome, first->outcome) != 0 ||
                             run->record->exit_code.value != first->exit_code.value)) {
-            decode_warn(decoding->job, "run %zu ended otherwise than the first", i + 1);
+            notices_add(decoding->job, runs_ended_unlike, i + 1);
             return first->exit_code.value || decoding->first_run->stop ? decoding->first_run : run;
         }
     }

@@ -33,19 +33,6 @@ void decode_append(json_t *object, const char *member, json_t *value)
     json_array_append_new(json_object_get(object, member), value);
 }
 
-void decode_warn(json_t *object, const char *format, ...)
-{
-    g_autofree char *sentence = TEXT_OF_ARGUMENTS(format);
-    g_autoptr(json_t) text = decode_text(sentence);
-    const json_t *known;
-    size_t i;
-
-    json_array_foreach (json_object_get(object, "warnings"), i, known)
-        if (json_equal(known, text))
-            return;
-    decode_append(object, "warnings", json_incref(text));
-}
-
 void decode_add_problem(struct result *result, const char *format, ...)
 {
     g_autofree char *sentence = TEXT_OF_ARGUMENTS(format);

@@ -3,6 +3,7 @@
 
 #include "host/decode/decode.h"
 #include "host/decode/symbols.h"
+#include "host/result/notices.h"
 
 #define RECORD_LOST "its record was lost from the log"
 
@@ -82,6 +83,3 @@ static inline json_t *decode_hex(struct optional number)
 
 /* Appends to an array member, which is made if need be. Takes the reference. */
 void decode_append(json_t *object, const char *member, json_t *value);
-
-/* Adds a sentence to the object's `warnings`, once. */
-void decode_warn(json_t *object, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -131,8 +131,7 @@ static void add_remainder(struct profile *profile, json_t *job, uint32_t number)
     /* The last period may end before its sample, and the last few be lost to skid. */
     if (event->every ? missing < 2 * event->every || missing < total / 1000 : missing <= 0)
         return;
-    decode_warn(job, "%ld of the %s have no address, so a function may have more than is shown",
-                missing, event->name);
+    notices_add(job, counts_unplaced, missing, event->name);
     profile->is_partial = true;
 
     struct profile_module nowhere = { .name = g_intern_static_string("[not recorded]") };
@@ -202,10 +201,9 @@ static void join_job(json_t *job, const struct part *part)
             json_pack("{sn ss}", "value", "reason", field_text(part->job, "reason")));
     else if (!field_is(part->job, "outcome", field_text(job, "outcome")) ||
              field_integer(part->job, "exit_code") != field_integer(job, "exit_code"))
-        decode_warn(job, "the run that sampled %s ended otherwise than the first", event);
+        notices_add(job, sampled_run_ended_unlike, event);
     else if (fabs(own - other) > SAME_WORK_FRACTION * own)
-        decode_warn(job, "the run that sampled %s took %+.1f%% instructions, so it did other work",
-                    event, 100 * (other - own) / own);
+        notices_add(job, sampled_run_did_other_work, event, 100 * (other - own) / own);
     take_counts(job, part->job);
     if (!json_object_get(job, "branch_records"))
         json_object_set(job, "branch_records", json_object_get(part->job, "branch_records"));
@@ -216,9 +214,9 @@ static void join_job(json_t *job, const struct part *part)
         (json_int_t)((uint64_t)field_integer(job, "passes") + field_integer(part->job, "passes")));
 
     /* Only the first run's output was asked for. */
-    FOR_EACH_ITEM (warning, part->job, "warnings")
-        if (!strstr(json_string_value(warning), "--max-output"))
-            decode_warn(job, "%s", json_string_value(warning));
+    FOR_EACH_ITEM (notice, part->job, "notices")
+        if (!notice_is(notice, NOTICE_output_dropped))
+            notices_copy(job, notice);
 }
 
 static struct profile *make_profile(struct part *parts, size_t count)
@@ -241,11 +239,11 @@ static struct profile *make_profile(struct part *parts, size_t count)
     for (size_t i = 1; i < count; i++)
         join_job(job, &parts[i]);
     if (profile->interval && !has_whole_intervals(profile, parts->samples)) {
-        decode_warn(job, "the blocks of the intervals were not all recorded, so they are left out");
+        notices_add(job, intervals_incomplete);
         g_array_set_size(profile->weights, profile->interval = 0);
     }
     if (profile->event_count && !is_sound(profile, job))
-        decode_warn(job, "the profile does not agree with the totals, so it is left out");
+        notices_add(job, profile_unsound);
     if (!profile->event_count || !is_sound(profile, job)) {
         profile_free(profile);
         return NULL;

@@ -111,9 +111,7 @@ static bool lines_up(const struct job_decoding *decoding, struct pass first, str
             return false;
     }
     if (widest > 0)
-        decode_warn(decoding->job,
-                    "skid differs between passes, so a row's columns cover slightly different "
-                    "intervals; --exact removes that");
+        notices_add(decoding->job, skid_differs);
     return true;
 }
 
@@ -226,27 +224,17 @@ static void add_sampling(const struct job_decoding *decoding, const struct pass 
                "unclaimed_nmis", decode_number(record->unclaimed));
     json_object_set_new(job, "sampling", sampling);
     if (hidden)
-        decode_warn(
-            job,
-            "samples are not exact: VM exits make them come early, the last by up to about %lu",
-            hidden);
+        notices_add(job, samples_early, hidden);
     if (record->lost)
-        decode_warn(job,
-                    "the buffer was full and %lu samples were lost; the last row spans them. "
-                    "Raise --every, --memory or --max-samples",
-                    record->lost);
+        notices_add(job, sample_buffer_full, record->lost);
     if (record->missed)
-        decode_warn(job, "%lu multiples got no sample of their own, because an interrupt came late",
-                    record->missed);
+        notices_add(job, samples_missed, record->missed);
     if (record->overshot)
-        decode_warn(job,
-                    "skid outran the margin: %lu samples are past their multiple; raise --margin",
-                    record->overshot);
+        notices_add(job, samples_overshot, record->overshot);
     if (record->samples == 1 && !record->missed && !record->lost)
-        decode_warn(job, "no samples but the last: the trigger never reached %lu", settings->every);
+        notices_add(job, no_samples, settings->every);
     if (!is_whole(first))
-        decode_warn(job, "%" PRIu64 " samples were lost from the log",
-                    record->samples - first->row_count);
+        notices_add(job, samples_lost_from_log, record->samples - first->row_count);
 }
 
 void decode_samples(struct job_decoding *decoding)
@@ -270,8 +258,7 @@ void decode_samples(struct job_decoding *decoding)
         if (lines_up(decoding, *first, *other)) {
             g_ptr_array_add(passes, other);
         } else {
-            decode_warn(decoding->job, "a pass's samples fell at other places than the first's, "
-                                       "so its columns are empty");
+            notices_add(decoding->job, samples_elsewhere);
             close_pass(other);
         }
     }

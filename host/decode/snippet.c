@@ -227,14 +227,10 @@ void snippet_decode(struct job_decoding *decoding)
     }
     decode_add(decoding->job, "{so s[]}", "counts", counts, "regions");
     if (field_flag(snippet_of(decoding), "ring_0") && is_virtual && log->runs->len)
-        decode_warn(decoding->job, "a hypervisor traps many privileged instructions, and their "
-                                   "values are then those of leaving the VM");
+        notices_add(decoding->job, ring_0_trapped);
     if (*field_text(snippet_of(decoding), "trapped") && is_virtual)
-        decode_warn(decoding->job,
-                    "the snippet has %s, which a hypervisor traps: its values are those of "
-                    "leaving the VM, not of the instruction",
+        notices_add(decoding->job, instruction_trapped,
                     field_text(snippet_of(decoding), "trapped"));
     if (field_size(snippet_of(decoding), "marks"))
-        decode_warn(decoding->job,
-                    "values include part of the counter reads that stand for pause and resume");
+        notices_add(decoding->job, pauses_counted);
 }

@@ -3,23 +3,8 @@
 
 #include "host/diff/compare.h"
 #include "host/result/field.h"
+#include "host/result/notices.h"
 #include "lib/base.h"
-
-/*
- * The warnings of a refused allocation, a missing input or an ignored region. Stored results have
- * only the sentences, so a pattern stays here even if its sentence is reworded.
- */
-static const char *const skips[] = {
-    "memory ran out",
-    "could make no more files",
-    "standard input, which is empty",
-    "regions beyond .* ignored",
-    "regions with .* ignored",
-    "region that was not open",
-    "had not ended when the first did",
-    "a fault killed one of",
-    "tried to start a 32-bit program",
-};
 
 /* Takes the sentence. Caveats with one key are the same, though their numbers may differ. */
 static void add(json_t *caveats, const char *key, bool skips_work, char *sentence)
@@ -66,13 +51,12 @@ static json_t *list_caveats(const json_t *owner, const json_t *other)
             g_strdup_printf("unsupported system call %s (number %lld)", field_text(call, "name"),
                             field_integer(call, "number")));
     add_missing_files(caveats, owner, other);
-    FOR_EACH_ITEM (warning, owner, "warnings") {
-        const char *kind = NULL;
+    FOR_EACH_ITEM (notice, owner, "notices") {
+        bool skips_work = notice_kind(notice) == NOTICE_SKIPPED_WORK;
 
-        for (size_t i = 0; i < ARRAY_LEN(skips); i++)
-            if (g_regex_match_simple(skips[i], json_string_value(warning), G_REGEX_RAW, 0))
-                kind = skips[i];
-        add(caveats, kind, kind, g_strdup(json_string_value(warning)));
+        if (notice_kind(notice) >= NOTICE_DOUBT)
+            add(caveats, skips_work ? field_text(notice, "code") : NULL, skips_work,
+                g_strdup(field_text(notice, "text")));
     }
     return caveats;
 }

@@ -9,6 +9,7 @@
 #include "host/options/quantity.h"
 #include "host/plan/supply.h"
 #include "host/plan/translation.h"
+#include "host/result/notices.h"
 #include "host/result/requested.h"
 #include "host/result/topdown.h"
 #include "lib/pmu/msr_rules.h"
@@ -234,7 +235,7 @@ static void add_files(struct job *job, const struct options *options, const char
     }
     job->settings.start_time_s = job_files_start_time_s(job->files, options->auto_files);
     if (warnings->len)
-        json_object_set_new(job->about, "warnings", json_pack("[s]", warnings->pdata[0]));
+        notices_add(job->about, program_needs_more, (char *)warnings->pdata[0]);
 }
 
 static struct job *create(const struct options *options, const char *program, char *const *argv,

@@ -171,7 +171,7 @@ struct job *supply_plain_job(const struct job *job, GPtrArray *events)
     settings->period_events = 0;
     settings->repeats = settings->output_max_bytes = 1;
     plain->shown_leaves = NULL;
-    plain->about = json_pack("{sO*}", "warnings", json_object_get(job->about, "warnings"));
+    plain->about = json_pack("{sO*}", "notices", json_object_get(job->about, "notices"));
     plain->events = events;
     plain->msrs = g_array_new(FALSE, FALSE, sizeof(struct plan_msr));
     return plain;
@@ -196,7 +196,7 @@ static void prune(const struct job_files *files, struct job_file *folder)
 
 void supply_close(struct job *job, const struct job *plain)
 {
-    json_object_set(job->about, "warnings", json_object_get(plain->about, "warnings"));
+    json_object_set(job->about, "notices", json_object_get(plain->about, "notices"));
     prune(job->files, job->files->list->pdata[0]);
     job->settings.flags &= ~JOB_ASKS;
 }

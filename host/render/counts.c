@@ -24,7 +24,7 @@ static char *describe_count(const struct sheet *sheet, const json_t *count)
     GString *note = g_string_new(field_text(count, "reason"));
     double deviation = field_number(count, "deviation");
 
-    if (sheet->shows_counters && json_object_get(count, "rdpmc"))
+    if (sheet->is_verbose && json_object_get(count, "rdpmc"))
         value_append(note, "; ", "%s, rdpmc 0x%llx", field_text(count, "counter"),
                      field_integer(count, "rdpmc"));
     if (field_is(count, "unit", "J"))

@@ -112,6 +112,8 @@ void render_perf_fields(const struct result *result, const char *separator, FILE
 {
     if (!result_is_complete(result))
         write_comment("ringside", "this result is incomplete", out);
+    FOR_EACH_ITEM (warning, result->document, "warnings")
+        write_comment("warning", json_string_value(warning), out);
     FOR_EACH_ITEM (job, result->document, "jobs") {
         g_autofree char *outcome = value_outcome(job);
 

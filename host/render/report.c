@@ -7,6 +7,7 @@
 #include "host/render/render.h"
 #include "host/render/value.h"
 #include "host/result/field.h"
+#include "host/result/notices.h"
 #include "lib/base.h"
 
 #define MISSING_FILES_SHOWN 5 /* on a terminal */
@@ -18,6 +19,18 @@ static void write_sentences(struct sheet *sheet, enum style style, const char *l
     FOR_EACH_ITEM (sentence, owner, field) {
         if (json_is_string(sentence))
             sheet_line(sheet, style, "%s: %s", label, json_string_value(sentence));
+    }
+}
+
+static void write_notices(struct sheet *sheet, const json_t *owner)
+{
+    FOR_EACH_ITEM (notice, owner, "notices") {
+        enum notice_kind kind = notice_kind(notice);
+
+        if (kind >= NOTICE_DOUBT)
+            sheet_line(sheet, STYLE_WARNING, "warning: %s", field_text(notice, "text"));
+        else if (kind == NOTICE_NOTE || sheet->is_verbose)
+            sheet_line(sheet, STYLE_DIM, "note: %s", field_text(notice, "text"));
     }
 }
 
@@ -162,10 +175,7 @@ static void write_caveats(struct sheet *sheet, const json_t *job)
     }
     if (files->len)
         sheet_line(sheet, STYLE_DIM, "files not found: %s", files->str);
-    if (field_integer(job, "output_dropped_bytes"))
-        sheet_line(sheet, STYLE_WARNING, "%s bytes of output were dropped; raise --max-output",
-                   number_count(field_integer(job, "output_dropped_bytes")).text);
-    write_sentences(sheet, STYLE_WARNING, "warning", job, "warnings");
+    write_notices(sheet, job);
 }
 
 /* A built-in workload's own totals are mostly its setting up, unless it was sampled or repeated. */
@@ -212,7 +222,7 @@ void report_write(struct sheet *sheet, const struct result *result)
     if (!result_is_complete(result))
         sheet_line(sheet, STYLE_BAD, "This result is incomplete.");
     write_sentences(sheet, STYLE_BAD, "problem", result->document, "problems");
-    write_sentences(sheet, STYLE_WARNING, "warning", result->document, "warnings");
+    write_notices(sheet, result->document);
     FOR_EACH_ITEM (job, result->document, "jobs") {
         if (is_brief && is_plain_workload(job)) {
             write_workload(sheet, job, field_size(result->document, "jobs") >= TOUR_JOBS_MIN,
@@ -251,7 +261,7 @@ static void write_table(const struct result *result, bool is_verbose, FILE *out)
     struct sheet sheet = sheet_open(out, MEDIUM_TEXT);
 
     sheet.has_short_header = !is_verbose && !field_is(result->document, "command", "check");
-    sheet.shows_counters = is_verbose;
+    sheet.is_verbose = is_verbose;
     if (field_is(result->document, "command", "bench")) {
         report_snippets(result, out);
         return;

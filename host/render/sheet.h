@@ -32,7 +32,7 @@ struct sheet {
     enum medium medium;
     size_t width; /* in columns, on a terminal; otherwise 0, and nothing is wrapped or abridged */
     bool has_short_header; /* the machine takes one line */
-    bool shows_counters;   /* a count names its counter */
+    bool is_verbose;       /* a count names its counter, and details are noted */
     bool has_colour;
     bool has_unicode;
     bool has_modelled, has_timed, has_disturbed; /* marks that the legend must explain */

@@ -10,6 +10,7 @@
 #include "host/base/text.h"
 #include "host/profile/store.h"
 #include "host/result/field.h"
+#include "host/result/notices.h"
 #include "host/result/result.h"
 #include "host/result/schema.h"
 #include "lib/base.h"
@@ -238,10 +239,14 @@ static bool read_document(struct reader *reader)
     if (format < 1)
         return reject(reader->error, "not a Ringside result, as it has no format number; name a "
                                      "file written by --json");
-    if (schema_check_document(document, reader->error) && read_profile(reader))
-        return true;
-    g_prefix_error(reader->error, "not a valid result: ");
-    return false;
+    if (!schema_check_document(document, reader->error) || !read_profile(reader)) {
+        g_prefix_error(reader->error, "not a valid result: ");
+        return false;
+    }
+    notices_adopt(document);
+    FOR_EACH_ITEM (job, document, "jobs")
+        notices_adopt(job);
+    return true;
 }
 
 struct result *result_parse_json(const char *text, GError **error)

@@ -130,6 +130,13 @@ static const struct rule check_rules[] = {
     { 0 },
 };
 
+static const struct rule notice_rules[] = {
+    { "code", TEXT, REQUIRED, NULL },
+    { "kind", TEXT, REQUIRED, NULL },
+    { "text", TEXT, REQUIRED, NULL },
+    { 0 },
+};
+
 static const struct rule job_rules[] = {
     { "name",                 TEXT,    REQUIRED, NULL },
     { "outcome",              TEXT,    REQUIRED, NULL },
@@ -154,6 +161,7 @@ static const struct rule job_rules[] = {
     { "unsupported_syscalls", OBJECT,  LIST,     NULL },
     { "files",                OBJECT,  LIST,     NULL },
     { "missing_files",        TEXT,    LIST,     NULL },
+    { "notices",              OBJECT,  LIST,     notice_rules },
     { "warnings",             TEXT,    LIST,     NULL },
     { 0 },
 };
@@ -170,6 +178,7 @@ static const struct rule document_rules[] = {
     { "format",   NATURAL, REQUIRED,        NULL },
     { "complete", FLAG,    REQUIRED,        NULL },
     { "problems", TEXT,    LIST,            NULL },
+    { "notices",  OBJECT,  LIST,            notice_rules },
     { "warnings", TEXT,    LIST,            NULL },
     { "machine",  OBJECT,  0,               machine_rules },
     { "jobs",     OBJECT,  REQUIRED | LIST, job_rules },

@@ -9,7 +9,8 @@
 #include "lib/crc32.h"
 #include "lib/lz4.h"
 
-#define BURST_BYTES 256 /* between two of the pauses that `pace` asks for */
+#define NOTICE_MAX_BYTES 512
+#define BURST_BYTES      256 /* between two of the pauses that `pace` asks for */
 
 static struct uart *port;
 static uint32_t pause_ms, boot_id, sequence;
@@ -128,6 +129,20 @@ const char *log_summary_text(void)
 {
     summary.bytes[summary.length] = '\0';
     return summary.bytes;
+}
+
+void log_notice(unsigned job, bool summarise, enum notice_code code, ...)
+{
+    const struct notice_row *row = &notice_table[code];
+    char sentence[NOTICE_MAX_BYTES] = "";
+    va_list arguments;
+
+    va_start(arguments, code);
+    format_append_list(&TEXT_IN(sentence), row->format, arguments);
+    va_end(arguments);
+    LOG(warning, .job = job, .text = sentence, .code = row->code);
+    if (summarise && row->kind >= NOTICE_DOUBT)
+        log_summary("  warning: %s\n", sentence);
 }
 
 void log_end(void)

@@ -1,6 +1,7 @@
 /* The log: numbered, checksummed records, then a summary for people. */
 #pragma once
 
+#include "abi/notices.h"
 #include "abi/record.h"
 #include "lib/platform/uart.h"
 
@@ -13,6 +14,9 @@ void log_record(enum record_type type, const void *fields);
 
 /* As in LOG(done, .job = 3). */
 #define LOG(name, ...) log_record(RECORD_##name, &(struct record_##name){ __VA_ARGS__ })
+
+/* Logs a notice, with the arguments for its format, and perhaps adds it to the summary. */
+void log_notice(unsigned job, bool summarise, enum notice_code code, ...);
 
 /* Any number of bytes of a stream, from that offset in it. */
 void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, const void *bytes,

@@ -185,38 +185,26 @@ static void report_counts(const struct run *run, long index)
     summary_counts(run, region ? name : NULL, region ? region->calls : 0, counts);
 }
 
-static void warn(const struct run *run, bool applies, const char *text)
+static void notice_if(const struct run *run, bool applies, enum notice_code code)
 {
-    if (!applies)
-        return;
-    LOG(warning, .job = run->job->id, .text = text);
-    if (!run->repeat)
-        log_summary("  warning: %s\n", text);
+    if (applies)
+        log_notice(run->job->id, !run->repeat, code);
 }
 
 static void report_warnings(const struct run *run)
 {
     uint64_t misuse = run->service->misuse;
 
-    warn(run, run->smis,
-         "an SMI ran firmware code during the run; counts that it can have changed are marked");
-    warn(run, run->job->spec->flags & JOB_BUILT_IN && !is_sound(run),
-         "a counter was refused or reprogrammed, so figures that rest on it do not hold");
-    warn(run, !run->deadline.sampler && run->deadline.unclaimed_nmis,
-         "an NMI that no counter had asked for interrupted the run");
-    warn(
-        run, run->deadline.switched_late && run->deadline.work_alarm,
-        "a thread or timer was interrupted later than planned, so another run may count otherwise");
-    warn(
-        run, run->deadline.switched_late && !run->deadline.work_alarm,
-        "no counter was counting instructions, so threads and timers went by real time and another "
-        "run may differ");
-    warn(run, run->timed_threads,
-         "the program has threads, so rdtsc gave it its own clock and no real time; -e tsc keeps "
-         "rdtsc real");
-    warn(run, misuse & MARKS_TOO_MANY, "regions beyond the first 256 names were ignored");
-    warn(run, misuse & MARKS_LONG_NAME, "regions with names over 63 bytes were ignored");
-    warn(run, misuse & MARKS_UNOPENED, "ringside_end() named a region that was not open");
+    notice_if(run, run->smis, NOTICE_smi);
+    notice_if(run, run->job->spec->flags & JOB_BUILT_IN && !is_sound(run), NOTICE_counter_unsound);
+    notice_if(run, !run->deadline.sampler && run->deadline.unclaimed_nmis, NOTICE_stray_nmi);
+    notice_if(run, run->deadline.switched_late && run->deadline.work_alarm, NOTICE_switched_late);
+    notice_if(run, run->deadline.switched_late && !run->deadline.work_alarm,
+              NOTICE_scheduled_by_real_time);
+    notice_if(run, run->timed_threads, NOTICE_tsc_is_job_clock);
+    notice_if(run, misuse & MARKS_TOO_MANY, NOTICE_too_many_regions);
+    notice_if(run, misuse & MARKS_LONG_NAME, NOTICE_region_name_too_long);
+    notice_if(run, misuse & MARKS_UNOPENED, NOTICE_region_not_open);
 }
 
 static void summarise_start(const struct run *run)

@@ -117,8 +117,7 @@ static void begin_change(struct system *system, struct node *node)
     node_touch(system, node);
     node->contents.is_written = system->tree->has_written = true;
     if (node->contents.is_borrowed)
-        system_warn(system,
-                    "a file was written while mapped as shared; the mapping does not show that");
+        system_notice(system, NOTICE_shared_mapping_stale);
 }
 
 const uint8_t *node_whole(struct system *system, struct node *node)
@@ -211,7 +210,7 @@ static long refuse_size(struct task *task, uint64_t size_bytes)
     if (size_bytes > task->process->limits[RLIMIT_FSIZE].soft)
         signal_raise(task, SIGXFSZ);
     else
-        system_warn(task->system, "the program could not make a file larger than 64 GiB");
+        system_notice(task->system, NOTICE_file_too_large);
     return -EFBIG;
 }
 
@@ -238,8 +237,7 @@ static long read_file(struct transfer *transfer)
     struct system *system = transfer->task->system;
 
     if (node == system->tree->input && !system->job->input_data.first)
-        system_warn(system, "the program read its standard input, which is empty; --stdin FILE or "
-                            "--stdin - supplies one");
+        system_notice(system, NOTICE_stdin_empty);
     while (transfer->left_bytes && *transfer->offset < node->size_bytes) {
         uint64_t size_bytes = MIN(transfer->left_bytes, node->size_bytes - *transfer->offset);
         const uint8_t *bytes = node_bytes(node, *transfer->offset, &size_bytes);

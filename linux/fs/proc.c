@@ -59,8 +59,7 @@ static void write_cpus(const struct subject *subject, struct text *text)
 {
     struct system *system = subject->asker->system;
 
-    system_warn(system, "the program read /proc/cpuinfo, which here names no model and no "
-                        "features; CPUID does");
+    system_notice(system, NOTICE_cpuinfo_read);
     for (unsigned cpu = 0; cpu < system->cpu_count; cpu++)
         format_append(text,
                       "processor\t: %u\nmodel name\t: Ringside\ncpu MHz\t\t: 1000.000\n"

@@ -48,18 +48,15 @@ static void report_file(const struct report *report, const struct entry *entry)
 
 static void tell_of_fetch(const struct report *report, const struct entry *example, uint64_t count)
 {
-    char path_bytes[SHOWN_PATH_BYTES] = "", text_bytes[2 * SHOWN_PATH_BYTES];
-    struct text text = TEXT_IN(text_bytes);
+    char path[SHOWN_PATH_BYTES] = "", others[sizeof(" and 18,446,744,073,709,551,615 more")] = "";
 
-    entry_path(example, &TEXT_IN(path_bytes));
+    entry_path(example, &TEXT_IN(path));
 
-    const char *relative = string_after(path_bytes, PLAN_WORKING_DIRECTORY "/");
+    const char *relative = string_after(path, PLAN_WORKING_DIRECTORY "/");
 
-    format_append(&text, "the program wrote %s", relative ? relative : path_bytes);
     if (count > 1)
-        format_append(&text, " and %'lu more", count - 1);
-    format_append(&text, "; files that it writes are dropped unless --fetch DIR saves them");
-    LOG(warning, .job = report->job, .text = text_bytes);
+        format_append(&TEXT_IN(others), " and %'lu more", count - 1);
+    log_notice(report->job, false, NOTICE_files_written, relative ? relative : path, others);
 }
 
 static void report_written(const struct report *report)
@@ -79,7 +76,7 @@ static void report_written(const struct report *report)
             if (fetches && node->size_bytes <= PLAN_MAX_BYTES)
                 report_file(report, entry);
             else if (fetches)
-                LOG(warning, .job = report->job, .text = "a file of over 2 GiB was not fetched");
+                log_notice(report->job, false, NOTICE_file_not_fetched);
             first = first && first->node->inode < node->inode ? first : entry;
             count++;
         }
@@ -117,7 +114,7 @@ void fs_report(struct system *system, unsigned job, unsigned run, bool first, bo
     if (notes)
         log_data(job, run, "notes", 0, notes->bytes, notes->size_bytes);
     if (tree->notes.dropped_bytes)
-        LOG(warning, .job = job, .text = "the workload's notes outgrew their buffer");
+        log_notice(job, false, NOTICE_notes_overflowed);
 }
 
 uint64_t fs_dropped_bytes(const struct system *system)

@@ -100,8 +100,7 @@ static long clear_place(struct task *task, uint64_t vaddr, uint64_t size_bytes, 
     if (vaddr < EXECUTABLE_LOWEST_VADDR)
         return -EPERM;
     if (areas_are_reserved(vaddr, size_bytes)) {
-        system_warn(task->system, "the program could not map the 64 GiB at 0x200000000000, which "
-                                  "Ringside keeps for itself");
+        system_notice(task->system, NOTICE_address_reserved);
         return -ENOMEM;
     }
     if (!replaces && !areas_are_vacant(areas, vaddr, vaddr + size_bytes))

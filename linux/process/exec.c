@@ -294,8 +294,7 @@ static long execute(struct task *task, int at, const uint64_t *args, unsigned fl
     long err = finish(exec, task, gather(exec, task, at, args, flags));
 
     if (exec->err == ERR_ELF_32_BIT)
-        system_warn(task->system,
-                    "the program tried to start a 32-bit program, which cannot run here");
+        system_notice(task->system, NOTICE_program_32_bit);
     heap_give(task->system->heap, exec, sizeof(*exec));
     return err;
 }

@@ -111,7 +111,7 @@ long process_end(struct task *task, unsigned status)
     if (process->pid == FIRST_PID)
         return stop(task, status);
     if (task->fault.signal && task->fault.signal == status)
-        system_warn(system, "a fault killed one of the program's child processes");
+        system_notice(system, NOTICE_child_faulted);
     task_end_others(task);
     end_task(task);
     areas_drop(process->areas);

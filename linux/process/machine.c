@@ -73,8 +73,7 @@ static long exchange_limit(struct task *task, struct process *process, unsigned 
         return after.soft > after.hard ? -EINVAL : -EPERM;
     if (after.soft < before.soft &&
         (resource == RLIMIT_CPU || resource == RLIMIT_DATA || resource == RLIMIT_AS))
-        system_warn(task->system,
-                    "the program limited its CPU time or its memory, which is not enforced here");
+        system_notice(task->system, NOTICE_limit_not_enforced);
     process->limits[resource] = after;
     return old_vaddr ? put_user(task, old_vaddr, &before, sizeof(before)) : 0;
 }

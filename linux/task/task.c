@@ -116,12 +116,3 @@ long random_fill(struct task *task, uint64_t vaddr, uint64_t size_bytes)
     }
     return (long)size_bytes;
 }
-
-void system_warn(struct system *system, const char *text)
-{
-    size_t i = 0;
-
-    while (i < WARNINGS_MAX - 1 && system->warnings[i] && system->warnings[i] != text)
-        i++;
-    system->warnings[i] = text;
-}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/notices.h"
 #include "abi/plan.h"
 #include "kernel/thread.h"
 #include "linux/task/abi.h"
@@ -47,7 +48,6 @@ struct code_range {
 #define PROCESSES_MAX   1024 /* at one time, as is the next */
 #define TASKS_MAX       4096
 #define UNSUPPORTED_MAX 64
-#define WARNINGS_MAX    32
 #define FUTEX_QUEUES    64
 
 struct system {
@@ -77,7 +77,7 @@ struct system {
     const char *limit; /* that it ran into, if any */
     bool deadlocked;
 
-    const char *warnings[WARNINGS_MAX];
+    bool notices[NOTICE_COUNT];
     struct {
         uint64_t number, calls;
     } unsupported[UNSUPPORTED_MAX];
@@ -200,7 +200,10 @@ uint64_t system_now_ns(struct system *system);
 long random_fill(struct task *task, uint64_t vaddr, uint64_t size_bytes);
 
 /* Adds a warning to the result, once. `text` is a literal. */
-void system_warn(struct system *system, const char *text);
+static inline void system_notice(struct system *system, enum notice_code code)
+{
+    system->notices[code] = true;
+}
 
 /* Signals. */
 

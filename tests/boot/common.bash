@@ -42,6 +42,11 @@ expect_count() {
     expect ".jobs[0].counts[\"$1\"].value" "$2"
 }
 
+# has_notice CODE: the first job has that notice of abi/notices.h.
+has_notice() {
+    expect ".jobs[0].notices // [] | any(.code == \"$1\")" true
+}
+
 # refuses PATTERN ARG...: ringside ends with status 125 and one line, which matches the pattern.
 refuses() {
     local message status=0

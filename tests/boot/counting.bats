@@ -157,7 +157,7 @@ region() {
     local rest=()
     for events in instructions instructions,branches,cycles; do
         measure stat -e "$events" -- "$WORKLOADS/regions"
-        expect '.jobs[0].warnings | any(contains("marks"))' true
+        has_notice marks_in_total
         rest+=("$(jq '.jobs[0].counts.instructions | .value - .in_marks' result.json)")
     done
     [ "${rest[0]}" -eq "${rest[1]}" ]

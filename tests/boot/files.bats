@@ -176,7 +176,7 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
     measure stat -- sh -c 'read -r _ <present; read -r _ <absent; echo >made'
     expect '.jobs[0].missing_files' '["/home/ringside/present","/home/ringside/absent"]'
     expect '.jobs[0].warnings | any(contains("(present); --auto-files"))' true
-    expect '.jobs[0].warnings | any(contains("wrote made;") and contains("--fetch"))' true
+    expect '[.jobs[0].notices[].text] | any(contains("wrote made;") and contains("--fetch"))' true
     [[ $stderr != */home/ringside* ]]
     measure stat -- ls
     expect '.jobs[0].warnings | any(contains("(.); --auto-files"))' true

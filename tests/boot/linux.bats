@@ -126,7 +126,7 @@ behaves_natively() {
 
 @test "a fixed clock, an empty input and a library that was not found are disclosed" {
     measure stat -- perl -e 'my @before = times; my @after = times'
-    expect '.jobs[0].warnings | any(contains("clock"))' true
+    has_notice clock_read
     measure stat -- wc -l
     expect '.jobs[0].warnings | any(contains("--stdin"))' true
     : >empty

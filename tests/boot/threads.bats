@@ -37,7 +37,7 @@ answers_as_linux() {
     expect '[.jobs[0].threads[] | .pid, .tid]' '[1000,1000,1000,1001,1000,1002]'
     expect '[.jobs[0].regions[].counts.instructions.value]' "[$LIGHT,$HEAVY]"
     expect ".jobs[0].threads[2].counts.instructions.value - $HEAVY | . > 0 and . < 5000" true
-    expect '.jobs[0].warnings | any(contains("one core"))' true
+    has_notice threads_on_one_core
     splits_exactly
     # shellcheck disable=SC2154 # measure sets it
     [[ $stderr =~ heavy\ +1000\ +1002\ +18,00 ]]
@@ -101,7 +101,7 @@ answers_as_linux() {
         measure stat --machine "$machine" -e instructions -- "$THREADS" tsc
         [ "$output" = "$first" ]
         expect_count instructions "$counted"
-        expect '.jobs[0].warnings | any(contains("rdtsc"))' true
+        has_notice tsc_is_job_clock
     done
     measure stat -e instructions,tsc -- "$THREADS" tsc
     [ "${output% *}" -gt $((100 * ${first% *})) ]

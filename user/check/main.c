@@ -54,9 +54,8 @@ static enum status make(const struct check *check, const struct rig *rig, bool b
 static void warn_if_nothing_is_proved(const struct rig *rig)
 {
     if (!rig_ask(PROBE_ADD_SHARED, SHARED_GOOD, 0) && !rig_ask(PROBE_ADD_SHARED, SHARED_FAILED, 0))
-        runtime_note(NOTE_WARNING " \"nothing was proved: %s\"\n",
-                     claims_pmu(rig) ? "none of the checks could be made here"
-                                     : "this machine or VM has no PMU");
+        runtime_notice(nothing_proved, claims_pmu(rig) ? "none of the checks could be made here"
+                                                       : "this machine or VM has no PMU");
 }
 
 int main(int argc, char **argv)

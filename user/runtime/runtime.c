@@ -71,6 +71,18 @@ void runtime_note(const char *format, ...)
     va_end(arguments);
 }
 
+void runtime_notice_formatted(const char *code, const char *format, ...)
+{
+    char sentence[LINE_BYTES / 2] = "";
+    va_list arguments;
+
+    va_start(arguments, format);
+    format_append_list(&TEXT_IN(sentence), format, arguments);
+    va_end(arguments);
+    runtime_note(NOTE_NOTICE " \"%s\" \"%s\"\n", sentence, code);
+    runtime_print("  warning: %s\n", sentence);
+}
+
 void *runtime_map(size_t size_bytes)
 {
     long vaddr = runtime_syscall(SYS_MMAP, 0, (long)size_bytes, PROT_READ_WRITE,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/notes.h"
+#include "abi/notices.h"
 #include "lib/bytes.h"
 #include "lib/format.h"
 #include "user/service/service.h"
@@ -18,6 +19,12 @@ void runtime_print(const char *format, ...) __attribute__((format(printf, 1, 2))
 
 /* Part of a line of results for the host, "MEMBER JSON\n": see host/decode/notes.c. */
 void runtime_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Takes a code of abi/notices.h and the arguments for its sentence. It goes to both of those. */
+#define runtime_notice(code, ...)                                                                  \
+    runtime_notice_formatted(#code, notice_format_##code, ##__VA_ARGS__)
+void runtime_notice_formatted(const char *code, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Zeroed memory in 4 KiB pages, or NULL if there is none. */
 void *runtime_map(size_t size_bytes);

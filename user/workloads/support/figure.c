@@ -30,19 +30,6 @@ struct words figure_words(const char *format, ...)
     return words;
 }
 
-void figure_warn(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-
-    struct words words = words_of(format, arguments);
-
-    va_end(arguments);
-    runtime_note(NOTE_WARNING " \"%s\"\n", words.text);
-    runtime_print("  warning: %s\n", words.text);
-}
-
 struct words figure_decimal(double value)
 {
     uint64_t hundredths = (uint64_t)(__builtin_fabs(value) * 100 + 0.5);

@@ -34,8 +34,6 @@ struct chart {
 
 void figure_report(struct figure figure);
 void figure_report_chart(struct chart chart);
-void figure_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 /* Reports one absent figure, in place of all the figures and charts that follow. */
 void figure_withhold_all(const char *name, const char *reason);
 

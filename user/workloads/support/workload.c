@@ -44,7 +44,7 @@ static bool prepare_figures(void)
     else if (clock->reason)
         figure_withhold_all(workload.finds, clock->reason);
     else if (!clock->emulated && find_argument(WORKLOAD_IS_SAMPLED))
-        figure_warn("the interrupts that take samples disturb these figures");
+        runtime_notice(figures_disturbed);
     return !clock->stepped;
 }
 
@@ -65,7 +65,7 @@ void workload_check(bool holds, const char *claim)
 {
     if (holds)
         return;
-    figure_warn("the workload's result is wrong: it should be that %s", claim);
+    runtime_notice(workload_wrong, claim);
     runtime_exit(1);
 }
 
@@ -74,8 +74,7 @@ void *workload_map(uint64_t size_bytes, unsigned properties)
     void *memory = properties ? ringside_map(size_bytes, properties) : runtime_map(size_bytes);
 
     if (!memory) {
-        figure_warn("there is no room for its %s; set a smaller size",
-                    figure_bytes(size_bytes).text);
+        runtime_notice(workload_has_no_room, figure_bytes(size_bytes).text);
         runtime_exit(1);
     }
     return memory;

@@ -1,0 +1,191 @@
+/*
+ * Every notice that a result can carry. Programs decide by its code and its kind, and people read
+ * its sentence. A code is stored in logs and results, so it keeps its meaning; a sentence may be
+ * reworded freely.
+ */
+#pragma once
+
+enum notice_kind {
+    NOTICE_DETAIL,       /* true of many good runs: shown only with -v */
+    NOTICE_NOTE,         /* worth knowing, though the result holds: hidden by -q */
+    NOTICE_DOUBT,        /* the result may be wrong: always shown, as a warning */
+    NOTICE_SKIPPED_WORK, /* a doubt that also fails a gate, if the old result is free of it */
+};
+
+/* A row has the code, the kind, and the sentence as a format for printf. */
+/* clang-format off */
+#define FOR_EACH_NOTICE(ROW)                                                                       \
+    /* The program may not have done its work. */                                                  \
+    ROW(memory_ran_out, SKIPPED_WORK,                                                              \
+        "memory ran out when the program needed %.1f MiB more; raise --memory")                    \
+    ROW(file_too_large, SKIPPED_WORK, "the program could not make a file larger than 64 GiB")      \
+    ROW(stdin_empty, SKIPPED_WORK,                                                                 \
+        "the program read its standard input, which is empty; --stdin FILE or --stdin - "          \
+        "supplies one")                                                                            \
+    ROW(files_denied, SKIPPED_WORK, "the program missed files that this machine has (%s); %s")     \
+    ROW(address_reserved, SKIPPED_WORK,                                                            \
+        "the program could not map the 64 GiB at 0x200000000000, which Ringside keeps for "        \
+        "itself")                                                                                  \
+    ROW(program_32_bit, SKIPPED_WORK,                                                              \
+        "the program tried to start a 32-bit program, which cannot run here")                      \
+    ROW(child_faulted, SKIPPED_WORK, "a fault killed one of the program's child processes")        \
+    ROW(processes_cut_short, SKIPPED_WORK,                                                         \
+        "other processes had not ended when the first did, and were cut short")                    \
+    ROW(too_many_regions, SKIPPED_WORK, "regions beyond the first 256 names were ignored")         \
+    ROW(region_name_too_long, SKIPPED_WORK, "regions with names over 63 bytes were ignored")       \
+    ROW(region_not_open, SKIPPED_WORK, "ringside_end() named a region that was not open")          \
+                                                                                                   \
+    /* It ran otherwise than under Linux. */                                                       \
+    ROW(program_needs_more, DOUBT, "%s")                                                           \
+    ROW(shared_mapping_stale, DOUBT,                                                               \
+        "a file was written while mapped as shared; the mapping does not show that")               \
+    ROW(limit_not_enforced, DOUBT,                                                                 \
+        "the program limited its CPU time or its memory, which is not enforced here")              \
+    ROW(exception_not_trapped, DOUBT,                                                              \
+        "a floating-point exception was raised and unmasked, yet did not trap; under emulation "   \
+        "none does, so the program went on")                                                       \
+    ROW(path_supplied, DOUBT,                                                                      \
+        "the program failed without a PATH, so it was run again with "                             \
+        "/usr/local/bin:/usr/bin:/bin; --env PATH gives it yours")                                 \
+    ROW(handler_not_run, DOUBT,                                                                    \
+        "the program has a handler for this signal, but Ringside runs no handlers")                \
+    ROW(cpuinfo_read, DETAIL,                                                                      \
+        "the program read /proc/cpuinfo, which here names no model and no features; CPUID does")   \
+    ROW(clock_read, DETAIL,                                                                        \
+        "the program read the clock, which follows its work here and skips its sleeps: any time"   \
+        " that it reports is not real")                                                            \
+    ROW(threads_on_one_core, DETAIL,                                                               \
+        "the program's threads and processes took turns on one core, so cache and cycle figures"   \
+        " are not those of a parallel run")                                                        \
+    ROW(tsc_is_job_clock, DETAIL,                                                                  \
+        "the program has threads, so rdtsc gave it its own clock and no real time; -e tsc keeps"   \
+        " rdtsc real")                                                                             \
+                                                                                                   \
+    /* Its output and files. */                                                                    \
+    ROW(files_written, NOTE,                                                                       \
+        "the program wrote %s%s; files that it writes are dropped unless --fetch DIR saves them")  \
+    ROW(file_not_fetched, DOUBT, "a file of over 2 GiB was not fetched")                           \
+    ROW(output_dropped, DOUBT,                                                                     \
+        "the last %lu bytes of output were dropped; raise --max-output to keep them")              \
+                                                                                                   \
+    /* Counts. */                                                                                  \
+    ROW(passes_disagree, DOUBT,                                                                    \
+        "passes disagree: the program did not do the same work in each, so their counts were "     \
+        "not merged. Ask for few enough events to fit one pass")                                   \
+    ROW(runs_ended_unlike, DOUBT, "run %zu ended otherwise than the first")                        \
+    ROW(may_read_low, DOUBT,                                                                       \
+        "%s may read low: with SMT on, this CPU leaks some of its counts to the sibling thread")   \
+    ROW(may_read_high, DOUBT,                                                                      \
+        "%s may read high: the sibling thread leaks into its counter. Leave out --allow-leak to"   \
+        " keep them apart")                                                                        \
+    ROW(zen_overcount, DOUBT,                                                                      \
+        "by an erratum of Zen 1 to 3, retired instructions, branches and the like can read high")  \
+    ROW(zero_under_hypervisor, DOUBT,                                                              \
+        "%s is 0, which is also what a hypervisor gives for an event that it filters out or has"   \
+        " no counter left for")                                                                    \
+    ROW(vm_exits_counted, DOUBT,                                                                   \
+        "%s includes up to about %lld from VM exits, which this CPU counts for the guest, plus "   \
+        "one for each cpuid or other instruction that the hypervisor traps")                       \
+    ROW(marks_in_total, NOTE,                                                                      \
+        "over 1%% of a total is the region marks' own work, which grows with the number of "       \
+        "events; the regions are free of it")                                                      \
+    ROW(ring_0_is_ringside, NOTE, "counts of ring 0 are of Ringside's kernel, not of Linux")       \
+    ROW(smi, DOUBT,                                                                                \
+        "an SMI ran firmware code during the run; counts that it can have changed are marked")     \
+    ROW(counter_unsound, DOUBT,                                                                    \
+        "a counter was refused or reprogrammed, so figures that rest on it do not hold")           \
+    ROW(stray_nmi, DOUBT, "an NMI that no counter had asked for interrupted the run")              \
+    ROW(switched_late, DOUBT,                                                                      \
+        "a thread or timer was interrupted later than planned, so another run may count "          \
+        "otherwise")                                                                               \
+    ROW(scheduled_by_real_time, DOUBT,                                                             \
+        "no counter was counting instructions, so threads and timers went by real time and "       \
+        "another run may differ")                                                                  \
+    ROW(msr_no_effect, DOUBT, "%s had no effect: %s")                                              \
+    ROW(sibling_ended_early, DOUBT,                                                                \
+        "the sibling ended early, so this job had the core to itself for part of its run")         \
+    ROW(siblings_virtual, DOUBT,                                                                   \
+        "the two threads are virtual, and are not known to have shared a real core; that takes "   \
+        "a host with SMT that is no VM itself")                                                    \
+                                                                                                   \
+    /* Samples. */                                                                                 \
+    ROW(interrupt_lost, DOUBT,                                                                     \
+        "an overflow interrupt was lost, so the pass was run again with a timer that polls the "   \
+        "trigger; a sample whose interrupt is lost comes late")                                    \
+    ROW(samples_early, DOUBT,                                                                      \
+        "samples are not exact: VM exits make them come early, the last by up to about %lu")       \
+    ROW(sample_buffer_full, DOUBT,                                                                 \
+        "the buffer was full and %lu samples were lost; the last row spans them. Raise --every,"   \
+        " --memory or --max-samples")                                                              \
+    ROW(samples_missed, DOUBT,                                                                     \
+        "%lu multiples got no sample of their own, because an interrupt came late")                \
+    ROW(samples_overshot, DOUBT,                                                                   \
+        "skid outran the margin: %lu samples are past their multiple; raise --margin")             \
+    ROW(no_samples, DOUBT, "no samples but the last: the trigger never reached %lu")               \
+    ROW(samples_lost_from_log, DOUBT, "%lu samples were lost from the log")                        \
+    ROW(skid_differs, DOUBT,                                                                       \
+        "skid differs between passes, so a row's columns cover slightly different intervals; "     \
+        "--exact removes that")                                                                    \
+    ROW(samples_elsewhere, DOUBT,                                                                  \
+        "a pass's samples fell at other places than the first's, so its columns are empty")        \
+    ROW(energy_coarse, DOUBT,                                                                      \
+        "energy moves about once a millisecond, so that of one sample is coarse; raise --every")   \
+    ROW(no_branch_records, DOUBT, "the samples have no branches: %s")                              \
+    ROW(branch_records_empty, DOUBT,                                                               \
+        "the branch records were empty, which is also what a hypervisor gives while its host "     \
+        "uses them")                                                                               \
+                                                                                                   \
+    /* Profiles and names. */                                                                      \
+    ROW(counts_unplaced, DOUBT,                                                                    \
+        "%ld of the %s have no address, so a function may have more than is shown")                \
+    ROW(sampled_run_ended_unlike, DOUBT, "the run that sampled %s ended otherwise than the first") \
+    ROW(sampled_run_did_other_work, DOUBT,                                                         \
+        "the run that sampled %s took %+.1f%% instructions, so it did other work")                 \
+    ROW(intervals_incomplete, DOUBT,                                                               \
+        "the blocks of the intervals were not all recorded, so they are left out")                 \
+    ROW(profile_unsound, DOUBT, "the profile does not agree with the totals, so it is left out")   \
+    ROW(file_is_stale, DOUBT,                                                                      \
+        "%s is missing or is not the file that ran, so its addresses have no names")               \
+                                                                                                   \
+    /* Snippets and built-in workloads. */                                                         \
+    ROW(figures_disturbed, DOUBT, "the interrupts that take samples disturb these figures")        \
+    ROW(workload_wrong, DOUBT, "the workload's result is wrong: it should be that %s")             \
+    ROW(workload_has_no_room, DOUBT, "there is no room for its %s; set a smaller size")            \
+    ROW(nothing_proved, DOUBT, "nothing was proved: %s")                                           \
+    ROW(notes_overflowed, DOUBT, "the workload's notes outgrew their buffer")                      \
+    ROW(ring_0_trapped, DOUBT,                                                                     \
+        "a hypervisor traps many privileged instructions, and their values are then those of "     \
+        "leaving the VM")                                                                          \
+    ROW(instruction_trapped, DOUBT,                                                                \
+        "the snippet has %s, which a hypervisor traps: its values are those of leaving the VM, "   \
+        "not of the instruction")                                                                  \
+    ROW(pauses_counted, DOUBT,                                                                     \
+        "values include part of the counter reads that stand for pause and resume")                \
+                                                                                                   \
+    /* The machine and the log. */                                                                 \
+    ROW(uncoded, DOUBT, "%s")                                                                      \
+    ROW(tsc_rate_unknown, DOUBT, "no timer gave the TSC's rate, so no time is given in seconds")   \
+    ROW(tsc_rates_disagree, DOUBT,                                                                 \
+        "the TSC runs at %.0f MHz by %s but %.0f MHz by %s; times may be off")                     \
+    ROW(acpi_checksum, DOUBT,                                                                      \
+        "the firmware's ACPI table %s has a wrong checksum; it was used all the same")             \
+    ROW(several_boots, DOUBT, "the log holds %u boots; this is number %zu, %08x, the last %s")     \
+    ROW(records_missing, DOUBT, "some of this job's records are missing from the log")
+/* clang-format on */
+
+#define NOTICE_ENUMERATOR(code, kind, format) NOTICE_##code,
+
+enum notice_code {
+    FOR_EACH_NOTICE(NOTICE_ENUMERATOR) NOTICE_COUNT
+};
+
+/* Each format is an array of its own too, so that the compiler can check the arguments for it. */
+#define NOTICE_FORMAT(code, kind, format) static const char notice_format_##code[] = format;
+
+FOR_EACH_NOTICE(NOTICE_FORMAT)
+
+extern const struct notice_row {
+    const char *code;
+    enum notice_kind kind;
+    const char *format;
+} notice_table[NOTICE_COUNT];
