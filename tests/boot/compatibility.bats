@@ -31,7 +31,7 @@ keeps() {
 
 opens_whole() {
     run "-$2" ringside report "$1.json" --json again.json --html page.html --csv rows.csv
-    keeps tostream "$1.json" again.json
+    keeps "tostream | select(length == 2)" "$1.json" again.json
     run "-$2" ringside report "$1.log" --json decoded.json
     keeps "$PROSE | tostream | select(length == 2)" "$1.json" decoded.json
     if [ -e "$1.csv" ]; then
