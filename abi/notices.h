@@ -28,7 +28,7 @@ enum notice_kind {
         "itself")                                                                                  \
     ROW(program_32_bit, SKIPPED_WORK,                                                              \
         "the program tried to start a 32-bit program, which cannot run here")                      \
-    ROW(child_faulted, SKIPPED_WORK, "a fault killed one of the program's child processes")        \
+    ROW(child_faulted, SKIPPED_WORK, "one of the program's child processes faulted or aborted")    \
     ROW(processes_cut_short, SKIPPED_WORK,                                                         \
         "other processes had not ended when the first did, and were cut short")                    \
     ROW(too_many_regions, SKIPPED_WORK, "regions beyond the first 256 names were ignored")         \

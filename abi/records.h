@@ -41,6 +41,7 @@
                         TEXT(bytes) OPTIONAL_HEX(address) OPTIONAL(space) TEXT(waits))             \
     RECORD(thread,      NUMBER(job) NUMBER(run) NUMBER(thread) NUMBER(pid) NUMBER(tid) TEXT(name)  \
                         BYTES(data))                                                               \
+    RECORD(process,     NUMBER(job) NUMBER(pid) NUMBER(exit_code) NUMBER(signal))                  \
     RECORD(region,      NUMBER(job) NUMBER(run) SIGNED(region) TEXT(name) NUMBER(calls)            \
                         NUMBER(items))                                                             \
     RECORD(count,       NUMBER(job) NUMBER(run) SIGNED(region) NUMBER(event) TEXT(reason)          \

@@ -31,6 +31,8 @@ struct account {
     unsigned number; /* in order of creation */
     int pid, tid;
     char name[16];
+    bool ended_process; /* its process ended with it, and so with `wait_status` */
+    unsigned wait_status;
     struct thread_marks *marks; /* NULL until it has made one */
     uint64_t counts[RINGSIDE_COUNTERS_MAX];
 };

@@ -95,12 +95,23 @@ void linux_report_stop(struct system *system, const struct linux_report *report)
         log_summary("  %s\n", waits);
 }
 
+static void report_processes(const struct system *system, unsigned job)
+{
+    for (const struct account *thread = system->scheduler->accounts; thread; thread = thread->next)
+        if (thread->ended_process)
+            LOG(process, .job = job, .pid = thread->pid,
+                .exit_code = FIELD_GET(STATUS_CODE, thread->wait_status),
+                .signal = thread->wait_status & STATUS_SIGNAL);
+}
+
 void linux_report(struct system *system, const struct linux_report *report)
 {
     const struct space *last_space = system->last_task->thread.space;
     bool stopped = system->limit || system->status & STATUS_SIGNAL;
 
     fs_report(system, report->job, report->run, report->first, report->summarise);
+    if (report->first)
+        report_processes(system, report->job);
     for (size_t i = 0; report->first && i < UNSUPPORTED_MAX && system->unsupported[i].calls; i++) {
         LOG(unsupported, .job = report->job, .number = system->unsupported[i].number,
             .calls = system->unsupported[i].calls);

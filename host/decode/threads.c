@@ -4,6 +4,33 @@
 #include "host/decode/join.h"
 #include "host/result/field.h"
 
+/* A process is named after its first thread. One that has no record had not ended. */
+static void list_processes(const struct job_decoding *decoding)
+{
+    g_autoptr(GHashTable) endings = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    FOR_EACH_RECORD (process, decoding->log->others)
+        g_hash_table_insert(endings, (void *)&process->pid, (void *)process);
+
+    /* Logs of 0.2.0 have no such records, and in a damaged one any may be lost. */
+    if (!g_hash_table_size(endings) || decoding->log->damaged)
+        return;
+    FOR_EACH_RECORD (thread, decoding->log->others) {
+        if (thread->run || thread->tid != thread->pid)
+            continue;
+
+        const struct record_process *ending = g_hash_table_lookup(endings, &thread->pid);
+        json_t *process = json_pack("{so so}", "pid", decode_number(thread->pid), "name",
+                                    decode_text(thread->name));
+
+        if (ending && ending->signal)
+            json_object_set_new(process, "signal", decode_number(ending->signal));
+        else if (ending)
+            json_object_set_new(process, "exit_code", decode_number(ending->exit_code));
+        decode_append(decoding->job, "processes", process);
+    }
+}
+
 void threads_list(const struct job_decoding *decoding)
 {
     FOR_EACH_RECORD (thread, decoding->log->others)
@@ -12,6 +39,7 @@ void threads_list(const struct job_decoding *decoding)
                           json_pack("{so so so s{}}", "pid", decode_number(thread->pid), "tid",
                                     decode_number(thread->tid), "name", decode_text(thread->name),
                                     "counts"));
+    list_processes(decoding);
 }
 
 static uint64_t count_of(const struct record_thread *thread, uint64_t event)

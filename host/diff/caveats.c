@@ -61,8 +61,8 @@ static json_t *list_caveats(const json_t *owner, const json_t *other)
     return caveats;
 }
 
-static void compare_caveats(struct comparison *comparison, const char *name, const json_t *old,
-                            const json_t *new)
+void caveats_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
+                     const json_t *new)
 {
     g_autoptr(json_t) sides =
         json_pack("{so so}", "old", list_caveats(old, new), "new", list_caveats(new, old));
@@ -84,31 +84,8 @@ static void compare_caveats(struct comparison *comparison, const char *name, con
 void caveats_of_results(struct comparison *comparison, const struct result *old,
                         const struct result *new)
 {
-    compare_caveats(comparison, "the machine", old->document, new->document);
+    caveats_of_jobs(comparison, "the machine", old->document, new->document);
     if (result_has_sibling(old) != result_has_sibling(new))
         say(comparison->unlike, "only the %s result was measured beside a sibling",
             result_has_sibling(old) ? "old" : "new");
-}
-
-void caveats_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
-                     const json_t *new)
-{
-    static const char *const changes[][2] = {
-        { "argv", "the command lines differ" },
-        { "stdout_sha256", "the standard output has changed" },
-        { "stderr_sha256", "the output on standard error has changed" },
-    };
-
-    compare_caveats(comparison, name, old, new);
-    if (field_integer(old, "seed") != field_integer(new, "seed") ||
-        field_integer(old, "visible_cpus") != field_integer(new, "visible_cpus"))
-        say(comparison->warnings,
-            "%s: --seed or --visible-cpus differs, and so may the threads' work", name);
-    for (size_t i = 0; i < ARRAY_LEN(changes); i++) {
-        const json_t *before = json_object_get(old, changes[i][0]);
-        const json_t *after = json_object_get(new, changes[i][0]);
-
-        if (before && after && !json_equal(before, after))
-            say(comparison->notes, "%s: %s", name, changes[i][1]);
-    }
 }

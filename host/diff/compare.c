@@ -18,6 +18,7 @@ struct context {
     struct comparison comparison;
     const struct result *old, *new;
     const GArray *gates;
+    bool has_marks;
 };
 
 /* The strictest of the event's gates. */
@@ -44,10 +45,16 @@ static long double value_of(const json_t *count)
                                   : (long double)field_number(count, "value");
 }
 
-/* A count has VM exits hidden in it, and a function's count from a profile has an error. */
+/*
+ * A count has VM exits hidden in it, a function's count from a profile has an error, and repeats on
+ * real counters lie round their median.
+ */
 static long double doubt_of(const json_t *count)
 {
-    return (long double)field_integer(count, "hidden") + (long double)field_integer(count, "error");
+    long double range = field_number(count, "max") - field_number(count, "min");
+
+    return (long double)field_integer(count, "hidden") +
+           (long double)field_integer(count, "error") + (isnan(range) ? 0 : range / 2);
 }
 
 static bool is_found(const json_t *count)
@@ -102,6 +109,12 @@ static void report_failure(GPtrArray *failures, const char *place, const struct 
             "%s: %s is too near the limit of %g%% to tell from samples or unfinished stacks; raise "
             "the limit, or lower --every",
             place, change->event, change->gate->limit_percent);
+    else if (change->verdict == VERDICT_UNSURE && !field_integer(change->old, "hidden") &&
+             !field_integer(change->new, "hidden"))
+        say(failures,
+            "%s: %s is too near the limit of %g%% to tell, as its repeats differ; raise the limit, "
+            "or gate on an event that repeats",
+            place, change->event, change->gate->limit_percent);
     else if (change->verdict == VERDICT_UNSURE)
         say(failures,
             "%s: %s is too near the limit of %g%% to tell, as VM exits add to it; raise the limit, "
@@ -131,13 +144,33 @@ static void add_change(struct context *context, struct change change, bool is_ne
         g_array_append_val(context->comparison.changes, change);
 }
 
+/* The region marks are Ringside's code, and their work grows with the number of events. */
+static const json_t *without_marks(struct context *context, const json_t *count)
+{
+    static const char *const values[] = { "value", "min", "max" };
+    json_int_t in_marks = field_integer(count, "in_marks");
+
+    if (!in_marks)
+        return count;
+
+    json_t *net = json_deep_copy(count);
+
+    for (size_t i = 0; i < ARRAY_LEN(values); i++)
+        if (json_is_integer(json_object_get(count, values[i])))
+            json_object_set_new(net, values[i],
+                                json_integer(field_integer(count, values[i]) - in_marks));
+    json_array_append_new(context->comparison.counts, net);
+    context->has_marks = true;
+    return net;
+}
+
 /* `place` names the job and region. `old` or `new` is NULL when it is on one side only. */
 static void compare_event(struct context *context, struct change place, const json_t *old,
                           const json_t *new, const char *event)
 {
     place.event = event;
-    place.old = field_member(old, "counts", event);
-    place.new = field_member(new, "counts", event);
+    place.old = without_marks(context, field_member(old, "counts", event));
+    place.new = without_marks(context, field_member(new, "counts", event));
     place.gate = find_gate(context->gates, event);
     add_change(context, place, !old);
     place.old_items = field_integer(old, "items");
@@ -208,11 +241,17 @@ static void compare_region(struct context *context, struct change place, const s
 {
     json_int_t before = field_integer(pair->old, "items"),
                after = field_integer(pair->new, "items");
+    json_int_t old_calls = field_integer(pair->old, "calls");
+    json_int_t new_calls = field_integer(pair->new, "calls");
 
     place.region = name_of(pair);
     if (pair->old && pair->new &&before != after)
         say(context->comparison.notes, "%s, region %s: the number of items went from %lld to %lld",
             place.job, place.region, before, after);
+    if (pair->old && pair->new &&old_calls != new_calls)
+        say(context->comparison.warnings,
+            "%s, region %s: the number of calls went from %lld to %lld", place.job, place.region,
+            old_calls, new_calls);
     if (pair->new &&before && !after)
         say(context->comparison.skipped, "%s, region %s: the new run did no items", place.job,
             place.region);
@@ -253,8 +292,10 @@ static void compare_job(struct context *context, const struct pair *job)
         say(context->comparison.failures, "%s is missing from the new result", name);
         return;
     }
-    if (job->old)
+    if (job->old) {
         likeness_of_jobs(&context->comparison, name, job->old, job->new);
+        experiment_compare(&context->comparison, name, job->old, job->new, context->gates);
+    }
     caveats_of_jobs(&context->comparison, name, job->old, job->new);
     compare_counts(context, place, job->old, job->new);
     if (job->old && !job->old_index)
@@ -327,6 +368,8 @@ struct comparison compare_results(const struct result *old, const struct result 
     caveats_of_results(&context.comparison, old, new);
     FOR_EACH_PAIR (job, jobs)
         compare_job(&context, job);
+    if (context.has_marks)
+        say(context.comparison.notes, "the totals are without the region marks' own work");
     return context.comparison;
 }
 

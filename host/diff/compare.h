@@ -78,6 +78,10 @@ void caveats_of_results(struct comparison *comparison, const struct result *old,
 void caveats_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
                      const json_t *new);
 
+/* Likewise, for what the two jobs were given and how they ended. `gates` are struct gate. */
+void experiment_compare(struct comparison *comparison, const char *name, const json_t *old,
+                        const json_t *new, const GArray *gates);
+
 /* A sentence on where two sampled jobs part, or NULL if neither was sampled. Free it. */
 char *compare_samples(const struct result *old, size_t old_index, const struct result *new,
                       size_t new_index);

@@ -165,7 +165,7 @@ void survey_take(struct survey *survey)
         .virtualises = cpuid_execute(LEAF_FEATURES, 0).ecx & FEATURES_ECX_VMX ||
                        cpuid_execute(LEAF_EXT_FEATURES, 0).ecx & EXT_ECX_SVM,
         .has_pmu = target_host_has_pmu(),
-        .hybrid = g_file_test("/sys/bus/event_source/devices/cpu_atom", G_FILE_TEST_EXISTS),
+        .hybrid = cpu.hybrid,
         .enable_pmu = read_switch("/sys/module/kvm/parameters/enable_pmu"),
         .nmi_watchdog = read_switch("/proc/sys/kernel/nmi_watchdog"),
     };

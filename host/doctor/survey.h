@@ -25,7 +25,8 @@ struct survey {
     const char *kvm_group; /* that may open it; NULL if that is root's, or there is none */
 
     bool amd, in_vm, virtualises; /* by CPUID; the last is VMX or SVM */
-    bool has_pmu, hybrid;         /* by Linux's drivers */
+    bool hybrid;                  /* by CPUID too, as KVM decides by that */
+    bool has_pmu;                 /* by Linux's drivers */
     int perf_errno;               /* of asking perf_event_open() to count instructions */
     bool perf_counts;
     int enable_pmu, nmi_watchdog; /* 0, 1 or SETTING_UNKNOWN */

@@ -32,7 +32,7 @@ static const struct named_msr {
     /* clang-format off */
     { "msr/aperf/", "Cycles at the real frequency, in every ring",
       { { ANY_KIND, 0xe8, MSR_KIND_CLOCK, 0 } } },
-    { "msr/mperf/", "Cycles at the frequency of the TSC while not halted, in every ring",
+    { "msr/mperf/", "Cycles at the base frequency while not halted, in every ring",
       { { ANY_KIND, 0xe7, MSR_KIND_CLOCK, 0 } } },
     { "msr/smi/", "System management interrupts", { { WITH_SMIS, 0x34, MSR_KIND_SMIS, 0 } } },
     { "power/energy-pkg/", "Joules that the whole package uses",

@@ -8,6 +8,8 @@
 
 #include "host/base/fail.h"
 
+#define EVENT_SOURCES "/sys/bus/event_source/devices"
+
 static const struct catalog_cpu *parse_cpu(const char *name)
 {
     g_autoptr(GString) known = g_string_new(NULL);
@@ -94,8 +96,13 @@ const char *target_kvm_obstacle(void)
 
 bool target_host_has_pmu(void)
 {
-    /* A hybrid host has cpu_core and cpu_atom instead, and KVM then offers nothing. */
-    return g_file_test("/sys/bus/event_source/devices/cpu", G_FILE_TEST_EXISTS);
+    /*
+     * Linux names the PMU cpu_core on every Alder and Raptor Lake, even one with no E-cores. KVM
+     * withholds it only where CPUID says that there are two types of core.
+     */
+    if (g_file_test(EVENT_SOURCES "/cpu_core", G_FILE_TEST_EXISTS))
+        return !target_host_cpu().hybrid;
+    return g_file_test(EVENT_SOURCES "/cpu", G_FILE_TEST_EXISTS);
 }
 
 struct cpu_info target_host_cpu(void)

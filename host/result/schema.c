@@ -60,6 +60,7 @@ static const struct rule value_rules[] = {
     { "spread",    NUMBER, 0, NULL },
     { "deviation", NUMBER, 0, NULL },
     { "hidden",   NATURAL, 0, NULL },
+    { "in_marks", NATURAL, 0, NULL },
     { "disturbed", FLAG,   0, NULL },
     { "noisy",     FLAG,   0, NULL },
     { 0 },
@@ -79,6 +80,14 @@ static const struct rule thread_rules[] = {
     { "tid",    NATURAL, REQUIRED, NULL },
     { "name",   TEXT,    REQUIRED, NULL },
     { "counts", OBJECT,  MAP,      value_rules },
+    { 0 },
+};
+
+static const struct rule process_rules[] = {
+    { "pid",       NATURAL, REQUIRED, NULL },
+    { "name",      TEXT,    REQUIRED, NULL },
+    { "exit_code", NATURAL, 0,        NULL },
+    { "signal",    NATURAL, 0,        NULL },
     { 0 },
 };
 
@@ -153,6 +162,8 @@ static const struct rule job_rules[] = {
     { "seed",                 NATURAL, 0,        NULL },
     { "visible_cpus",         NATURAL, 0,        NULL },
     { "threads",              OBJECT,  LIST,     thread_rules },
+    { "processes",            OBJECT,  LIST,     process_rules },
+    { "memory_bytes",         NATURAL, 0,        NULL },
     { "sampling",             OBJECT,  0,        sampling_rules },
     { "curves",               OBJECT,  LIST,     curve_rules },
     { "figures",              OBJECT,  LIST,     value_rules },

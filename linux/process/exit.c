@@ -108,9 +108,11 @@ long process_end(struct task *task, unsigned status)
     struct system *system = task->system;
     struct process *process = task->process;
 
+    task->thread.account->ended_process = true;
+    task->thread.account->wait_status = status;
     if (process->pid == FIRST_PID)
         return stop(task, status);
-    if (task->fault.signal && task->fault.signal == status)
+    if (status == SIGABRT || (task->fault.signal && task->fault.signal == status))
         system_notice(system, NOTICE_child_faulted);
     task_end_others(task);
     end_task(task);
