@@ -129,6 +129,8 @@ enum insn_kind insn_classify(const struct insn *insn)
         return FIELD_GET(MODRM_REG, modrm) == 7 && FIELD_GET(MODRM_MOD, modrm) != MOD_REGISTER
                    ? INSN_CLFLUSH
                    : INSN_PLAIN;
+    case 0x0FC7:
+        return FIELD_GET(MODRM_REG, modrm) == 1 ? INSN_CMPXCHG_PAIR : INSN_PLAIN;
     case 0xF4:
         return INSN_HLT;
     default:

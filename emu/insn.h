@@ -32,6 +32,7 @@ enum insn_kind {
     INSN_WBINVD,
     INSN_CLFLUSH,
     INSN_HLT,
+    INSN_CMPXCHG_PAIR, /* CMPXCHG8B and CMPXCHG16B, which an older QEMU needs help with */
 };
 
 struct insn {

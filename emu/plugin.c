@@ -59,6 +59,8 @@ static void read_insn(const struct qemu_plugin_insn *handle, struct insn *insn)
 
 static bool needs_callback(enum insn_kind kind)
 {
+    if (kind == INSN_CMPXCHG_PAIR)
+        return api_version < PLUGIN_API_READING;
     return kind >= INSN_CPUID && (kind != INSN_CLFLUSH || vcpu_watches_memory());
 }
 

@@ -349,6 +349,15 @@ void vcpu_on_site(unsigned index, void *data)
           site->starts_translation ||
               (site->first_kind >= INSN_CPUID && site->first_kind <= INSN_RDPMC));
 
+    /*
+     * For these, QEMU 7.2 works out the flags by the kind of operation that had last set them when
+     * the translation was entered. That is right only if they start a translation.
+     */
+    if (site->first_kind == INSN_CMPXCHG_PAIR && !site->starts_translation) {
+        core_cancel(&vcpu->core);
+        qemu_restart(HOST_PC);
+    }
+
     enum msr_outcome outcome = run_first(vcpu, site, HOST_PC);
 
     if (outcome == MSR_FOREIGN)

@@ -1,16 +1,20 @@
 #!/usr/bin/env bats
-# Random programs count alike however they are counted. SEEDS="1 2 3" tries others.
+# Programs count alike however they are counted. SEEDS="1 2 3" tries other random ones.
 load common
 
 OVERCOUNTS=overcount-interrupt,overcount-debug,overcount-iret,overcount-syscall
 
-# random SEED: builds ./random, and sets what it is known to count.
-random() {
-    nasm -f elf64 "-DSEED=$1" "$BATS_TEST_DIRNAME/random.asm" -o random.o
-    ld --no-warn-rwx-segments random.o -o random
-    instructions=$((16#$(nm random | sed -n 's/ A instructions$//p')))
-    branches=$((16#$(nm random | sed -n 's/ A branches$//p')))
-    echo "seed $1: $instructions instructions, $branches branches"
+# build NAME [NASM OPTION]: builds ./NAME from NAME.asm, and sets what it is known to count.
+build() {
+    nasm -f elf64 "${@:2}" "$BATS_TEST_DIRNAME/$1.asm" -o "$1.o"
+    ld --no-warn-rwx-segments "$1.o" -o "$1"
+    instructions=$(symbol "$1" instructions)
+    branches=$(symbol "$1" branches)
+    echo "$*: $instructions instructions, $branches branches"
+}
+
+symbol() {
+    echo $((16#$(nm "$1" | sed -n "s/ A $2\$//p")))
 }
 
 counts() {
@@ -28,7 +32,7 @@ sampled_exactly() {
 
 @test "random programs count alike when emulated, translated, stepped and sampled" {
     for seed in ${SEEDS:-1 2}; do
-        random "$seed"
+        build random "-DSEED=$seed"
         measure stat -e instructions,branches,cycles -- ./random
         counts "$branches"
         measure sample --machine translated --every 257 -- ./random
@@ -49,7 +53,7 @@ sampled_exactly() {
 
 @test "and under each overcount by itself" {
     for seed in ${SEEDS:-3}; do
-        random "$seed"
+        build random "-DSEED=$seed"
         for quirk in ${OVERCOUNTS//,/ }; do
             sampled_exactly "skylake,$quirk"
         done
@@ -63,5 +67,46 @@ sampled_exactly() {
             measure stat --machine "$machine" -e instructions -- ./ends
             expect_count instructions "${ending#*:}"
         done
+    done
+}
+
+@test "a fault, a signal or a sample at any position of a block changes no count and no state" {
+    build positions
+    declare -A known=([instructions]=$instructions [branches]=$branches
+        [conditional-branches]=$(symbol positions conditionals))
+    places='[.jobs[0].samples[] | [.at, .ip]]'
+    measure sample --every 601 -e instructions --stdout states -- ./positions
+    [ "$status" -eq 0 ]
+    expect_count instructions "$instructions"
+    emulated_places=$(jq -c "$places" result.json)
+
+    # Conditional branches, and each kind of profile, move the place where a block is counted.
+    for events in instructions instructions,branches,conditional-branches; do
+        for command in stat 'sample --every 601' profile 'profile -g'; do
+            read -ra words <<<"$command"
+            measure "${words[@]}" --machine translated -e "$events" --stdout found -- ./positions
+            [ "$status" -eq 0 ]
+            cmp states found
+            for event in ${events//,/ }; do
+                expect_count "$event" "${known[$event]}"
+            done
+            case $command in
+            sample*) expect "$places" "$emulated_places" ;;
+            profile*)
+                expect '[.jobs[0].profile.functions[].self.instructions] | add' "$instructions"
+                ringside report result.json --by address --top 1000000 | grep % | sort >"$command"
+                ;;
+            esac
+        done
+        [ "$(wc -l <profile)" -gt 1000 ]
+        diff profile 'profile -g'
+    done
+}
+
+@test "the instructions before a fault that ends the program are counted" {
+    assemble ends 'xor ebx, ebx' 'turn: nop' nop 'mov rax, [rbx]' 'cmp rax, 1' 'jnz turn'
+    for command in stat profile; do
+        measure "$command" --machine translated -e instructions -- ./ends
+        expect_count instructions 3
     done
 }

@@ -73,8 +73,9 @@
         piece   1 + 2 * n, n, {mov ecx, n}, %%in:, {dec ecx}, {jnz %%in}
 %elif choice == 20
         piece   2, 0, {lock xadd [rbx + 63], eax}, {xchg [rbx], rdx}
-%elif choice == 21                      ; QEMU 7.2 leaves junk in the flags, which CMP replaces
-        piece   2, 0, {lock cmpxchg16b [rbx]}, {cmp eax, edx}
+%elif choice == 21                      ; these keep the carry flag
+        piece   8, 2, {mov eax, n}, {sub eax, 10}, {lock cmpxchg16b [rbx]}, {jc %%in}, ud2, %%in:, \
+                {mov eax, n}, {add eax, 10}, {cmpxchg8b [rbx]}, {jnc %%on}, ud2, %%on:
 %elif choice == 22
         piece   4, 0, {clflush [rbx + 64 * n]}, mfence, lfence, sfence
 %elif choice == 23

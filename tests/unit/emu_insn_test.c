@@ -42,6 +42,7 @@ TEST(instructions_are_told_apart_behind_any_prefix)
         { CODE("\xff\x30"), INSN_PLAIN },     /* push */
         { CODE("\xa4"), INSN_PLAIN },         /* movsb */
         { CODE("\xf3\x90"), INSN_PAUSE },
+        { CODE("\xf0\x48\x0f\xc7\x0b"), INSN_CMPXCHG_PAIR },
         { CODE("\xf3\x41\x90"), INSN_PLAIN }, /* xchg r8d, eax */
         { CODE("\x0f\x01\xd8"), INSN_VMRUN },
         { CODE("\x0f\x01\xd9"), INSN_PLAIN },     /* vmmcall */

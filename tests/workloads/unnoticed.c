@@ -21,8 +21,8 @@
 
 #define HOLE "0x1100(%rip)"
 
-PIECE(flags_at_a_fault, "stc; std; jmp 1f; 1: mov " HOLE ", %rax; cmp %rax, %rbx; jne 1b");
-PIECE(fault_in_compare, "mov $-1, %al; add $1, %al; jmp 1f; 1: cmpb $0, " HOLE "; jne 1b");
+PIECE(flags_at_a_fault, "1: stc; std; mov " HOLE ", %rax; cmp %rax, %rbx; jne 1b");
+PIECE(fault_in_compare, "1: mov $-1, %al; adc $1, %al; cmpb $0, " HOLE "; jne 1b");
 PIECE(fault_with_r11, "add $5, %r11; xchg %r11, %rdi; add " HOLE ", %r11");
 PIECE(fault_with_r10, "lea 1(%r11), %r10; vaddps " HOLE ", %xmm6, %xmm7");
 PIECE(bad_call_operand, "lea " HOLE ", %r11; call *8(%r11)");
@@ -36,6 +36,8 @@ PIECE(return_through_code,
       "lea 1f(%rip), %rsp; ret; 1: .quad 0x500000010; .org return_through_code + 16");
 PIECE(divide_by_zero, "xor %ecx, %ecx; add %rbx, %r11; div %rcx");
 PIECE(rep_into_a_hole, "lea -9(%rsp), %rdi; mov $20, %ecx; rep stosb");
+PIECE(flags_over_exchanges, "sub %ebx, %eax; lock cmpxchg16b -16(%rsp); pushf; pop %rsi;"
+                            "add %ebx, %ecx; cmpxchg8b -16(%rsp)");
 PIECE(breakpoint, "nop; int3");
 PIECE(red_zone, "mov %rax, -16(%rsp); mov $3, %r12d; 1: call 2f; lea 3f(%rip), %rdx; jmp *%rdx;"
                 "2: ret; 3: dec %r12d; jnz 1b; mov -8(%rsp), %rbx; mov -16(%rsp), %rcx;"
@@ -171,6 +173,7 @@ int main(void)
     TRY(return_through_code);
     TRY(divide_by_zero);
     TRY(rep_into_a_hole);
+    TRY(flags_over_exchanges);
     TRY(breakpoint);
     TRY(red_zone);
     TRY(flags_over_branches);

@@ -18,12 +18,12 @@ enum entry {
     ENTRY_TRAPPED, /* one instruction, which is counted and left to the dispatcher */
 };
 
-/* A place in a block where it can be left early. */
+/* A place in a block where it can be left early: at a fault, or when the fuel has run out. */
 struct point {
     uint16_t code_offset, rip_offset;
     uint16_t spilled; /* a bit for each register */
     uint8_t index;    /* of the instruction that comes next */
-    bool counted;     /* the whole block has been */
+    bool counted;     /* the whole block has been; otherwise none of it has */
 };
 
 /* One of the first three entries is only a prologue, with no instructions. */

@@ -364,7 +364,8 @@ static void refine_two_byte(struct decoder *decoder)
         if (plain && decoder->in_memory && decoder->reg >= 4 && decoder->reg <= 6)
             out->traits |= TRAIT_XSAVE;
         break;
-    case 0xc7: /* XSAVEC */
+    case 0xc7: /* 1 is CMPXCHG8B or CMPXCHG16B, 4 is XSAVEC */
+        out->traits |= decoder->reg == 1 ? TRAIT_SWAPS_PAIR : 0;
         out->traits |= plain && decoder->in_memory && decoder->reg == 4 ? TRAIT_XSAVE : 0;
         break;
     default:

@@ -50,6 +50,7 @@ enum flow {
 #define TRAIT_EVEX        BIT(7)
 #define TRAIT_COMPARES                                                                             \
     BIT(8) /* it reads memory, and writes all arithmetic flags and nothing else */
+#define TRAIT_SWAPS_PAIR BIT(12) /* CMPXCHG8B and CMPXCHG16B */
 
 /* These three may be set in vain, but are never missing. */
 #define TRAIT_R11    BIT(11)

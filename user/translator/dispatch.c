@@ -1,6 +1,20 @@
 /*
  * The dispatcher. However the cache was left, it first works out the program's own state and its
  * exact counts. Then it returns to the kernel, or chooses the next block.
+ *
+ * The invariant for leaving the cache: before anything else is decided,
+ *
+ *   1. DESK->rip is the program's next instruction, which has not retired;
+ *   2. the registers, flags and stack are as the instructions before that one left them;
+ *   3. the counts and the profile hold each of those instructions once, and no other.
+ *
+ * A block adds its whole cost in one place, which may be anywhere in it. So an exit between blocks
+ * has only registers to restore: settle(). An exit inside a block is at one of its points, and must
+ * correct the counts whichever side of that place it lies on: settle_at().
+ *
+ * There are two exceptions, and the kernel sees neither. A look at the fuel may spoil flags that
+ * the next instruction sets anew, so that instruction runs first: on_fuel(). And the profile keeps
+ * an instruction that the kernel is to step, until the step is known to have failed: on_special().
  */
 #include "lib/bytes.h"
 #include "lib/platform/cpuid.h"
@@ -59,13 +73,18 @@ static void take_back(const struct block *block, unsigned first)
         DESK->counts[tally] -= block->last_tallies >> tally & 1;
 }
 
+/* The block was left at that point: the instructions before it have run, and no others. */
 static void settle_at(const struct block *block, const struct point *point)
 {
     settle(point->spilled, block->rip + point->rip_offset);
-    if (!point->counted)
-        return;
-    take_back(block, point->index);
-    profile_take_back(block, point->index);
+    if (point->counted) {
+        take_back(block, point->index);
+        profile_take_back(block, point->index);
+    } else {
+        /* Only a block's last instruction can be a branch, and that has not run. */
+        DESK->counts[TALLY_INSTRUCTIONS] += point->index;
+        profile_add_start(block, point->index);
+    }
 }
 
 static uint64_t stop(enum request request)

@@ -120,6 +120,10 @@ void operand_copy(struct writer *writer, const struct scanned *item)
         return;
     if (traits & TRAIT_R11)
         writer_lend_r11(writer, true);
+
+    /* QEMU 7.2 spoils the flags at these unless they start one of its blocks, as after a jump. */
+    if (traits & TRAIT_SWAPS_PAIR)
+        EMIT(HOT, "\xeb\x00"); /* jmp to the next instruction */
     if (traits & TRAIT_EVEX && !(DESK->xsave_states & XSAVE_AVX_512)) {
         writer_mark(writer);
         EMIT(HOT, "\x0f\x0b"); /* ud2 */

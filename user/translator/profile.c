@@ -29,6 +29,15 @@ void profile_take_back(const struct block *block, unsigned first)
     stream_put_runs(DESK->follows_calls ? stacks_cancel() : 0, block->index, first, -1);
 }
 
+/* This needs no frame: where calls are followed, a block is counted before any of it runs. */
+void profile_add_start(const struct block *block, unsigned count)
+{
+    if (!DESK->profiles || !count)
+        return;
+    stream_put_runs(0, block->index, 0, 1);
+    stream_put_runs(0, block->index, count, -1);
+}
+
 static void drain(void)
 {
     if (DESK->follows_calls) {

@@ -21,6 +21,9 @@ uint64_t *profile_counter(uint32_t index);
 /* The block was counted, but its instructions from `first` on have not run. */
 void profile_take_back(const struct block *block, unsigned first);
 
+/* The block was not counted, but its first `count` instructions have run. */
+void profile_add_start(const struct block *block, unsigned count);
+
 /* When the kernel has entered. `stepped` is the block whose last instruction it was to run, if any.
  */
 void profile_enter(const struct block *stepped);
