@@ -198,10 +198,8 @@ static bool run_together(struct team *team)
     for (struct run *run = team->runs; run < team->runs + team->count; run++) {
         struct job *job = run->job;
 
-        job->steadies_tsc |= run->gave_up;
         if (run->outcome != OUTCOME_TIMEOUT &&
-            (run->gave_up || shows_waiting(job, run) || starts_polling(job, run) ||
-             widens_margin(job, run))) {
+            (shows_waiting(job, run) || starts_polling(job, run) || widens_margin(job, run))) {
             LOG(again, .job = job->id);
             continue;
         }

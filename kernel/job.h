@@ -6,7 +6,6 @@
 #include "kernel/count/placement.h"
 #include "kernel/count/request.h"
 #include "kernel/count/stacks.h"
-#include "kernel/count/steady_tsc.h"
 #include "kernel/count/stepper.h"
 #include "kernel/count/translator.h"
 #include "kernel/machine.h"
@@ -25,7 +24,6 @@ struct job {
     const char *refusal; /* why it cannot run; NULL if it can */
     unsigned run_count;  /* so far */
     bool has_regions;
-    bool steadies_tsc;      /* from when a run has shown that it has threads */
     bool abandoned;         /* after a timeout, more runs would only take as long again */
     uint64_t margin_events; /* for --exact */
     unsigned widenings;     /* of that margin */
@@ -67,7 +65,6 @@ struct run {
     struct deadline deadline;
     struct marks marks;
     struct stepper stepper;
-    struct steady_tsc tsc;
     struct stacks *stacks; /* NULL unless samples have them */
     struct translator translator;
     struct overrides overrides;
@@ -77,15 +74,15 @@ struct run {
     struct account *account; /* that counts now go to */
     struct space *space;     /* that the core is in */
     uint64_t fault_vaddr;
+    bool virtual_tsc;   /* RDTSC gives the job's clock */
+    bool rdtsc_faulted; /* and is to be stepped next */
 
     enum outcome outcome;
     const char *refusal;
     struct linux_result result;
     uint64_t ticks, switches;
     uint32_t smis;
-    bool gave_up;       /* at its first thread, to be done again with `steadies_tsc` */
-    bool timed_threads; /* it read that TSC after a second thread had run */
-    bool intact;        /* the PMU was still as it had been set */
+    bool intact; /* the PMU was still as it had been set */
 };
 
 /* Runs every job that the boot options select. */

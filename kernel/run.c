@@ -5,8 +5,30 @@
 #include "kernel/memory/service.h"
 
 #define COMPANY_LIMIT_US      60000000
-#define CALIBRATION_READS_MAX 10000 /* the program can have overwritten the marks */
-#define LATE_BASE_EVENTS      20000 /* Zen's skid is known to pass 10,000 */
+#define CALIBRATION_READS_MAX 10000      /* the program can have overwritten the marks */
+#define LATE_BASE_EVENTS      20000      /* Zen's skid is known to pass 10,000 */
+#define VIRTUAL_TSC_HZ        1000000000 /* the job's clock is in nanoseconds */
+
+/*
+ * Programs seed schedulers and hash tables from RDTSC, and would not repeat if it were real. So it
+ * gives the job's clock, unless the job is timed by the TSC or nothing counts its instructions.
+ */
+static bool wants_virtual_tsc(const struct run *run)
+{
+    if (run->job->spec->flags & JOB_BUILT_IN || !run->deadline.work_alarm)
+        return false;
+    for (size_t i = 0; i < run->meter.slot_count; i++)
+        if (run->meter.slots[i].source == SOURCE_TIMED)
+            return false;
+    return true;
+}
+
+static void choose_tsc(struct run *run)
+{
+    run->virtual_tsc = wants_virtual_tsc(run);
+    run->stepper.virtual_tsc = run->translator.virtual_tsc = run->virtual_tsc;
+    run->service->abi.tsc_hz = run->virtual_tsc ? VIRTUAL_TSC_HZ : run->job->machine->tsc.hz;
+}
 
 /* Returns why the program cannot run, or NULL. */
 static const char *prepare(struct run *run)
@@ -22,7 +44,6 @@ static const char *prepare(struct run *run)
     run->service = service_create_data(run->memory);
     if (!run->service)
         return no_memory;
-    run->service->abi.tsc_hz = job->steadies_tsc ? STEADY_TSC_HZ : job->machine->tsc.hz;
     run->marks = (struct marks){ .data = run->service, .meter = &run->meter, .heap = &run->heap };
     pass_choose_slots(&run->meter, run->service, &job->placement, run->pass,
                       sampled                          ? job->spec->trigger
@@ -68,13 +89,16 @@ static const char *prepare(struct run *run)
         .meter = &run->meter,
         .limit_tsc = &run->deadline.limit_tsc,
         .fault_vaddr = &run->fault_vaddr,
-        .tsc = job->steadies_tsc ? &run->tsc : NULL,
         .account = &run->account,
         .sampler = run->deadline.sampler,
         .profiles = job->spec->flags & JOB_PROFILE && !job->run_count,
     };
-    return pass_program(&run->deadline, &job->placement, job->core,
-                        job->spec->flags & JOB_DRIVES_THE_PMU);
+
+    const char *refusal = pass_program(&run->deadline, &job->placement, job->core,
+                                       job->spec->flags & JOB_DRIVES_THE_PMU);
+
+    choose_tsc(run);
+    return refusal;
 }
 
 static void wait_for_company(struct run *run)
@@ -123,12 +147,16 @@ static enum user_exit user_run(struct run *run, struct thread *thread, uint64_t 
     const struct job *job = run->job;
     struct user_registers *registers = thread->registers;
     bool steps_only = job->spec->flags & JOB_STEP, lends = job->spec->flags & JOB_DRIVES_THE_PMU;
+    uint64_t clock_offset_ns = run->scheduler.now_ns - run->scheduler.work;
     enum crossing crossing;
     enum user_exit exit;
 
-    if (job->spec->flags & JOB_TRANSLATE || (lends && run->service->probe.translated))
+    if (job->spec->flags & JOB_TRANSLATE || (lends && run->service->probe.translated)) {
+        run->translator.clock_offset_ns = clock_offset_ns;
         return translator_run(&run->translator, registers, thread->space, budget);
+    }
     if ((steps_only || budget == 1) && !lends) {
+        run->stepper.clock_ns = clock_offset_ns + run->deadline.work;
         exit = stepper_run(&run->stepper, registers, thread->space, &run->meter, steps_only,
                            &crossing);
     } else {
@@ -158,9 +186,14 @@ static enum user_exit user_run(struct run *run, struct thread *thread, uint64_t 
 /* Whether a fault was none of the program's business. */
 static bool mends(struct run *run, struct thread *thread)
 {
-    if (thread->registers->vector != VECTOR_PAGE_FAULT)
-        return run->job->steadies_tsc &&
-               steady_tsc_allow(&run->tsc, thread->space, thread->registers);
+    const struct user_registers *registers = thread->registers;
+
+    if (registers->vector == VECTOR_PROTECTION && run->virtual_tsc) {
+        run->rdtsc_faulted = stepper_reads_tsc(&run->stepper, thread->space, registers->rip);
+        return run->rdtsc_faulted;
+    }
+    if (registers->vector != VECTOR_PAGE_FAULT)
+        return false;
 
     bool supplied = space_supply(thread->space, run->fault_vaddr);
 
@@ -172,15 +205,12 @@ static bool mends(struct run *run, struct thread *thread)
 /* One step is no more than a fault, so it is not held against the counters. */
 static enum user_exit step_rdtsc(struct run *run, struct thread *thread)
 {
-    const struct scheduler *scheduler = &run->scheduler;
-    uint64_t now_ns = scheduler->now_ns + run->deadline.work - scheduler->work;
     uint64_t steps = run->meter.steps;
     enum user_exit exit = user_run(run, thread, 1);
 
     if (run->deadline.work_alarm->is_counter)
         run->meter.steps = steps;
-    run->timed_threads |= run->switches && thread->account->pid == run->scheduler.accounts->pid;
-    steady_tsc_answer(&run->tsc, thread->registers, now_ns);
+    run->rdtsc_faulted = false;
     return exit;
 }
 
@@ -196,7 +226,7 @@ static enum user_exit run_turn(struct run *run, struct thread *thread)
     for (;;) {
         uint64_t budget = deadline_next(deadline, registers->rip);
         enum user_exit exit =
-            run->tsc.end_vaddr ? step_rdtsc(run, thread) : user_run(run, thread, budget);
+            run->rdtsc_faulted ? step_rdtsc(run, thread) : user_run(run, thread, budget);
 
         deadline_pass(deadline, exit, registers->rip);
         if (run->stacks)
@@ -206,22 +236,11 @@ static enum user_exit run_turn(struct run *run, struct thread *thread)
         if (exit == EXIT_INTERRUPT &&
             (run->translator.failure || !deadline_tick(deadline, linux_waited_ticks(run->system))))
             return exit;
-        if (deadline_is_due(deadline, registers->rip))
+        if (deadline_is_due(deadline, registers->rip)) {
+            run->rdtsc_faulted = false; /* it will fault again in the thread's next turn */
             return EXIT_NONE;
+        }
     }
-}
-
-/* A job with threads needs a steady TSC to repeat, unless it is timed or could not repeat anyway.
- */
-static bool needs_steady_tsc(const struct run *run, const struct account *account)
-{
-    if (account->tid == account->pid || run->job->steadies_tsc || !run->deadline.work_alarm ||
-        run->job->spec->flags & JOB_BUILT_IN)
-        return false;
-    for (size_t i = 0; i < run->meter.slot_count; i++)
-        if (run->meter.slots[i].source == SOURCE_TIMED)
-            return false;
-    return true;
 }
 
 /* Returns false at the time limit. */
@@ -236,12 +255,8 @@ static bool run_threads(struct run *run)
             continue;
         }
         /* Whatever takes any of its state from the core takes the vector registers too. */
-        if (thread != scheduler->vector_owner || thread->space->stale) {
-            scheduler->stopped = run->gave_up = needs_steady_tsc(run, thread->account);
-            if (run->gave_up)
-                break;
+        if (thread != scheduler->vector_owner || thread->space->stale)
             switch_to(run, thread);
-        }
         run->stepper.page = NULL;
         run->deadline.until = scheduler_until(scheduler);
 
@@ -267,7 +282,7 @@ static void measure(struct run *run)
     arch_user_reset();
     switch_to(run, run->scheduler.ready.first);
     arch_user_take_nmis();
-    if (job->steadies_tsc)
+    if (run->virtual_tsc)
         arch_user_allow_rdtsc(false);
     deadline_start(&run->deadline, arch_ticks_of_us(job->spec->timeout_ms * 1000),
                    run->deadline.sampler ? job->poll_ticks : 0);
@@ -297,7 +312,7 @@ static void measure(struct run *run)
     run->smis = arch_pmu_smi_count(pmu) - run->smis;
     translator_finish(&run->translator);
     deadline_end();
-    if (job->steadies_tsc)
+    if (run->virtual_tsc)
         arch_user_allow_rdtsc(true);
     change_account(run, NULL);
     marks_finish(&run->marks, run->scheduler.accounts);

@@ -3,8 +3,10 @@
 
 /* Intel SDM vol. 2D, appendix A. */
 #define OPCODE_ESCAPE      0x0f
-#define OPCODE_INVD        0x08 /* these three follow the escape */
+#define OPCODE_GROUP_7     0x01 /* these five follow the escape */
+#define OPCODE_INVD        0x08
 #define OPCODE_WBINVD      0x09
+#define OPCODE_RDTSC       0x31
 #define OPCODE_RDPMC       0x33
 #define OPCODE_MOV_SEGMENT 0x8e
 #define OPCODE_NOP         0x90
@@ -18,6 +20,7 @@
 #define MODRM_MOD          BITS(7, 6)
 #define MODRM_REG          BITS(5, 3)
 #define MODRM_RM           BITS(2, 0) /* and the base, in a SIB byte */
+#define MODRM_RDTSCP       0xf9
 #define MOD_REGISTER       3
 #define RM_SIB             4
 #define RM_NO_BASE         5
@@ -31,13 +34,14 @@ enum trait {
     RAISES_TRAP,
     PAUSES,
     READS_COUNTER,
+    READS_TSC,
     FLUSHES_CACHES,
     DELAYS_TRAP
 };
 
 struct instruction {
     enum trait trait;
-    uint64_t end_vaddr; /* known only for the last four traits */
+    uint64_t end_vaddr; /* known only for the last five traits */
 };
 
 static uint8_t fetch(struct stepper *stepper, struct space *space, uint64_t vaddr)
@@ -94,6 +98,10 @@ static struct instruction decode(struct stepper *stepper, struct space *space, u
 
         if (second == OPCODE_RDPMC)
             return (struct instruction){ READS_COUNTER, at + 1 };
+        if (second == OPCODE_RDTSC)
+            return (struct instruction){ READS_TSC, at + 1 };
+        if (second == OPCODE_GROUP_7 && fetch(stepper, space, at + 1) == MODRM_RDTSCP)
+            return (struct instruction){ READS_TSC, at + 2 };
         if (second == OPCODE_INVD || second == OPCODE_WBINVD)
             return (struct instruction){ FLUSHES_CACHES, at + 1 };
     }
@@ -104,6 +112,29 @@ static struct instruction decode(struct stepper *stepper, struct space *space, u
             at + operand_bytes(fetch(stepper, space, at), fetch(stepper, space, at + 1)),
         };
     return (struct instruction){ PLAIN, 0 };
+}
+
+bool stepper_reads_tsc(struct stepper *stepper, struct space *space, uint64_t rip)
+{
+    struct instruction instruction = decode(stepper, space, rip);
+
+    return instruction.trait == READS_TSC && instruction.end_vaddr - rip <= INSTRUCTION_MAX_BYTES;
+}
+
+/* The instruction really runs, so that it counts as it always does. Then its result is replaced. */
+static enum user_exit step_rdtsc(const struct stepper *stepper, struct user_registers *registers,
+                                 uint64_t end_vaddr)
+{
+    arch_user_allow_rdtsc(true);
+
+    enum user_exit exit = arch_user_run(registers);
+
+    arch_user_allow_rdtsc(false);
+    if (registers->rip == end_vaddr) {
+        registers->rax = (uint32_t)stepper->clock_ns;
+        registers->rdx = stepper->clock_ns >> 32;
+    }
+    return exit;
 }
 
 static void hide_pushed_trap_flag(struct space *space, uint64_t rsp)
@@ -147,7 +178,9 @@ enum user_exit stepper_run(struct stepper *stepper, struct user_registers *regis
 
     registers->rflags |= RFLAGS_TRAP;
 
-    enum user_exit exit = arch_user_run(registers);
+    enum user_exit exit = instruction.trait == READS_TSC && stepper->virtual_tsc
+                              ? step_rdtsc(stepper, registers, instruction.end_vaddr)
+                              : arch_user_run(registers);
 
     /* QEMU 10.0 lets ring 3 run these, where a CPU faults. */
     if (instruction.trait == FLUSHES_CACHES && registers->rip == instruction.end_vaddr) {

@@ -7,6 +7,8 @@
 struct stepper {
     uint64_t page_vaddr;
     const uint8_t *page; /* the code there; NULL if it is not known */
+    bool virtual_tsc;    /* RDTSC faults unless it is stepped, and then gives `clock_ns` */
+    uint64_t clock_ns;
 };
 
 /*
@@ -17,3 +19,6 @@ struct stepper {
 enum user_exit stepper_run(struct stepper *stepper, struct user_registers *registers,
                            struct space *space, struct meter *meter, bool steps_count,
                            enum crossing *crossing);
+
+/* Whether the instruction there is RDTSC or RDTSCP. */
+bool stepper_reads_tsc(struct stepper *stepper, struct space *space, uint64_t rip);

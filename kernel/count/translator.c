@@ -74,7 +74,7 @@ static bool open_desk(struct translator *translator, struct space *space)
     desk->xsave_states = translator->xsave_states;
     for (size_t i = 0; i < meter->slot_count; i++)
         desk->counts_conditionals |= meter->rdpmc_indexes[i] == TALLY_CONDITIONALS;
-    desk->steps_rdtsc = translator->tsc;
+    desk->virtual_tsc = translator->virtual_tsc;
     desk->profiles = translator->profiles;
     desk->follows_calls = translator->profiles && translator->job->flags & JOB_STACKS;
     desk->image = space->number;
@@ -217,13 +217,6 @@ static enum user_exit step(struct translator *translator, struct user_registers 
         return EXIT_FAULT;
     }
 
-    if (translator->tsc && !translator->tsc->end_vaddr &&
-        steady_tsc_length(space, registers->rip)) {
-        space->desk->step_failed = true;
-        registers->vector = VECTOR_PROTECTION;
-        return EXIT_FAULT;
-    }
-
     enum user_exit exit =
         stepper_run(&(struct stepper){ 0 }, registers, space, meter, true, &crossing);
 
@@ -310,6 +303,7 @@ enum user_exit translator_run(struct translator *translator, struct user_registe
 
     __builtin_memcpy(desk->counts, translator->meter->tallies, sizeof(desk->counts));
     desk->limit = desk->counts[TALLY_INSTRUCTIONS] + budget;
+    desk->clock_offset_ns = translator->clock_offset_ns;
 
     enum user_exit exit = enter(desk, registers, CAUSE_ENTER);
 

@@ -3,7 +3,6 @@
 
 #include "abi/plan.h"
 #include "kernel/count/sampler.h"
-#include "kernel/count/steady_tsc.h"
 #include "kernel/count/stepper.h"
 #include "kernel/thread.h"
 
@@ -22,7 +21,8 @@ struct translator {
     struct meter *meter;
     const uint64_t *limit_tsc;
     uint64_t *fault_vaddr;
-    const struct steady_tsc *tsc; /* NULL if the program has the real one */
+    bool virtual_tsc;         /* RDTSC gives the job's clock */
+    uint64_t clock_offset_ns; /* that clock, less the count of instructions */
 
     bool profiles;
     struct account *const *account; /* of the thread that runs */

@@ -201,7 +201,6 @@ static void report_warnings(const struct run *run)
     notice_if(run, run->deadline.switched_late && run->deadline.work_alarm, NOTICE_switched_late);
     notice_if(run, run->deadline.switched_late && !run->deadline.work_alarm,
               NOTICE_scheduled_by_real_time);
-    notice_if(run, run->timed_threads, NOTICE_tsc_is_job_clock);
     notice_if(run, misuse & MARKS_TOO_MANY, NOTICE_too_many_regions);
     notice_if(run, misuse & MARKS_LONG_NAME, NOTICE_region_name_too_long);
     notice_if(run, misuse & MARKS_UNOPENED, NOTICE_region_not_open);

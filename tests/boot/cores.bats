@@ -93,8 +93,7 @@ assemble_reader() {
         'mov [stamps + 4], edx' 'mov ecx, 30000000' 'turn: dec ecx' 'jnz turn' rdtsc \
         'mov [stamps + 8], eax' 'mov [stamps + 12], edx' 'mov eax, 1' 'mov edi, 1' \
         'lea rsi, [stamps]' 'mov edx, 16' syscall exit
-    measure stat -e instructions --sibling ./clock --sibling-events instructions --stdout times \
-        -- ./clock
+    measure stat -e tsc --sibling ./clock --sibling-events tsc --stdout times -- ./clock
     read -r start end sibling_start sibling_end < <(od -An -w32 -tu8 times)
     [ "$start" -lt "$sibling_end" ]
     [ "$sibling_start" -lt "$end" ]

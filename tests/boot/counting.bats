@@ -174,7 +174,7 @@ region() {
 
 @test "passes that did different work are flagged and not merged" {
     events=$(for i in {1..6}; do printf 'cpu/event=0xc4,name=b%d/,' "$i"; done)
-    measure stat --machine emulated:core2 -e "${events%,}" --log serial.log -- "$WORKLOADS/demands" unsteady
+    measure stat --machine emulated:core2 -e "${events}tsc" --log serial.log -- "$WORKLOADS/demands" unsteady
     expect '[.jobs[0].counts[] | select(.value == null)] | length' \
         "$(grep -ac '^  b[0-9] *absent: its pass did other work' serial.log)"
     expect '[.jobs[0].counts[].value == null] | .[:2] == [false, false] and any' true
@@ -185,7 +185,7 @@ region() {
     measure stat --repeat 3 -e instructions,cycles,cache-misses -- "$WORKLOADS/qsort" 2000
     [ "${#lines[@]}" -eq 1 ]
     expect '[.jobs[0].counts[] | .min == .max and .median == .value and .spread == 0] | all' true
-    measure stat --repeat 5 -e instructions -- "$WORKLOADS/demands" unsteady
+    measure stat --repeat 5 -e instructions,tsc -- "$WORKLOADS/demands" unsteady
     expect '.jobs[0].counts.instructions | .min <= .value and .value <= .max and .spread > 0' true
 }
 

@@ -70,12 +70,13 @@ sampled_exactly() {
     done
 }
 
+# MACHINE=kvm runs it on the real CPU, which takes minutes where ring 0 is interpreted.
 @test "a fault, a signal or a sample at any position of a block changes no count and no state" {
     build positions
     declare -A known=([instructions]=$instructions [branches]=$branches
         [conditional-branches]=$(symbol positions conditionals))
     places='[.jobs[0].samples[] | [.at, .ip]]'
-    measure sample --every 601 -e instructions --stdout states -- ./positions
+    measure sample --every 601 --exact -e instructions --stdout states -- ./positions
     [ "$status" -eq 0 ]
     expect_count instructions "$instructions"
     emulated_places=$(jq -c "$places" result.json)
@@ -84,7 +85,8 @@ sampled_exactly() {
     for events in instructions instructions,branches,conditional-branches; do
         for command in stat 'sample --every 601' profile 'profile -g'; do
             read -ra words <<<"$command"
-            measure "${words[@]}" --machine translated -e "$events" --stdout found -- ./positions
+            measure "${words[@]}" --machine "${MACHINE:-tcg}" --translate -e "$events" --stdout found \
+                -- ./positions
             [ "$status" -eq 0 ]
             cmp states found
             for event in ${events//,/ }; do

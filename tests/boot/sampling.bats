@@ -137,7 +137,7 @@ adds_up() {
 }
 
 @test "with repeats, the samples add up to the totals of their own run" {
-    measure sample --every 100k --repeat 5 -e instructions -- "$WORKLOADS/demands" unsteady
+    measure sample --every 100k --repeat 5 -e instructions,tsc -- "$WORKLOADS/demands" unsteady
     adds_up
 }
 

@@ -101,10 +101,21 @@ answers_as_linux() {
         measure stat --machine "$machine" -e instructions -- "$THREADS" tsc
         [ "$output" = "$first" ]
         expect_count instructions "$counted"
-        has_notice tsc_is_job_clock
     done
     measure stat -e instructions,tsc -- "$THREADS" tsc
     [ "${output% *}" -gt $((100 * ${first% *})) ]
+}
+
+@test "rdtsc gives the instructions so far, however they are counted" {
+    # The three readings come after 1, 2 + 2 * 20 + 2 and 2 more instructions. One has a prefix.
+    assemble clock nop rdtsc 'mov edi, eax' 'mov ecx, 20' 'turn: dec ecx' 'jnz turn' rdtscp \
+        'add edi, eax' 'db 0x66, 0x0f, 0x31' 'add edi, eax' 'mov eax, 231' syscall
+    for machine in emulated translated tcg; do
+        measure stat --machine "$machine" -e instructions -- ./clock
+        [ "$status" -eq $((1 + 44 + 46)) ]
+        expect_count instructions 50
+        expect '.jobs[0].warnings' '[]'
+    done
 }
 
 @test "faults are corrected by what a fault adds, which may be less than an interrupt does" {

@@ -338,6 +338,7 @@ static void refine_two_byte(struct decoder *decoder)
     switch (out->opcode) {
     case 0x01:
         out->flow = modrm == 0xd0 && plain ? FLOW_XGETBV : FLOW_NEXT;
+        out->traits |= modrm == 0xf9 && !decoder->lock ? TRAIT_READS_TSC : 0; /* RDTSCP */
         break;
     case 0x05:
         out->flow = FLOW_SYSCALL;
@@ -347,6 +348,9 @@ static void refine_two_byte(struct decoder *decoder)
         break;
     case 0x1f:
         out->traits |= TRAIT_IDLE;
+        break;
+    case 0x31: /* RDTSC */
+        out->traits |= decoder->lock ? 0 : TRAIT_READS_TSC;
         break;
     case 0x33:
         out->flow = FLOW_RDPMC;

@@ -37,6 +37,8 @@ enum flow {
     FLOW_XGETBV,
     FLOW_RDPMC,
     FLOW_POPF,
+    FLOW_RDTSC, /* scan.c gives these two, if the program is not to see the real TSC */
+    FLOW_RDTSCP,
     FLOW_ODD, /* rare, privileged or not known; the length is right only if it can retire */
 };
 
@@ -51,6 +53,7 @@ enum flow {
 #define TRAIT_COMPARES                                                                             \
     BIT(8) /* it reads memory, and writes all arithmetic flags and nothing else */
 #define TRAIT_SWAPS_PAIR BIT(12) /* CMPXCHG8B and CMPXCHG16B */
+#define TRAIT_READS_TSC  BIT(13)
 
 /* These three may be set in vain, but are never missing. */
 #define TRAIT_R11    BIT(11)

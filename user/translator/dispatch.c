@@ -242,21 +242,53 @@ static bool pop_flags(void)
     return true;
 }
 
-/* Does an instruction's work, if that is the translator's to do. It has been counted. */
-static bool answer(enum flow flow)
+static bool answer_xgetbv(void)
+{
+    if ((uint32_t)context.registers[RCX] != 0 || !DESK->xsave_states)
+        return false;
+    give_pair(DESK->xsave_states);
+    return true;
+}
+
+static bool answer_rdpmc(void)
 {
     uint32_t index = context.registers[RCX];
 
-    if (flow == FLOW_CPUID)
-        answer_cpuid();
-    else if (flow == FLOW_XGETBV && index == 0 && DESK->xsave_states)
-        give_pair(DESK->xsave_states);
-    else if (flow == FLOW_RDPMC &&
-             index < (DESK->counts_conditionals ? TALLY_COUNT : TALLY_CONDITIONALS))
-        give_pair(DESK->counts[index] - (index == TALLY_INSTRUCTIONS));
-    else
-        return flow == FLOW_POPF && pop_flags();
+    if (index >= (DESK->counts_conditionals ? TALLY_COUNT : TALLY_CONDITIONALS))
+        return false;
+    give_pair(DESK->counts[index] - (index == TALLY_INSTRUCTIONS));
     return true;
+}
+
+/* Gives the time at which the instruction started. */
+static void answer_rdtsc(void)
+{
+    give_pair(DESK->clock_offset_ns + DESK->counts[TALLY_INSTRUCTIONS] - 1);
+}
+
+/* Does an instruction's work, if that is the translator's to do. It has been counted. */
+static bool answer(enum flow flow)
+{
+    switch (flow) {
+    case FLOW_CPUID:
+        answer_cpuid();
+        return true;
+    case FLOW_RDTSC:
+        answer_rdtsc();
+        return true;
+    case FLOW_RDTSCP:
+        answer_rdtsc();
+        context.registers[RCX] = 0; /* the CPU's number */
+        return true;
+    case FLOW_XGETBV:
+        return answer_xgetbv();
+    case FLOW_RDPMC:
+        return answer_rdpmc();
+    case FLOW_POPF:
+        return pop_flags();
+    default:
+        return false;
+    }
 }
 
 static uint64_t on_special(const struct block *block)

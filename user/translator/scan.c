@@ -2,7 +2,6 @@
 #include "user/translator/scan.h"
 
 #include "lib/bytes.h"
-#include "lib/platform/rdtsc.h"
 
 static bool has(const uint64_t *bits, size_t offset)
 {
@@ -46,8 +45,8 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     } else if (!fetch_at_edge(scan, item, PAGE_BYTES - offset)) {
         return NULL;
     }
-    if (DESK->steps_rdtsc && rdtsc_length(item->bytes))
-        item->is.flow = FLOW_ODD;
+    if (item->is.traits & TRAIT_READS_TSC && DESK->virtual_tsc)
+        item->is.flow = item->is.modrm_at ? FLOW_RDTSCP : FLOW_RDTSC;
     item->target = scanned_end(item) + item->is.distance;
     item->shared_call = 0;
     add(scan->decoded, offset);

@@ -61,7 +61,8 @@ struct translator_desk {
     uint32_t cause, request;
     uint64_t rip, rcx, r11;
     uint64_t counts[TALLY_COUNT];
-    uint64_t limit; /* it stops when the count of instructions is this */
+    uint64_t limit;           /* it stops when the count of instructions is this */
+    uint64_t clock_offset_ns; /* the job's clock, less the count of instructions */
     bool started;
     bool steps_all;   /* the program has set a flag that the cache cannot run with */
     bool interrupted; /* it stops within a few million instructions */
@@ -83,7 +84,7 @@ struct translator_desk {
 
     /* Fixed for a run. */
     bool counts_conditionals, profiles, follows_calls;
-    bool steps_rdtsc; /* since not every hypervisor lets it fault */
+    bool virtual_tsc; /* RDTSC gives the job's clock */
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */
