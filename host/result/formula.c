@@ -136,6 +136,8 @@ static size_t name_length(const char *text, bool hyphens)
     return length;
 }
 
+static const char *const constants[] = { FORMULA_TSC_HZ, FORMULA_SMT_ON, FORMULA_EMULATED, NULL };
+
 static bool parse_name(struct parser *parser, size_t length)
 {
     g_autofree char *name = g_strstrip(g_strndup(parser->at, length));
@@ -145,9 +147,11 @@ static bool parse_name(struct parser *parser, size_t length)
     if (alias)
         return parse_whole(
             (struct parser){ parser->formula, alias, NULL, parser->nesting, parser->error });
-    if (*name == '#' && strcmp(name, FORMULA_TSC_HZ) != 0 && strcmp(name, FORMULA_SMT_ON) != 0)
+    if (*name == '#' && !g_strv_contains(constants, name))
         return reject(parser->error,
-                      "there is no constant %s, only " FORMULA_TSC_HZ " and " FORMULA_SMT_ON, name);
+                      "there is no constant %s, only " FORMULA_TSC_HZ ", " FORMULA_SMT_ON
+                      " and " FORMULA_EMULATED,
+                      name);
     return add(parser, (struct node){ NAME, .name = g_string_chunk_insert_const(
                                                 parser->formula->names, name) });
 }

@@ -5,8 +5,9 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#define FORMULA_TSC_HZ "#tsc_hz"
-#define FORMULA_SMT_ON "#smt_on"
+#define FORMULA_TSC_HZ   "#tsc_hz"
+#define FORMULA_SMT_ON   "#smt_on"
+#define FORMULA_EMULATED "#emulated"
 
 struct formula;
 

@@ -56,6 +56,8 @@ static double read_input(const char *name, void *context)
         return tsc_hz > 0 ? tsc_hz : NAN;
     if (strcmp(name, FORMULA_SMT_ON) == 0)
         return result_has_sibling(scope->result);
+    if (strcmp(name, FORMULA_EMULATED) == 0)
+        return field_is(result_machine(scope->result), "kind", "emulated");
     return field_number(find(scope, name), "value");
 }
 

@@ -34,13 +34,11 @@ count() {
     expect '[.jobs[0].counts[].value]' '[null,null]'
 }
 
-@test "APERF over the TSC's seconds is the frequency, and SMIs are counted" {
-    measure stat --machine emulated:skylake,clock=150,smi=500000 -e msr/smi/,msr/mperf/ \
-        -M frequency -- "$WORKLOADS/loop"
+@test "APERF and MPERF give the frequency, and SMIs are counted" {
+    measure stat --machine emulated:skylake,clock=150,smi=500000 -e msr/smi/ -M frequency \
+        -- "$WORKLOADS/loop"
     expect_count msr/smi/ 5
-    expect "$(count msr/aperf/).value / $(count msr/mperf/).value * 1000 | round" 1500
-    expect "(.jobs[0].metrics.frequency.value * 1e9 * $(count tsc).value / .machine.tsc_hz
-        / $(count msr/aperf/).value * 1000) | round" 1000
+    expect '.jobs[0].metrics.frequency.value * 1e9 / .machine.tsc_hz * 1000 | round' 1500
 }
 
 @test "MSRs are counted in regions and samples, and change no other count" {

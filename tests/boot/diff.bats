@@ -47,7 +47,7 @@ diff_after() {
 }
 
 @test "a rise from zero is above any limit" {
-    jq '.jobs[0].counts.cycles.value = 0' old.json >zero.json && mv zero.json old.json
+    jq '.jobs[0].counts.cycles |= {value: 0, source}' old.json >zero.json && mv zero.json old.json
     diff_after 1 '.jobs[0].counts.cycles.value = 1' --fail-above cycles=1000%
     [[ $output == *"cycles rose from 0"* ]]
 }
@@ -252,4 +252,21 @@ diff_after() {
         diff_after 125 "$change"
     done
     diff_after 0 'del(.jobs[0].snippet.method)'
+}
+
+@test "a change that lies within the spread of the repeats cannot pass or fail a gate" {
+    # Each side's readings span 25,000, and 2% of 1,250,002 is 25,000.
+    diff_after 1 '.jobs[0].counts.cycles |= (.value += 30000 | .min += 30000 | .max += 30000)' \
+        --fail-above cycles=2%
+    [[ $output == *'FAIL: unsure'*'its repeats differ'* ]]
+    diff_after 0 . --fail-above cycles=3%
+}
+
+@test "a gate goes by a notice's code and kind, whatever its wording" {
+    diff_after 1 '.jobs[0].notices = [{code: "from_a_later_release", kind: "skipped_work", text: "a"}]' \
+        --fail-above instructions=1%
+    sed 's/"text": "a"/"text": "b"/' new.json >before.json
+    ringside diff before.json new.json --fail-above instructions=1%
+    diff_after 0 '.jobs[0].notices = [{code: "smi", kind: "doubt", text: "memory ran out"}]' \
+        --fail-above instructions=1%
 }

@@ -1,7 +1,9 @@
 /* Metrics derived from counts. */
 #include "tests/unit/test.h"
 
+#include "host/events/metric_list.h"
 #include "host/result/field.h"
+#include "host/result/requested.h"
 #include "tests/unit/results.h"
 
 #define COUNT(event, value) "'" event "': {'source': 'hardware', 'value': " #value "}"
@@ -104,4 +106,34 @@ TEST(a_metric_is_no_better_than_its_worst_input)
 
     assert_string_equal(field_text(json_object_get(metrics, "ipc"), "source"), "modelled");
     assert_true(field_flag(json_object_get(metrics, "ipc"), "disturbed"));
+}
+
+TEST(watts_and_the_frequency_on_hardware_take_their_seconds_from_the_tsc)
+{
+    /* Two seconds on a part whose TSC runs at 1,512 MHz, and whose MPERF runs at 1,500. */
+    struct result *result = parse(
+        "{'format': 1, 'complete': true, 'machine': {'kind': 'hardware', 'tsc_hz': 1512000000},"
+        " 'jobs': [{'name': 'job', 'outcome': 'exited', 'counts': {"
+        " 'tsc': {'value': 3024000000, 'source': 'timed'},"
+        " 'msr/mperf/': {'value': 3000000000, 'source': 'hardware'},"
+        " 'msr/aperf/': {'value': 6200000000, 'source': 'hardware'},"
+        " 'power/energy-pkg/': {'value': 9, 'source': 'hardware'}}}]}");
+    json_t *job = json_array_get(result_jobs(result), 0);
+    struct event_names *names = event_names_open(NULL, NULL);
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(GPtrArray) events = event_list_new();
+
+    g_ptr_array_add(asked, "energy");
+    json_object_set_new(
+        job, REQUESTED_MEMBER,
+        json_pack("{so}", "metrics",
+                  metric_list_choose(&(struct metric_request){ asked, none, none, false }, names,
+                                     events, NULL)));
+    result_add_metrics(result);
+    assert_float_equal(field_number(field_member(job, "metrics", "frequency"), "value"), 3.1, 1e-6);
+    assert_float_equal(field_number(field_member(job, "metrics", "package_power"), "value"), 4.5,
+                       1e-6);
+    event_names_close(names);
+    result_free(result);
 }
