@@ -69,8 +69,15 @@ static bool serve(struct task *task)
     };
     long result = task->call ? task->call->serve(task, args) : -ENOSYS;
 
-    if (result == CALL_WAITS || result == CALL_GONE)
-        return result == CALL_WAITS;
+    if (result == CALL_GONE)
+        return false;
+    if (result == CALL_WAITS) {
+        if (!task->held_count)
+            fs_hold_files(task, args);
+        return true;
+    }
+    if (task->held_count)
+        fs_release_files(task);
     if (result == -ENOSYS)
         note_unsupported(task->system, registers->rax);
     if (result != CALL_DONE)

@@ -116,8 +116,17 @@ static void begin_change(struct system *system, struct node *node)
     forget_whole(system, node);
     node_touch(system, node);
     node->contents.is_written = system->tree->has_written = true;
-    if (node->contents.is_borrowed)
-        system_notice(system, NOTICE_shared_mapping_stale);
+}
+
+static void end_change(struct node *node, uint64_t offset, uint64_t end)
+{
+    if (node->contents.mappings.first && offset < end)
+        node->contents.mappings.refresh(node, offset, end);
+}
+
+struct node_mappings *node_mappings(struct node *node)
+{
+    return &node->contents.mappings;
 }
 
 const uint8_t *node_whole(struct system *system, struct node *node)
@@ -133,14 +142,13 @@ const uint8_t *node_whole(struct system *system, struct node *node)
     return contents->whole;
 }
 
-const uint8_t *node_constant_pages(struct node *node, bool is_shared)
+const uint8_t *node_constant_pages(const struct node *node)
 {
-    struct contents *contents = &node->contents;
+    const struct contents *contents = &node->contents;
 
     if (contents->is_written || contents->given_bytes < PAGE_BYTES ||
         (uintptr_t)contents->given % PAGE_BYTES)
         return NULL;
-    contents->is_borrowed |= is_shared;
     return contents->given;
 }
 
@@ -217,7 +225,8 @@ static long refuse_size(struct task *task, uint64_t size_bytes)
 long contents_resize(struct task *task, struct node *node, uint64_t size_bytes)
 {
     struct contents *contents = &node->contents;
-    bool grows = size_bytes > node->size_bytes;
+    uint64_t old_bytes = node->size_bytes;
+    bool grows = size_bytes > old_bytes;
 
     if (grows && size_bytes > size_limit_bytes(task))
         return refuse_size(task, size_bytes);
@@ -228,6 +237,7 @@ long contents_resize(struct task *task, struct node *node, uint64_t size_bytes)
     if (size_bytes < node->size_bytes)
         clear_chunks(task->system->heap, contents, size_bytes, FILE_MAX_BYTES);
     node->size_bytes = size_bytes;
+    end_change(node, size_bytes, old_bytes);
     return 0;
 }
 
@@ -278,6 +288,7 @@ static long write_file(struct transfer *transfer)
         *offset += moved_bytes;
         if (moved_bytes)
             node->size_bytes = MAX(node->size_bytes, *offset);
+        end_change(node, *offset - moved_bytes, *offset);
         if (moved_bytes < size_bytes)
             return -EFAULT;
     }
@@ -317,6 +328,7 @@ static long punch_hole(struct system *system, struct node *node, uint64_t offset
             return -ENOSPC;
     }
     clear_chunks(system->heap, &node->contents, offset, MIN(end, FILE_MAX_BYTES));
+    end_change(node, offset, MIN(end, node->size_bytes));
     return 0;
 }
 

@@ -49,9 +49,10 @@ static long add_seals(const struct open_file *file, uint32_t seals)
     return 0;
 }
 
-static long control_open_file(struct task *task, struct open_file *file, uint32_t command,
-                              uint64_t argument)
+static long control_open_file(struct task *task, struct open_file *file, const uint64_t *args)
 {
+    uint32_t command = args[1];
+    uint64_t argument = args[2];
     struct node *node = file->node;
 
     switch (command) {
@@ -62,7 +63,7 @@ static long control_open_file(struct task *task, struct open_file *file, uint32_
         return 0;
     case F_GETLK ... F_SETLKW:
     case F_OFD_GETLK ... F_OFD_SETLKW:
-        return lock_control(task, file, (int)command, argument);
+        return lock_control(task, file, args);
     case F_SETPIPE_SZ:
     case F_GETPIPE_SZ:
         if (node->operations != &pipe_operations)
@@ -82,7 +83,7 @@ static long control_open_file(struct task *task, struct open_file *file, uint32_
 
 long call_fcntl(struct task *task, const uint64_t *args)
 {
-    struct open_file *file = descriptor_any_file(task, args[0]);
+    struct open_file *file = descriptor_held_file(task, args[0]);
     uint32_t command = args[1];
 
     if (!file)
@@ -102,7 +103,7 @@ long call_fcntl(struct task *task, const uint64_t *args)
     case F_GETFL:
         return file->flags;
     default:
-        return file->flags & O_PATH ? -EBADF : control_open_file(task, file, command, args[2]);
+        return file->flags & O_PATH ? -EBADF : control_open_file(task, file, args);
     }
 }
 

@@ -84,12 +84,10 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
         if (err == -EAGAIN && !done && !transfer.done_bytes)
             return transfer_wait(&transfer);
         done += transfer.done_bytes;
-        if (from_pipe) {
-            channel_consume(task->system, &from->pipe.channel, transfer.done_bytes);
-            node_wake(task->system, from, POLL_OUT);
-        } else {
+        if (from_pipe)
+            pipe_consume(task->system, from, transfer.done_bytes);
+        else
             in->offset += transfer.done_bytes;
-        }
         if (transfer.left_bytes)
             break;
     }

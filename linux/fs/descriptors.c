@@ -63,6 +63,25 @@ void file_drop(struct system *system, struct open_file *file)
     tree->is_closing = false;
 }
 
+void fs_hold_files(struct task *task, const uint64_t *args)
+{
+    for (unsigned n = 0; HOLDS(n) <= task->call->flags; n++) {
+        if (!(task->call->flags & HOLDS(n)))
+            continue;
+
+        struct open_file *file = descriptor_any_file(task, args[n]);
+
+        file->references++;
+        task->held[task->held_count++] = (struct held_file){ args[n], file };
+    }
+}
+
+void fs_release_files(struct task *task)
+{
+    while (task->held_count)
+        file_drop(task->system, task->held[--task->held_count].file);
+}
+
 unsigned file_poll(struct task *task, const struct open_file *file)
 {
     file->node->is_polled = true;
@@ -115,9 +134,6 @@ static void close_in(struct system *system, struct descriptors *table, uint32_t 
     table->lowest_free = MIN(table->lowest_free, descriptor);
     if (file->node->locks && !(file->flags & O_PATH))
         lock_release(system, file->node, table);
-
-    /* Whoever waits on it in another thread must look again, since it may be the last. */
-    thread_wake_all(&file->node->waiters);
     file_drop(system, file);
 }
 

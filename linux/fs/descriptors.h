@@ -41,10 +41,19 @@ static inline struct open_file *descriptor_any_file(const struct task *task, uin
                                                     : NULL;
 }
 
+/* The same, but a call that has waited gets the file that it began with. */
+static inline struct open_file *descriptor_held_file(const struct task *task, uint32_t descriptor)
+{
+    for (unsigned i = 0; i < task->held_count; i++)
+        if (task->held[i].descriptor == descriptor)
+            return task->held[i].file;
+    return descriptor_any_file(task, descriptor);
+}
+
 /* NULL too if it was opened with O_PATH, which most calls cannot use. */
 static inline struct open_file *descriptor_file(const struct task *task, uint32_t descriptor)
 {
-    struct open_file *file = descriptor_any_file(task, descriptor);
+    struct open_file *file = descriptor_held_file(task, descriptor);
 
     return file && !(file->flags & O_PATH) ? file : NULL;
 }

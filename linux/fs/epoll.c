@@ -179,12 +179,6 @@ static long add_watch(struct system *system, struct node *epoll, const struct op
     return 0;
 }
 
-/* Signals belong to no node, so nothing would make a signalfd a candidate again. */
-static bool is_always_candidate(const struct watch *watch)
-{
-    return watch->file->node->operations == &signalfd_operations;
-}
-
 long call_epoll_ctl(struct task *task, const uint64_t *args)
 {
     const struct open_file *own = descriptor_file(task, args[0]);
@@ -221,7 +215,7 @@ long call_epoll_ctl(struct task *task, const uint64_t *args)
         return err;
     wish.events |= POLL_ALWAYS;
     watch->wish = wish;
-    if (events_of(task, watch) || is_always_candidate(watch))
+    if (events_of(task, watch))
         nominate(task->system, watch);
     return 0;
 }
@@ -240,8 +234,7 @@ static long gather(struct task *task, struct epoll *epoll, uint64_t vaddr, uint3
             return count ? count : -EFAULT;
         count += event.events != 0;
         is_done = &watch->place == last;
-        move(watch, is_always_candidate(watch) ||
-                        (event.events && !(watch->wish.events & (EPOLL_EDGE | EPOLL_ONE_SHOT))));
+        move(watch, event.events && !(watch->wish.events & (EPOLL_EDGE | EPOLL_ONE_SHOT)));
         if (event.events && watch->wish.events & EPOLL_ONE_SHOT)
             watch->wish.events = 0;
     }

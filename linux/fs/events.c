@@ -236,27 +236,46 @@ struct signalfd_info {
     int32_t descriptor;
     uint32_t timer, band, overrun, trap;
     int32_t status, integer;
-    uint64_t pointer, unused[9];
+    uint64_t pointer, user_ticks, unused[8];
 };
+
+struct signalfd {
+    struct signal_listener listener;
+    struct node *node;
+    uint64_t mask;
+};
+
+static struct signalfd_info describe_signal(const struct signal_info *taken)
+{
+    struct signalfd_info info = { .signal = taken->signal, .code = taken->code };
+
+    if (taken->code == SI_TIMER) {
+        info.timer = taken->timer;
+        info.overrun = taken->overruns;
+    } else {
+        info.pid = taken->pid;
+        info.user = taken->uid;
+    }
+    if (taken->code < 0) {
+        info.integer = (int32_t)taken->value;
+        info.pointer = taken->value;
+    } else if (taken->signal == SIGCHLD) {
+        info.status = (int32_t)taken->value;
+        info.user_ticks = taken->user_ticks;
+    }
+    return info;
+}
 
 static long read_signals(struct transfer *transfer)
 {
-    const uint64_t *mask = transfer->file->node->state;
+    const struct signalfd *signalfd = transfer->file->node->state;
     struct signal_info taken;
 
     if (transfer->left_bytes < sizeof(struct signalfd_info))
         return -EINVAL;
     while (transfer->left_bytes >= sizeof(struct signalfd_info) &&
-           signal_take(transfer->task, *mask, &taken)) {
-        const struct signalfd_info info = {
-            .signal = taken.signal,
-            .code = taken.code,
-            .pid = taken.pid,
-            .user = taken.uid,
-            .status = taken.signal == SIGCHLD ? (int32_t)taken.value : 0,
-            .integer = taken.code < 0 ? (int32_t)taken.value : 0,
-            .pointer = taken.code < 0 ? taken.value : 0,
-        };
+           signal_take(transfer->task, signalfd->mask, &taken)) {
+        const struct signalfd_info info = describe_signal(&taken);
 
         if (transfer_put(transfer, &info, sizeof(info)) < sizeof(info))
             return -EFAULT;
@@ -266,15 +285,51 @@ static long read_signals(struct transfer *transfer)
 
 static unsigned poll_signals(struct task *task, const struct open_file *file)
 {
-    return signal_pending(task) & *(const uint64_t *)file->node->state ? POLL_PLAIN_IN : 0;
+    const struct signalfd *signalfd = file->node->state;
+
+    return signal_pending(task) & signalfd->mask ? POLL_PLAIN_IN : 0;
 }
 
-const struct operations signalfd_operations = {
+static void hear_signal(struct system *system, struct signal_listener *listener, unsigned signal)
+{
+    const struct signalfd *signalfd = CONTAINER_OF(listener, struct signalfd, listener);
+
+    if (signalfd->mask & SIGNAL_BIT(signal))
+        node_wake(system, signalfd->node, POLL_IN);
+}
+
+static void destroy_signalfd(struct system *system, struct node *node)
+{
+    struct signalfd *signalfd = node->state;
+    struct signal_listener **link = &system->signal_listeners;
+
+    while (*link != &signalfd->listener)
+        link = &(*link)->next;
+    *link = signalfd->listener.next;
+}
+
+static const struct operations signalfd_operations = {
     .name = "signalfd",
     .read = read_signals,
     .awaits_read = "a signal",
     .poll = poll_signals,
+    .destroy = destroy_signalfd,
 };
+
+static long create_signalfd(struct task *task, uint64_t mask, uint32_t flags)
+{
+    struct system *system = task->system;
+    struct node *node =
+        node_create_with(system, &signalfd_operations, 0600, sizeof(struct signalfd));
+
+    if (node) {
+        struct signalfd *signalfd = node->state;
+
+        *signalfd = (struct signalfd){ { hear_signal, system->signal_listeners }, node, mask };
+        system->signal_listeners = &signalfd->listener;
+    }
+    return descriptor_open_new(task, node, O_RDWR | flags);
+}
 
 long call_signalfd4(struct task *task, const uint64_t *args)
 {
@@ -286,17 +341,14 @@ long call_signalfd4(struct task *task, const uint64_t *args)
         return -EINVAL;
     if (get_user(task, &mask, args[1], sizeof(mask)))
         return -EFAULT;
-    if ((int32_t)args[0] != -1 && (!file || file->node->operations != &signalfd_operations))
+    mask &= ~SIGNALS_UNBLOCKABLE;
+    if ((int32_t)args[0] == -1)
+        return create_signalfd(task, mask, flags);
+    if (!file || file->node->operations != &signalfd_operations)
         return file ? -EINVAL : -EBADF;
-
-    struct node *node =
-        file ? file->node
-             : node_create_with(task->system, &signalfd_operations, 0600, sizeof(mask));
-
-    if (node)
-        *(uint64_t *)node->state = mask & ~(BIT(SIGKILL - 1) | BIT(SIGSTOP - 1));
-    thread_wake_all(&task->system->polling);
-    return file ? (int32_t)args[0] : descriptor_open_new(task, node, O_RDWR | flags);
+    ((struct signalfd *)file->node->state)->mask = mask;
+    node_wake(task->system, file->node, POLL_IN);
+    return (int32_t)args[0];
 }
 
 long call_signalfd(struct task *task, const uint64_t *args)

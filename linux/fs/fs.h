@@ -22,6 +22,10 @@ bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, b
 /* Gives the task descriptors of its own, and closes those that ask for it. */
 bool fs_exec(struct task *task);
 
+/* A call that waits keeps the open files that its row in the table names, until it ends. */
+void fs_hold_files(struct task *task, const uint64_t *args);
+void fs_release_files(struct task *task);
+
 /* Does nothing the second time. */
 void fs_exit(struct task *task);
 
@@ -49,6 +53,17 @@ struct node *node_create_anonymous(struct system *system, uint64_t size_bytes);
 void node_hold(struct node *node);
 void node_drop(struct system *system, struct node *node);
 
+/* The areas that map a regular file. linux/memory/ keeps the list. */
+struct node_mappings {
+    struct area *first;
+    unsigned shared_writers; /* those through which the file can change unseen */
+
+    /* Called, unless there are none, when bytes of the file have changed or been cut off. */
+    void (*refresh)(struct node *node, uint64_t offset, uint64_t end);
+};
+
+struct node_mappings *node_mappings(struct node *node);
+
 uint64_t node_size_bytes(const struct node *node);
 
 /* Its entry in the plan, by which its code is named and unwound; NULL if it is not as it came. */
@@ -65,9 +80,9 @@ const uint8_t *node_bytes(const struct node *node, uint64_t offset, uint64_t *si
 
 /*
  * The whole file as pages of the plan, zero to the end of the last; or NULL if it is not so. They
- * must never be written. They miss later writes to the file, which is then told if `is_shared`.
+ * must never be written, and they miss later changes to the file.
  */
-const uint8_t *node_constant_pages(struct node *node, bool is_shared);
+const uint8_t *node_constant_pages(const struct node *node);
 
 /*
  * As node_bytes(), but pages of the node's own, which stay where they are while it is held and

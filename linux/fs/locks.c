@@ -168,8 +168,10 @@ static long find_range(const struct open_file *file, const struct flock *given, 
     return 0;
 }
 
-long lock_control(struct task *task, struct open_file *file, int command, uint64_t vaddr)
+long lock_control(struct task *task, struct open_file *file, const uint64_t *args)
 {
+    int command = (int)args[1];
+    uint64_t vaddr = args[2];
     bool of_file = command >= F_OFD_GETLK;
     struct lock wish = {
         .owner = of_file ? (const void *)file : task->descriptors,
@@ -188,6 +190,11 @@ long lock_control(struct task *task, struct open_file *file, int command, uint64
     if (command != COMMAND_TEST) {
         if ((wish.type == LOCK_READ && !file_reads(file)) ||
             (wish.type == LOCK_WRITE && !file_writes(file)))
+            return -EBADF;
+
+        /* If its descriptor was closed while it waited, nothing would release a process's lock. */
+        if (!of_file && descriptor_any_file(task, args[0]) != file &&
+            !find_obstacle(file->node, &wish))
             return -EBADF;
         return take(task, file->node, wish, command == COMMAND_WAIT);
     }

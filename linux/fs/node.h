@@ -4,6 +4,7 @@
 #include "abi/plan_file.h"
 #include "linux/fs/abi.h"
 #include "linux/fs/channel.h"
+#include "linux/fs/fs.h"
 #include "linux/fs/output.h"
 
 #define FILE_MAX_BYTES (64 * GIB)
@@ -37,8 +38,8 @@ struct contents {
     uint32_t chunk_count;
     uint8_t seals;
     bool may_seal, is_written, is_renamed;
-    bool is_shared;   /* its chunks may be mapped */
-    bool is_borrowed; /* `given` may be mapped as shared */
+    bool is_shared; /* its chunks may be mapped */
+    struct node_mappings mappings;
 };
 
 /* A directory's names are its origin's, then those made up, then those in its slots. */
@@ -140,7 +141,7 @@ struct folders {
 };
 
 extern const struct operations file_operations, folder_operations, link_operations, pipe_operations,
-    stream_operations, signalfd_operations, socket_name_operations;
+    stream_operations, socket_name_operations;
 
 static inline bool node_is(const struct node *node, unsigned type)
 {
@@ -193,7 +194,8 @@ long contents_resize(struct task *task, struct node *node, uint64_t size_bytes);
 
 /* locks.c */
 
-long lock_control(struct task *task, struct open_file *file, int command, uint64_t vaddr);
+/* `args` are those of fcntl(). */
+long lock_control(struct task *task, struct open_file *file, const uint64_t *args);
 
 /* `owner` is an open file or a table of descriptors. */
 void lock_release(struct system *system, struct node *node, const void *owner);
@@ -207,6 +209,9 @@ void epoll_forget(struct system *system, const struct open_file *file);
 
 /* Whether the other end of a FIFO has been opened. */
 bool pipe_is_met(const struct open_file *file);
+
+/* Drops bytes of the first message, which splice() has taken. */
+void pipe_consume(struct system *system, struct node *node, uint64_t size_bytes);
 
 /* F_SETPIPE_SZ. */
 long pipe_resize(struct system *system, struct node *node, uint32_t size_bytes);

@@ -16,6 +16,11 @@ static uint64_t room_bytes(const struct pipe *pipe)
     return channel->capacity_bytes - MIN(used_bytes, channel->capacity_bytes);
 }
 
+static bool is_full(const struct pipe *pipe)
+{
+    return room_bytes(pipe) < ATOMIC_BYTES;
+}
+
 static long open_pipe(struct task *task, struct open_file *file)
 {
     struct pipe *pipe = &file->node->pipe;
@@ -56,6 +61,21 @@ static void close_pipe(struct system *system, struct open_file *file)
         node_wake(system, file->node, POLL_ALL);
 }
 
+/* Only the read that ends a pipe's fullness is an edge for EPOLLOUT. */
+static void wake_writers(struct system *system, struct node *node, bool was_full)
+{
+    if (was_full && !is_full(&node->pipe))
+        node_wake(system, node, POLL_OUT);
+}
+
+void pipe_consume(struct system *system, struct node *node, uint64_t size_bytes)
+{
+    bool was_full = is_full(&node->pipe);
+
+    channel_consume(system, &node->pipe.channel, size_bytes);
+    wake_writers(system, node, was_full);
+}
+
 static long read_pipe(struct transfer *transfer)
 {
     struct node *node = transfer->file->node;
@@ -63,10 +83,10 @@ static long read_pipe(struct transfer *transfer)
     if (!transfer->left_bytes || !node->pipe.channel.first)
         return transfer->left_bytes && node->pipe.writers ? -EAGAIN : 0;
 
+    bool was_full = is_full(&node->pipe);
     long err = channel_read(&node->pipe.channel, transfer);
 
-    if (room_bytes(&node->pipe) >= ATOMIC_BYTES)
-        node_wake(transfer->task->system, node, POLL_OUT);
+    wake_writers(transfer->task->system, node, was_full);
     return err;
 }
 
@@ -100,8 +120,7 @@ static unsigned poll_pipe(struct task *task, const struct open_file *file)
         events |= (pipe->channel.first ? POLL_IN : 0) |
                   (!pipe->writers && pipe_is_met(file) ? POLL_HUNG_UP : 0);
     if (file_writes(file))
-        events |=
-            (room_bytes(pipe) >= ATOMIC_BYTES ? POLL_OUT : 0) | (pipe->readers ? 0 : POLL_ERROR);
+        events |= (is_full(pipe) ? 0 : POLL_OUT) | (pipe->readers ? 0 : POLL_ERROR);
     return events;
 }
 

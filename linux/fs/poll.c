@@ -18,10 +18,16 @@ static long get_timeout(struct task *task, struct timeout *timeout, uint64_t vad
     return vaddr ? get_user_time(task, &timeout->span_ns, vaddr, unit_ns) : 0;
 }
 
+/* With nothing ready, a signal comes before the timeout, even one of 0. */
+static bool times_out(struct task *task, const struct timeout *timeout)
+{
+    return task_timeout(task, timeout->span_ns) && !signal_interrupts(task);
+}
+
 /* `ready` is the count so far, or an error. */
 static long finish(struct task *task, const struct timeout *timeout, long ready)
 {
-    bool is_over = task_timeout(task, timeout->span_ns);
+    bool is_over = times_out(task, timeout);
 
     if (timeout->vaddr && timeout->span_ns && (ready || is_over || signal_interrupts(task)))
         put_user_time(task, timeout->vaddr,
@@ -136,7 +142,7 @@ static long select_until(struct task *task, const uint64_t *args, const struct t
     uint32_t count = MIN((uint32_t)args[0], MAX(task->descriptors->capacity, WORD_BITS));
     long ready = select_all(task, count, args + 1, false);
 
-    if (ready > 0 || (!ready && task_timeout(task, timeout->span_ns)))
+    if (ready > 0 || (!ready && times_out(task, timeout)))
         ready = select_all(task, count, args + 1, true);
     return finish(task, timeout, ready);
 }

@@ -97,9 +97,7 @@ long transfer_wait(const struct transfer *transfer)
 
     if (!blocks(transfer))
         return -EAGAIN;
-    return task_wait(transfer->task,
-                     operations == &signalfd_operations ? &transfer->task->system->polling
-                                                        : &node->waiters,
+    return task_wait(transfer->task, &node->waiters,
                      transfer->writes ? operations->awaits_write : operations->awaits_read);
 }
 

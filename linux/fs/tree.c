@@ -103,6 +103,7 @@ void fs_exit(struct task *task)
 
     if (unfinished)
         file_drop(system, unfinished);
+    fs_release_files(task);
     if (task->descriptors)
         descriptors_drop(system, task->descriptors);
     if (task->folders && !--task->folders->references) {

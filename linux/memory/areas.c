@@ -20,6 +20,7 @@ struct areas *areas_create(struct system *system)
         return NULL;
     areas->system = system;
     areas->users = 1;
+    areas->registered_barriers = 0;
     areas->count = areas->capacity = areas->vacant.count = 0;
     areas->items = NULL;
     areas->guard = (struct extent){ 0 };
@@ -324,6 +325,7 @@ struct areas *areas_fork(struct areas *from)
     areas->break_start_vaddr = from->break_start_vaddr;
     areas->break_vaddr = from->break_vaddr;
     areas->guard = from->guard;
+    areas->registered_barriers = from->registered_barriers;
     extents_copy(&areas->vacant, &from->vacant);
     for (size_t i = 0; i < from->count; i++) {
         struct area *area = from->items[i];

@@ -33,7 +33,7 @@ static bool provide_file(struct areas *areas, const struct area *area, uint64_t 
     uint64_t offset = area->offset + (vaddr - area->start);
     bool shared = area->flags & AREA_SHARED;
     bool may_write = shared ? !(area->flags & AREA_READ_ONLY) : area->access & ACCESS_WRITE;
-    const uint8_t *pages = may_write ? NULL : node_constant_pages(area->node, shared);
+    const uint8_t *pages = may_write ? NULL : node_constant_pages(area->node);
 
     if (pages)
         pages += offset;

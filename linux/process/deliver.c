@@ -4,6 +4,10 @@
 #define RED_ZONE_BYTES 128
 #define SYSCALL_BYTES  2
 
+/* In a page fault's error code. Intel SDM vol. 3A, 4.7. */
+#define PAGE_FAULT_WRITE BIT(1)
+#define PAGE_FAULT_FETCH BIT(4)
+
 /* clang-format off */
 enum { SEGV_MAPERR = 1, SEGV_ACCERR };
 enum { BUS_ADRALN = 1, BUS_ADRERR };
@@ -71,6 +75,16 @@ void deliver_by_force(struct task *task, struct signal_info info)
     signal_send(task->process, task, &info);
 }
 
+/* Any of these rights would allow the access. A page that can be written or run can be read. */
+static unsigned access_needed(uint64_t error)
+{
+    if (error & PAGE_FAULT_WRITE)
+        return ACCESS_WRITE;
+    if (error & PAGE_FAULT_FETCH)
+        return ACCESS_EXECUTE;
+    return ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE;
+}
+
 void deliver_fault(struct task *task, uint64_t vaddr)
 {
     const struct user_registers *registers = task->thread.registers;
@@ -82,7 +96,8 @@ void deliver_fault(struct task *task, uint64_t vaddr)
 
         info.vaddr = task->fault.vaddr = vaddr;
         info.code = area ? SEGV_ACCERR : SEGV_MAPERR;
-        if (area && area->access && !space_find(task->thread.space, vaddr, 1).paddr) {
+        if (area && area->access & access_needed(registers->error) &&
+            !space_find(task->thread.space, vaddr, 1).paddr) {
             info.signal = SIGBUS; /* past the end of its file */
             info.code = BUS_ADRERR;
         }
@@ -110,6 +125,7 @@ static void interrupt_call(struct task *task, const struct signal_action *action
     else
         registers->rax = -EINTR;
     task->call = NULL;
+    fs_release_files(task);
 }
 
 static void handle(struct task *task, const struct signal_info *info, struct signal_action *action)

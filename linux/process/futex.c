@@ -4,12 +4,14 @@
 /* clang-format off */
 enum {
     FUTEX_WAIT, FUTEX_WAKE, FUTEX_REQUEUE = 3, FUTEX_CMP_REQUEUE, FUTEX_WAKE_OP, FUTEX_LOCK_PI,
-    FUTEX_UNLOCK_PI, FUTEX_TRYLOCK_PI, FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET, FUTEX_LOCK_PI2 = 13,
+    FUTEX_UNLOCK_PI, FUTEX_TRYLOCK_PI, FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET,
+    FUTEX_WAIT_REQUEUE_PI, FUTEX_LOCK_PI2 = 13,
 };
 /* clang-format on */
 
 #define FUTEX_PRIVATE  BIT(7)
 #define FUTEX_REALTIME BIT(8)
+#define FUTEX_COMMAND  (~(FUTEX_PRIVATE | FUTEX_REALTIME))
 #define FUTEX_ANY_BITS UINT32_MAX
 
 /* In the word of a robust or priority-inheriting lock. */
@@ -80,18 +82,9 @@ void futex_wake_one(struct task *task, uint64_t vaddr)
     wake(task->system, key_of(task, vaddr, false), 1, FUTEX_ANY_BITS);
 }
 
-/* `clock` is the one that an absolute time is on, or -1 for a span. */
-static long block(struct task *task, struct futex_key key, uint32_t bits, uint64_t time_vaddr,
-                  int clock)
+static long block(struct task *task, struct futex_key key, uint32_t bits, uint64_t span_ns)
 {
-    uint64_t span_ns = NEVER, now_ns = 0;
-    long err = time_vaddr ? get_user_time(task, &span_ns, time_vaddr, 1) : 0;
-
-    if (err)
-        return err;
-    if (time_vaddr && clock >= 0)
-        clock_read(task->system, clock, &now_ns);
-    if (task_timeout(task, span_ns - MIN(now_ns, span_ns)))
+    if (task_timeout(task, span_ns))
         return -ETIMEDOUT;
     task->futex = key;
     task->futex_bits = bits;
@@ -99,7 +92,7 @@ static long block(struct task *task, struct futex_key key, uint32_t bits, uint64
 }
 
 static long wait(struct task *task, struct futex_key key, const uint64_t *args, uint32_t bits,
-                 int clock)
+                 uint64_t span_ns)
 {
     uint32_t word;
 
@@ -107,7 +100,7 @@ static long wait(struct task *task, struct futex_key key, const uint64_t *args, 
         return -ETIMEDOUT;
     if (get_user(task, &word, args[0], sizeof(word)))
         return -EFAULT;
-    return word == (uint32_t)args[2] ? block(task, key, bits, args[3], clock) : -EAGAIN;
+    return word == (uint32_t)args[2] ? block(task, key, bits, span_ns) : -EAGAIN;
 }
 
 static long requeue(struct task *task, struct futex_key key, struct futex_key to,
@@ -171,7 +164,7 @@ static long change_and_wake(struct task *task, struct futex_key key, struct fute
 
 /* All threads have one priority, so there is none to inherit. */
 static long lock(struct task *task, struct futex_key key, const uint64_t *args, bool waits,
-                 int clock)
+                 uint64_t span_ns)
 {
     uint32_t word;
 
@@ -190,7 +183,7 @@ static long lock(struct task *task, struct futex_key key, const uint64_t *args, 
     if (put_user(task, args[0], &word, sizeof(word)))
         return -EFAULT;
     task->restarts = true;
-    return !owner ? 0 : waits ? block(task, key, FUTEX_ANY_BITS, args[3], clock) : -EAGAIN;
+    return !owner ? 0 : waits ? block(task, key, FUTEX_ANY_BITS, span_ns) : -EAGAIN;
 }
 
 /* Hands the lock to the first that waits for it. */
@@ -208,20 +201,61 @@ static long unlock(struct task *task, struct futex_key key, uint64_t vaddr, uint
     return put_user(task, vaddr, &word, sizeof(word));
 }
 
+/* How long a command may wait from now. FUTEX_WAIT is given a span, and the others a time. */
+static long get_timeout(struct task *task, unsigned op, uint64_t vaddr, uint64_t *span_ns)
+{
+    unsigned command = op & FUTEX_COMMAND;
+    bool is_real_time = op & FUTEX_REALTIME || command == FUTEX_LOCK_PI;
+    uint64_t now_ns;
+
+    *span_ns = NEVER;
+    if (!vaddr || (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET &&
+                   command != FUTEX_LOCK_PI && command != FUTEX_LOCK_PI2))
+        return 0;
+
+    long err = get_user_time(task, span_ns, vaddr, 1);
+
+    if (err || command == FUTEX_WAIT)
+        return err;
+    clock_read(task->system, is_real_time ? CLOCK_REALTIME : CLOCK_MONOTONIC, &now_ns);
+    *span_ns -= MIN(now_ns, *span_ns);
+    return 0;
+}
+
+/* Linux names a shared futex by its page, so that must be there even to wake nobody. */
+static long check_address(struct task *task, uint64_t vaddr, unsigned op)
+{
+    if (vaddr % sizeof(uint32_t))
+        return -EINVAL;
+    return op & FUTEX_PRIVATE || space_page(task->thread.space, vaddr, ACCESS_READ) ? 0 : -EFAULT;
+}
+
 long call_futex(struct task *task, const uint64_t *args)
 {
-    unsigned op = args[1], command = op & ~(FUTEX_PRIVATE | FUTEX_REALTIME);
-    int clock = op & FUTEX_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+    unsigned op = args[1], command = op & FUTEX_COMMAND;
     bool has_second = command >= FUTEX_REQUEUE && command <= FUTEX_WAKE_OP;
     bool has_bits = command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET;
     uint32_t bits = has_bits ? args[5] : FUTEX_ANY_BITS;
+    uint64_t span_ns;
+    long err;
 
     if (task->futex_woken) {
         task->futex_woken = false;
         return 0;
     }
-    if (args[0] % sizeof(uint32_t) || (has_second && args[4] % sizeof(uint32_t)) || !bits)
+    if ((err = get_timeout(task, op, args[3], &span_ns)))
+        return err;
+    if (op & FUTEX_REALTIME && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI2 &&
+        command != FUTEX_WAIT_REQUEUE_PI) {
+        /* Linux's own answer, so it is not to be reported as a missing call. */
+        task->thread.registers->rax = -ENOSYS;
+        return CALL_DONE;
+    }
+    if (!bits)
         return -EINVAL;
+    if ((err = check_address(task, args[0], op)) ||
+        (has_second && (err = check_address(task, args[4], op))))
+        return err;
 
     struct futex_key key = key_of(task, args[0], op & FUTEX_PRIVATE);
     struct futex_key second = has_second ? key_of(task, args[4], op & FUTEX_PRIVATE) : key;
@@ -229,7 +263,7 @@ long call_futex(struct task *task, const uint64_t *args)
     switch (command) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
-        return wait(task, key, args, bits, has_bits ? clock : -1);
+        return wait(task, key, args, bits, span_ns);
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
         return wake(task->system, key, MAX((int)args[2], 1), bits);
@@ -241,8 +275,7 @@ long call_futex(struct task *task, const uint64_t *args)
     case FUTEX_LOCK_PI:
     case FUTEX_LOCK_PI2:
     case FUTEX_TRYLOCK_PI:
-        return lock(task, key, args, command != FUTEX_TRYLOCK_PI,
-                    command == FUTEX_LOCK_PI ? CLOCK_REALTIME : clock);
+        return lock(task, key, args, command != FUTEX_TRYLOCK_PI, span_ns);
     case FUTEX_UNLOCK_PI:
         return unlock(task, key, args[0], 0);
     default:

@@ -12,7 +12,11 @@
 enum { SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE = 5, SCHED_DEADLINE };
 /* clang-format on */
 
+/* Each command of membarrier() is a bit. A private one is registered for by the next bit. */
 #define MEMBARRIER_COMMANDS BITS(8, 0)
+#define MEMBARRIER_RSEQ     BIT(7)
+#define MEMBARRIER_PRIVATE  (BIT(3) | BIT(5) | MEMBARRIER_RSEQ)
+#define MEMBARRIER_FLAG_CPU 1
 
 #define RSEQ_BYTES           32
 #define RSEQ_UNREGISTER      1
@@ -159,12 +163,19 @@ long call_getcpu(struct task *task, const uint64_t *args)
 /* On one core, every other thread has passed a barrier already. */
 long call_membarrier(struct task *task, const uint64_t *args)
 {
-    unsigned command = args[0];
+    unsigned command = args[0], flags = args[1];
+    unsigned *registered = &task->process->areas->registered_barriers;
 
-    (void)task;
+    if (flags && (command != MEMBARRIER_RSEQ || flags != MEMBARRIER_FLAG_CPU))
+        return -EINVAL;
     if (!command)
         return MEMBARRIER_COMMANDS;
-    return command & MEMBARRIER_COMMANDS && !(command & (command - 1)) ? 0 : -EINVAL;
+    if (!(command & MEMBARRIER_COMMANDS) || bit_count(command) > 1)
+        return -EINVAL;
+    if (command & MEMBARRIER_PRIVATE)
+        return *registered & command << 1 ? 0 : -EPERM;
+    *registered |= command;
+    return 0;
 }
 
 long call_rseq(struct task *task, const uint64_t *args)

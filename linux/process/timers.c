@@ -58,7 +58,10 @@ static void send(struct signal_timer *timer, uint64_t overruns)
         if (queued)
             return;
     }
-    signal_send(process, task, &info);
+    if (!task && clock_counts_work(timer->clock))
+        signal_send_to_running(process, &info);
+    else
+        signal_send(process, task, &info);
 }
 
 static void ring(struct timer *alarm)

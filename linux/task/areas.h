@@ -23,7 +23,8 @@ struct area {
 struct areas {
     struct space space;
     struct system *system;
-    unsigned users; /* processes */
+    unsigned users;               /* processes */
+    unsigned registered_barriers; /* commands of membarrier() */
     size_t count, capacity;
     struct area **items; /* ascending */
     uint64_t break_start_vaddr, break_vaddr;

@@ -156,8 +156,11 @@ static long enqueue(struct process *process, struct pending *pending,
 
 /* NOLINTBEGIN(misc-no-recursion): a child that is continued tells its parent by SIGCHLD */
 
-long signal_send(struct process *process, struct task *task, const struct signal_info *info)
+/* A signal for the process goes to `favourite`, unless that is NULL or blocks it. */
+static long send(struct process *process, struct task *task, struct task *favourite,
+                 const struct signal_info *info)
 {
+    struct system *system = process->system;
     uint64_t bit = SIGNAL_BIT(info->signal);
     const struct task *receiver = task ? task : process->tasks;
 
@@ -178,12 +181,28 @@ long signal_send(struct process *process, struct task *task, const struct signal
 
     long err = enqueue(process, task ? &task->pending : &process->pending, info);
 
-    if (!task)
+    if (favourite && !(favourite->blocked & bit))
+        alert(favourite);
+    else if (!task)
         signal_reassign(process, bit);
-    else if (!(task->blocked & bit))
-        alert(task);
-    thread_wake_all(&process->system->polling);
+    for (struct signal_listener *listener = system->signal_listeners; listener;
+         listener = listener->next)
+        listener->hear(system, listener, info->signal);
+    thread_wake_all(&system->polling);
     return err;
+}
+
+long signal_send(struct process *process, struct task *task, const struct signal_info *info)
+{
+    return send(process, task, task, info);
+}
+
+long signal_send_to_running(struct process *process, const struct signal_info *info)
+{
+    struct thread *thread = process->system->scheduler->current;
+    struct task *running = thread ? CONTAINER_OF(thread, struct task, thread) : NULL;
+
+    return send(process, NULL, running && running->process == process ? running : NULL, info);
 }
 
 struct signal_info signal_describe_child(const struct process *process)

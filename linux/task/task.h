@@ -13,6 +13,21 @@
 struct tree;        /* linux/fs/: all that the processes share of files */
 struct descriptors; /* linux/fs/: a table of descriptors */
 struct folders;     /* linux/fs/: a working directory and a umask */
+struct open_file;   /* linux/fs/: what a descriptor names */
+
+#define HELD_FILES_MAX 2
+
+/* Told of each signal that becomes pending: a signalfd. */
+struct signal_listener {
+    void (*hear)(struct system *system, struct signal_listener *listener, unsigned signal);
+    struct signal_listener *next;
+};
+
+/* What getrusage() says of memory. */
+struct memory_use {
+    uint64_t touched_pages; /* each time that one is first touched since it was mapped */
+    uint64_t peak_bytes;    /* the most that were touched and held at once */
+};
 
 struct limit {
     uint64_t soft, hard;
@@ -68,8 +83,11 @@ struct system {
     uint64_t call_count, clock_readings, random_state;
     struct wait_queue futexes[FUTEX_QUEUES];
     struct code_range *code, **code_end;
-    bool out_of_memory; /* for a page that a program had been promised */
-    bool had_company;   /* two threads were alive at once */
+    struct signal_listener *signal_listeners;
+    struct memory_use memory; /* of all processes together, as last counted */
+    int64_t resident_bytes;   /* likewise */
+    bool out_of_memory;       /* for a page that a program had been promised */
+    bool had_company;         /* two threads were alive at once */
 
     /* How it ended. */
     struct task *last_task;
@@ -100,6 +118,8 @@ struct process {
     unsigned status; /* as wait() gives it */
     unsigned exit_signal, parent_death_signal;
     uint64_t ended_tasks_ns, children_ns;
+    struct memory_use past_memory, children_memory; /* the first is of programs that it has left */
+    uint64_t memory_counted_ns; /* its CPU time when its pages were last counted */
 
     struct signal_timer *timers;
     int next_timer_id;
@@ -126,6 +146,11 @@ struct task {
     const char *waits_for;
     bool restarts; /* after a handler, whatever the handler's flags */
     struct process *vfork_child;
+    unsigned held_count;
+    struct held_file {
+        uint32_t descriptor;
+        struct open_file *file;
+    } held[HELD_FILES_MAX]; /* what its descriptors named when it began to wait */
 
     struct pending pending;
     uint64_t blocked, blocked_after_call;
@@ -150,11 +175,14 @@ struct task {
 
 /*
  * A system call returns its result or a negated error. -ENOSYS, for a form that it lacks, is
- * reported to the user. In the table, RESTARTS says that SA_RESTART applies to it.
+ * reported to the user. In the table, RESTARTS says that SA_RESTART applies to it. HOLDS(n) says
+ * that argument n is a descriptor whose file it keeps while it waits, as close(2) describes.
  */
 #define DECLARE_CALL(number, name, flags) long call_##name(struct task *task, const uint64_t *args);
 
 #define RESTARTS BIT(0)
+#define HOLDS(n) BIT(1 + (n))
+#define BLOCKS   (RESTARTS | HOLDS(0))
 
 #define CALL_WAITS INT64_MIN
 #define CALL_DONE  (INT64_MIN + 1) /* it has set the registers itself */
@@ -209,6 +237,9 @@ static inline void system_notice(struct system *system, enum notice_code code)
 
 /* To one task, or if that is NULL to any. Returns 0, or -EAGAIN if too many are queued. */
 long signal_send(struct process *process, struct task *task, const struct signal_info *info);
+
+/* To the process, from a timer on a CPU clock: the task that is running is the first choice. */
+long signal_send_to_running(struct process *process, const struct signal_info *info);
 
 /* Tells its parent that a process has ended, stopped or continued, by its `status`. */
 void signal_parent(struct process *process);

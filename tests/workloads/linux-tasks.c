@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -83,6 +84,7 @@ static void memory(void)
     own = mremap(own, PAGE, 3 * PAGE, MREMAP_MAYMOVE);
     SHOW(own[2 * PAGE]);
     APART(seen[4 * PAGE] = 1);
+    APART(mprotect(seen + 4 * PAGE, PAGE, PROT_READ); seen[4 * PAGE] = 1);
     SHOW(mprotect(fixed, PAGE, READ_WRITE));
     SHOW(failure(mmap(NULL, PAGE, READ_WRITE, MAP_SHARED, reader, 0)));
     SHOW(failure(mmap(NULL, PAGE, READ_WRITE, MAP_ANONYMOUS, -1, 0)));
@@ -379,6 +381,48 @@ static void threads(void)
     puts(name);
 }
 
+static void refusals(void)
+{
+    const struct timespec bad = { 0, -1 };
+
+    SHOW(syscall(SYS_futex, &flag, FUTEX_WAIT, flag + 1, &bad));
+    SHOW(syscall(SYS_futex, &flag, FUTEX_WAIT | FUTEX_CLOCK_REALTIME, flag + 1, NULL));
+    SHOW(syscall(SYS_futex, PAGE, FUTEX_WAKE, 1));
+    SHOW(syscall(SYS_futex, PAGE, FUTEX_WAKE_PRIVATE, 1));
+    SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0));
+    SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0));
+    SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0));
+    SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 1));
+    SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0));
+}
+
+static volatile int interrupted_id;
+
+static void note_thread(int signal)
+{
+    (void)signal;
+    interrupted_id = gettid();
+}
+
+/* Whether the signal of a timer on the process's CPU clock comes to the thread that works. */
+static void *work_until_signal(void *which)
+{
+    interrupted_id = 0;
+    usleep(1000); /* until the main thread waits */
+    ring_in(2000, 0, (int)(long)which);
+    while (!interrupted_id)
+        continue;
+    return (void *)(long)(interrupted_id == gettid());
+}
+
+static void cpu_timers(void)
+{
+    signal(SIGPROF, note_thread);
+    signal(SIGVTALRM, note_thread);
+    SHOW(join(start(work_until_signal, ITIMER_PROF)));
+    SHOW(join(start(work_until_signal, ITIMER_VIRTUAL)));
+}
+
 static long run(char *const *words)
 {
     int status;
@@ -444,6 +488,8 @@ int main(int argc, char **argv)
     faults();
     signals();
     threads();
+    refusals();
+    cpu_timers();
     processes(argv[0]);
     return 0;
 }

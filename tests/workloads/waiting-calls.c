@@ -1,9 +1,11 @@
 /* Tries pipes, sockets and the calls that wait for descriptors, with each flag and error. */
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
@@ -289,6 +291,140 @@ static void try_named_sockets(void)
     SHOW(getpeername(client, (struct sockaddr *)bytes, &size), size, bytes[2]);
 }
 
+static void try_edges(void)
+{
+    int epoll = epoll_create1(0);
+
+    SHOW(pipe2(ends, O_NONBLOCK), watch(epoll, EPOLL_CTL_ADD, ends[1], EPOLLOUT | EPOLLET));
+    SHOW(next_event(epoll, 0), write(ends[1], "x", 1), read_all(ends[0]), next_event(epoll, 0));
+    SHOW(write(ends[1], bytes, sizeof(bytes)), next_event(epoll, 0));
+    SHOW(read_all(ends[0]), next_event(epoll, 0), next_event(epoll, 0));
+}
+
+static sigset_t block_only(int number)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    sigprocmask(SIG_SETMASK, &set, NULL);
+    return set;
+}
+
+static void try_signalfd(void)
+{
+    const sigset_t set = block_only(SIGUSR2);
+    struct sigevent event = { { 42 }, SIGUSR2, .sigev_notify = SIGEV_SIGNAL };
+    int inner = epoll_create1(0), outer = epoll_create1(0), heard = signalfd(-1, &set, 0), timer;
+    struct signalfd_siginfo info;
+
+    SHOW(watch(inner, EPOLL_CTL_ADD, heard, EPOLLIN | EPOLLET),
+         watch(outer, EPOLL_CTL_ADD, inner, EPOLLIN), next_event(outer, 0));
+    for (int i = 0; i < 2; i++) /* so that the ID is not 0 */
+        syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
+    syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){ { 0, MS }, { 0, 20 * MS } }, NULL);
+    SHOW(next_event(outer, 5000), usleep(20000), read(heard, &info, sizeof(info)));
+    SHOW(((int)info.ssi_tid == timer), (info.ssi_overrun > 5), info.ssi_pid + info.ssi_uid,
+         info.ssi_int);
+    syscall(SYS_timer_delete, timer);
+    SHOW(raise(SIGUSR2), next_event(inner, 0), next_event(inner, 0));
+    signal(SIGUSR2, SIG_IGN);
+}
+
+static void try_signal_before_timeout(void)
+{
+    const struct timespec now = { 0 };
+    sigset_t none;
+
+    sigemptyset(&none);
+    block_only(SIGUSR1);
+    signals = 0;
+    SHOW(raise(SIGUSR1), ppoll(NULL, 0, &now, &none), signals);
+    SHOW(raise(SIGUSR1), pselect(0, NULL, NULL, NULL, &now, &none), signals);
+    SHOW(raise(SIGCHLD), ppoll(NULL, 0, &now, &none), signals);
+}
+
+static volatile int waiter_id;
+
+static void *make_call(void *words)
+{
+    const long *call = words;
+
+    waiter_id = gettid();
+
+    long result = syscall(call[0], call[1], call[2], call[3], call[4], call[5], call[6]);
+
+    return (void *)(result < 0 ? -errno : result);
+}
+
+static char waiter_state(void)
+{
+    char path[64], state = 0;
+
+    snprintf(path, sizeof(path), "/proc/self/task/%d/stat", waiter_id);
+
+    FILE *file = fopen(path, "r");
+
+    if (!file || fscanf(file, "%*s %*s %c", &state) != 1)
+        abort();
+    fclose(file);
+    return state;
+}
+
+/* Once a thread waits in the call, points its first argument at another file. */
+static pthread_t replace_under(long call[7])
+{
+    int other = open("/dev/null", O_RDWR);
+    pthread_t thread;
+
+    waiter_id = 0;
+    pthread_create(&thread, NULL, make_call, call);
+    while (!waiter_id || waiter_state() != 'S')
+        usleep(1000);
+    dup2(other, (int)call[1]);
+    close(other);
+    return thread;
+}
+
+#define REPLACE_UNDER(...) (thread = replace_under((long[7]){ __VA_ARGS__ }))
+
+static long result_of(pthread_t thread)
+{
+    void *result;
+
+    pthread_join(thread, &result);
+    return (long)result;
+}
+
+/* A call that waits keeps the file that it began with, and keeps it open. */
+static void try_replacing(void)
+{
+    int epoll = epoll_create1(0), counter = eventfd(0, 0), holder = open("f", O_RDWR), out[2];
+    struct flock lock = { .l_type = F_WRLCK };
+    pthread_t thread;
+
+    SHOW(pipe(ends), pipe(out));
+    REPLACE_UNDER(SYS_read, ends[0], (long)bytes, 9);
+    SHOW(write(ends[1], "abc", 3), result_of(thread), write(ends[1], "d", 1));
+    SHOW(pipe(ends));
+    REPLACE_UNDER(SYS_write, ends[1], (long)bytes, 100000);
+    SHOW(read_all(ends[0]), result_of(thread));
+    SHOW(pipe(ends));
+    REPLACE_UNDER(SYS_splice, ends[0], 0, out[1], 0, 9);
+    SHOW(close(out[1]), write(ends[1], "ab", 2), result_of(thread), read_all(out[0]));
+    SHOW(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    REPLACE_UNDER(SYS_recvfrom, ends[0], (long)bytes, 9);
+    SHOW(write(ends[1], "abcd", 4), result_of(thread));
+    SHOW(watch(epoll, EPOLL_CTL_ADD, counter, EPOLLIN));
+    REPLACE_UNDER(SYS_epoll_wait, epoll, (long)bytes, 1, -1);
+    SHOW(eventfd_write(counter, 1), result_of(thread));
+    SHOW(flock(holder, LOCK_EX), fcntl(holder, F_OFD_SETLK, &lock));
+    REPLACE_UNDER(SYS_flock, open("f", O_RDWR), LOCK_EX);
+    SHOW(flock(holder, LOCK_UN), result_of(thread), flock(holder, LOCK_EX | LOCK_NB));
+    REPLACE_UNDER(SYS_fcntl, open("f", O_RDWR), F_SETLKW, (long)&lock);
+    SHOW(close(holder), result_of(thread));
+}
+
 int main(void)
 {
     const int handled[] = { SIGPIPE, SIGALRM, SIGUSR1 };
@@ -304,5 +440,9 @@ int main(void)
     try_socket_pairs();
     try_passing();
     try_named_sockets();
+    try_edges();
+    try_signalfd();
+    try_signal_before_timeout();
+    try_replacing();
     return 0;
 }
