@@ -70,7 +70,7 @@ void profile_enter(const struct block *stepped)
         stream_set_interval(interval);
     }
     if (DESK->follows_calls)
-        stacks_resume(DESK->rip, context.registers[RSP]);
+        stacks_resume(DESK->rip, context.registers[RSP], context.registers[RDX]);
 }
 
 void profile_stop(enum request request)

@@ -298,8 +298,28 @@ void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
         bequeath();
 }
 
-/* Only a signal moves a thread's stack while it is stopped. */
-void stacks_resume(uint64_t rip, uint64_t rsp)
+/* The kernel has moved the thread's stack while it was stopped. */
+static void follow_kernel(uint64_t rip, uint64_t rsp, uint64_t rdx)
+{
+    if (rsp == thread->rsp + WORD_BYTES) {
+        /* A function of the vsyscall page has returned. */
+        follow_return(rip, rsp);
+    } else if (rsp == thread->rsp - WORD_BYTES) {
+        /* A handler has changed its context to make a call, as Go's does to preempt. */
+        push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, thread->rip, rip }, 1),
+             PROFILE_FRAME_CALL, rsp, thread->rip);
+    } else if (rdx == rsp + WORD_BYTES) {
+        /* A handler starts: its third argument is the context, just above its return address. */
+        push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_SIGNAL, thread->rip, rip }, 1),
+             PROFILE_FRAME_SIGNAL, rsp, thread->rip);
+        top()->caller_rsp = thread->rsp;
+    } else if (!holds(top(), rsp)) {
+        /* A handler has changed its context to go on in a caller, or on another stack. */
+        unwind(rsp);
+    }
+}
+
+void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx)
 {
     region_need(REGION_TRACE, (PROFILE_TRACED_INSTRUCTIONS + UNCHECKED_INSTRUCTIONS_MAX) *
                                   sizeof(struct trace_row));
@@ -312,8 +332,6 @@ void stacks_resume(uint64_t rip, uint64_t rsp)
              PROFILE_FRAME_THREAD, rsp, 0);
         inherit(rip, rsp);
     } else if (rsp != thread->rsp) {
-        push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_SIGNAL, thread->rip, rip }, 1),
-             PROFILE_FRAME_SIGNAL, rsp, thread->rip);
-        top()->caller_rsp = thread->rsp;
+        follow_kernel(rip, rsp, rdx);
     }
 }

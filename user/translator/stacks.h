@@ -14,4 +14,4 @@ uint32_t stacks_cancel(void);
 void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call);
 
 /* The desk's thread goes on from there. */
-void stacks_resume(uint64_t rip, uint64_t rsp);
+void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx);
