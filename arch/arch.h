@@ -179,6 +179,15 @@ void arch_user_allow_rdtsc(bool allowed); /* otherwise it faults */
 
 /* x87, SSE, AVX, AVX-512, AMX and APX: what Linux lets a program use. */
 #define XSAVE_USER_STATES (BITS(2, 0) | BITS(7, 5) | BITS(19, 17))
+#define XSAVE_AMX_STATES  BITS(18, 17)
+
+/* XSETBV faults on one of AMX's two states alone, which is all that a hypervisor may list. */
+static inline uint64_t arch_user_xsave_states(const struct cpu_info *cpu)
+{
+    uint64_t states = cpu->xsave_states & XSAVE_USER_STATES;
+
+    return (states & XSAVE_AMX_STATES) == XSAVE_AMX_STATES ? states : states & ~XSAVE_AMX_STATES;
+}
 
 enum segment {
     SEGMENT_FS,

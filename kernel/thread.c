@@ -92,7 +92,7 @@ void scheduler_open(struct scheduler *scheduler, struct heap *heap, const struct
     *scheduler = (struct scheduler){
         .heap = heap,
         .random = seed,
-        .vector_states = cpu->xsave_states & XSAVE_USER_STATES,
+        .vector_states = arch_user_xsave_states(cpu),
         .vectors_bytes = MAX(cpu->xsave_bytes, sizeof(struct vectors)),
         .saved_bytes = MAX(cpuid_xsave_bytes(arch_cpuid), sizeof(struct vectors)),
     };

@@ -97,9 +97,9 @@ static void change_msr(uint32_t address, uint64_t clear, uint64_t set)
 
 static void enable_features(const struct cpu_info *cpu)
 {
-    uint64_t states = cpu->xsave_states & XSAVE_USER_STATES;
-    /* No SMAP: the kernel uses no program's addresses, and with it QEMU 7.2 faults on RETF. */
+    uint64_t states = arch_user_xsave_states(cpu);
 
+    /* No SMAP: the kernel uses no program's addresses, and with it QEMU 7.2 faults on RETF. */
     WRITE_CR(4, CR4_PAE | CR4_PCE | CR4_OSFXSR | CR4_OSXMMEXCPT |
                     (cpu->machine_check ? CR4_MCE : 0) | (cpu->fsgsbase ? CR4_FSGSBASE : 0) |
                     (states ? CR4_OSXSAVE : 0) | (cpu->smep ? CR4_SMEP : 0));

@@ -8,10 +8,12 @@
 #define PCI_FUNCTION     BITS(23, 8) /* with its bus and device */
 #define PCI_FUNCTIONS    0x10000
 #define DEVICE_FUNCTIONS 8
+#define PCI_ID           0x00
 #define PCI_COMMAND      0x04
 #define PCI_CLASS        0x08
 #define PCI_BAR_0        0x10
 #define PCI_BAR_1        0x14
+#define ID_VENDOR        BITS(15, 0)
 #define COMMAND_BITS     BITS(15, 0)
 #define COMMAND_PORTS    BIT(0)
 #define COMMAND_MEMORY   BIT(1)
@@ -88,14 +90,20 @@ static struct uart_location pci_port(uint32_t function)
     };
 }
 
+/* An empty slot reads as all ones. Firecracker has no bus, and its unknown ports read as 0. */
+static bool pci_is_present(uint32_t function)
+{
+    uint32_t vendor = pci_read(function, PCI_ID) & ID_VENDOR;
+
+    return vendor != ID_VENDOR && vendor != 0;
+}
+
 static bool try_pci(struct uart *uart, const struct uart_location *wanted, struct extents *memory)
 {
     for (uint32_t function = 0; function < PCI_FUNCTIONS; function++) {
-        uint32_t class = pci_read(function, PCI_CLASS);
-
-        if (class == UINT32_MAX && function % DEVICE_FUNCTIONS == 0)
-            function += DEVICE_FUNCTIONS - 1; /* no device */
-        else if (FIELD_GET(CLASS_CODE, class) == CLASS_SERIAL &&
+        if (function % DEVICE_FUNCTIONS == 0 && !pci_is_present(function))
+            function += DEVICE_FUNCTIONS - 1;
+        else if (FIELD_GET(CLASS_CODE, pci_read(function, PCI_CLASS)) == CLASS_SERIAL &&
                  try_port(uart, pci_port(function), wanted, memory))
             return true;
     }
