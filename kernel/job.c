@@ -21,6 +21,9 @@ struct team {
     struct extents job_memory[2], run_memory[2];
 };
 
+/* Stands for the CPUs that a machine with no MADT may have, beyond those that CPUID counts. */
+static struct core unknown_cores;
+
 static const char *trigger_refusal(const struct job *job)
 {
     const struct placed_event *trigger = &job->placement.events[job->spec->trigger];
@@ -174,6 +177,16 @@ static bool shows_waiting(const struct job *job, const struct run *run)
     return false;
 }
 
+/* A check may have been stopped before its first instruction, so it cannot be left to say so. */
+static bool leaves_verdict_open(const struct run *run)
+{
+    if (run->purpose == RUN_COMPANY)
+        return false;
+    if (run->job->spec->flags & JOB_DRIVES_THE_PMU)
+        return run->outcome != OUTCOME_EXITED;
+    return run->outcome == OUTCOME_REFUSED;
+}
+
 /* One run of each job, at the same time. Returns false when there are no more. */
 static bool run_together(struct team *team)
 {
@@ -205,6 +218,8 @@ static bool run_together(struct team *team)
         }
         if (run->purpose != RUN_COMPANY && !job->abandoned)
             report_run(run);
+        if (leaves_verdict_open(run))
+            probe_tally_unfinished();
         job->run_count++;
         job->has_regions |= run->service && run->service->region_count;
         job->abandoned |= run->outcome == OUTCOME_TIMEOUT || run->outcome == OUTCOME_REFUSED;
@@ -235,6 +250,10 @@ static const char *wake_team(struct machine *machine, struct team *team)
 
     if (!core)
         return "this machine has no such CPU";
+    if (core == &unknown_cores)
+        return "no ACPI table lists the CPUs, so there may be more, in other packages; --cpu 0 "
+               "asks "
+               "for the boot core alone";
     if (!core_wake(machine, core, 1))
         return core->apic_id == CORE_UNLISTED
                    ? "its CPU was not reached: CPUID counts it, but no ACPI table lists it"
@@ -258,7 +277,7 @@ static void run_team(struct machine *machine, struct team *team)
     if (jobs->refusal || end[-1].refusal)
         jobs->refusal = end[-1].refusal = jobs->refusal ? jobs->refusal : end[-1].refusal;
     if (jobs->refusal)
-        probe_tally_refusal();
+        probe_tally_unfinished();
     for (struct job *job = jobs; job < end; job++)
         report_job_start(job);
     while (!jobs->refusal && run_together(team))
@@ -294,6 +313,10 @@ void job_run_all(struct machine *machine, const struct plan *plan)
     unsigned next_id = 0;
     size_t members;
 
+    /* With no MADT, a job for all cores is refused once more, for those that nothing counts. */
+    size_t all_count = machine->core_count + !machine->acpi.cpu_count;
+
+    unknown_cores = (struct core){ .number = machine->core_count, .apic_id = CORE_UNLISTED };
     for (const struct plan_job *spec = plan->jobs; spec < end; spec += members) {
         bool all = spec->cpu == JOB_CPU_ALL;
 
@@ -302,7 +325,7 @@ void job_run_all(struct machine *machine, const struct plan *plan)
         team.count = spec->flags & JOB_DRIVES_THE_PMU && !machine->cores[0].sibling ? 1 : members;
         if (!boot_options_select(&machine->options, plan->strings + spec->name_string))
             continue;
-        for (uint32_t cpu = 0; cpu < (all ? machine->core_count : 1); cpu++) {
+        for (uint32_t cpu = 0; cpu < (all ? all_count : 1); cpu++) {
             for (size_t i = 0; i < team.count; i++)
                 team.jobs[i] = (struct job){
                     .id = next_id++,
@@ -311,7 +334,10 @@ void job_run_all(struct machine *machine, const struct plan *plan)
                     .spec = spec + i,
                     .memory = &team.job_memory[i],
                 };
-            team.jobs[0].core = find_core(machine, all ? cpu : spec->cpu);
+            if (cpu == machine->core_count)
+                team.jobs[0].core = &unknown_cores;
+            else
+                team.jobs[0].core = find_core(machine, all ? cpu : spec->cpu);
             run_team(machine, &team);
         }
     }

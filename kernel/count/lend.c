@@ -134,7 +134,7 @@ void probe_start_tally(void)
     bytes_clear(shared, sizeof(shared));
 }
 
-void probe_tally_refusal(void)
+void probe_tally_unfinished(void)
 {
     shared[SHARED_UNFINISHED]++;
 }

@@ -13,5 +13,5 @@ void lend_end(struct core *core);
 /* The verdict of a plan's checks; or, if it made none, of the self-test on each core that it used.
  */
 void probe_start_tally(void);
-void probe_tally_refusal(void);
+void probe_tally_unfinished(void);
 enum pmu_verdict probe_give_verdict(const struct machine *machine);

@@ -46,6 +46,23 @@ ends() {
     expect '[.jobs[] | select(.reason // "" | test("not reached")).cpu]' '[1,2]'
 }
 
+@test "with no table, a CPU in another package is not passed over in silence" {
+    prepare_pvh check counters
+    ends 39 emulated:zen4 microvm,acpi=off -smp 2,sockets=2
+    decode
+    [ "$status" -eq 1 ]
+    expect '[.jobs[] | [.cpu, .outcome]]' '[[0,"exited"],[1,"refused"]]'
+    prepare_pvh check counters --cpu 0
+    ends 33 emulated:zen4 microvm,acpi=off -smp 2,sockets=2
+}
+
+@test "checks that could not start, or ran out of time, have not finished" {
+    prepare_pvh check
+    ends 39 emulated:zen4 microvm -m 12M
+    prepare_pvh check overflows --timeout 1ms
+    ends 39 emulated:zen4,lost-interrupt=1000 microvm
+}
+
 @test "the table and the summary describe the core that measured" {
     measure check --machine emulated:alderlake --cpu e-core counters --log serial.log
     [[ $output == *'6 general and 3 fixed'* && $output != *'8 general'* ]]

@@ -64,9 +64,6 @@ int main(int argc, char **argv)
     bool failed = false, leaks = is_named(argv, CHECK_LEAKER);
 
     (void)argc;
-
-    /* So it stands until its end, which may not come. */
-    rig_ask(PROBE_ADD_SHARED, SHARED_UNFINISHED, !leaks);
     rig_open(&rig);
     if (leaks) {
         leak_from_here(&rig);
@@ -86,7 +83,6 @@ int main(int argc, char **argv)
                                         : SHARED_UNTRIED,
                 1);
     }
-    rig_ask(PROBE_ADD_SHARED, SHARED_UNFINISHED, -1);
     if (is_named(argv, CHECK_VERDICT))
         warn_if_nothing_is_proved(&rig);
     return failed;

@@ -26,7 +26,7 @@ enum shared_word {
     SHARED_GOOD,
     SHARED_FAILED,
     SHARED_UNTRIED,
-    SHARED_UNFINISHED, /* also counts the jobs that the kernel refused */
+    SHARED_UNFINISHED, /* the kernel's: jobs that it refused, and checks that did not exit */
     SHARED_MEETINGS,
     SHARED_WORDS
 };
