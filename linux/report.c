@@ -1,5 +1,6 @@
 /* How a job's processes ended and what they did beside counting, for the log. */
 #include "kernel/log/log.h"
+#include "linux/backtrace.h"
 #include "linux/linux.h"
 #include "linux/process/process.h"
 
@@ -88,6 +89,8 @@ void linux_report_stop(struct system *system, const struct linux_report *report)
     LOG(stop, .job = report->job, .run = report->run, .name = name, .signal = signal, .ip = ip,
         .bytes = bytes, .address = { has_address, task->fault.vaddr },
         .space = { space->number, space->number }, .waits = system->deadlocked ? waits : NULL);
+    if (!(system->job->flags & JOB_BUILT_IN))
+        backtrace_report(&task->thread, report->job, report->run);
     if (report->first)
         log_summary(has_address ? "  %s at 0x%lx, bytes %s 0x%lx\n" : "  %s at 0x%lx, bytes %s\n",
                     name, ip, bytes, task->fault.vaddr);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "abi/profile.h"
+#include "abi/stack.h"
 #include "host/decode/notes.h"
 #include "lib/lz4.h"
 
@@ -33,6 +34,7 @@ static void free_run(void *pointer)
     g_hash_table_unref(run->counts);
     g_string_free(run->note_text.bytes, TRUE);
     g_string_free(run->profile.bytes, TRUE);
+    g_string_free(run->stack.bytes, TRUE);
     json_decref(run->notes);
     g_free(run);
 }
@@ -100,6 +102,7 @@ static struct run_log *run_of(struct job_log *job, uint64_t number)
             .counts = g_hash_table_new(NULL, NULL),
             .note_text = new_stream(),
             .profile = new_stream(),
+            .stack = new_stream(),
         };
         g_ptr_array_add(job->runs, run);
         job->last_run = number;
@@ -158,6 +161,8 @@ static void add_data(struct job_log *job, const struct record_data *data)
         append(&run_of(job, data->run)->note_text, data);
     else if (strcmp(stream, PROFILE_STREAM) == 0)
         append(&run_of(job, data->run)->profile, data);
+    else if (strcmp(stream, STACK_STREAM) == 0)
+        append(&run_of(job, data->run)->stack, data);
     else if (file && (strcmp(stream, "path") == 0 || strcmp(stream, "file") == 0))
         append(*stream == 'p' ? &file->path : &file->contents, data);
 }

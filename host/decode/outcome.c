@@ -43,17 +43,22 @@ static const struct refinement *refine(const struct record_stop *stop)
     return NULL;
 }
 
-const char *decode_last_symbol(const struct job_decoding *decoding, const struct record_stop *stop,
-                               uint64_t space, uint64_t ip)
+/* After a system call the address is past the instruction, perhaps in the next function. */
+static uint64_t inside_instruction(const struct record_stop *stop)
 {
-    /* After a system call the address is past the instruction, perhaps in the next function. */
     bool is_past =
-        !stop ||
         g_regex_match_simple("^(abort|signal|endless wait|(thread|process) limit|out of memory)$",
                              stop->name, G_REGEX_RAW, 0);
 
-    return symbols_name(decoding->symbols, stop ? stop->space.value : space,
-                        (stop ? stop->ip : ip) - is_past);
+    return stop->ip - is_past;
+}
+
+const char *decode_last_symbol(const struct job_decoding *decoding, const struct record_stop *stop,
+                               uint64_t space, uint64_t ip)
+{
+    if (stop)
+        return symbols_name(decoding->symbols, stop->space.value, inside_instruction(stop));
+    return symbols_name(decoding->symbols, space, ip - 1);
 }
 
 static void add_stop(const struct job_decoding *decoding, const struct record_stop *stop)
@@ -111,6 +116,8 @@ void decode_outcome(struct job_decoding *decoding)
                decode_filled(run->record->reason));
     if (strcmp(run->record->outcome, "exited") == 0)
         decode_add(job, "{so*}", "exit_code", decode_optional(run->record->exit_code));
-    if (run->stop)
+    if (run->stop) {
         add_stop(decoding, run->stop);
+        decode_backtrace(decoding, run, inside_instruction(run->stop));
+    }
 }

@@ -36,6 +36,10 @@ void decode_outcome(struct job_decoding *decoding);
 const char *decode_last_symbol(const struct job_decoding *decoding, const struct record_stop *stop,
                                uint64_t space, uint64_t ip);
 
+/* Adds its callers to the job's `stop`. `stop_vaddr` lies inside the instruction that stopped. */
+void decode_backtrace(const struct job_decoding *decoding, const struct run_log *run,
+                      uint64_t stop_vaddr);
+
 void decode_counts(struct job_decoding *decoding);
 void decode_samples(struct job_decoding *decoding);
 

@@ -250,6 +250,7 @@ static struct profile *make_profile(struct part *parts, size_t count)
     }
     for (uint32_t i = 0; i < profile->event_count; i++)
         add_remainder(profile, job, i);
+    profile->is_partial |= profile_has_ambiguous_code(profile);
     return profile;
 }
 

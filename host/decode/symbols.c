@@ -5,8 +5,6 @@
 #include "host/result/field.h"
 #include "user/service/service.h"
 
-#define SEVERAL "[one of several libraries]"
-
 /* The members of a file's entry in the `about` stream. Only a profile's have the last two. */
 enum {
     FILE_URI,
@@ -55,9 +53,9 @@ static struct file *file_of(struct symbols *symbols, const json_t *about, uint64
 
     file = g_new(struct file, 1);
     *file = (struct file){
-        .module = { profile_text(base), profile_text(uri),
-                    profile_text(json_string_value(json_array_get(entry, FILE_BUILD_ID))),
-                    json_integer_value(json_array_get(entry, FILE_CRC)), NAMES_MISSING, false },
+        .module = { .name = profile_text(base), .path = profile_text(uri),
+                    .build_id = profile_text(json_string_value(json_array_get(entry, FILE_BUILD_ID))),
+                    .crc = json_integer_value(json_array_get(entry, FILE_CRC)) },
         .segments = json_array_get(entry, FILE_SEGMENTS),
     };
     g_hash_table_insert(symbols->files, GSIZE_TO_POINTER(number), file);
@@ -97,8 +95,8 @@ const char *symbols_stale_file(const struct symbols *symbols)
 }
 
 /*
- * The file at an address, or NULL. A library can be closed and another opened in its place, and the
- * log does not say when.
+ * The file at an address, or NULL. A space gets a new number when other code takes a closed
+ * library's place. Logs up to release 0.2.0 have both under one number, and do not say when.
  */
 static struct file *find(const struct symbols *symbols, uint64_t space, uint64_t vaddr,
                          uint64_t *offset, bool *is_one_of_several)
@@ -121,6 +119,18 @@ static struct file *find(const struct symbols *symbols, uint64_t space, uint64_t
     return found;
 }
 
+static struct object *open_file(struct symbols *symbols, struct file *file)
+{
+    if (!file->was_opened) {
+        g_autofree char *path = g_filename_from_uri(file->module.path, NULL, NULL);
+
+        file->object = object_open_unchanged(file->module.path, file->module.crc, NULL);
+        file->was_opened = true;
+        symbols->stale_file = file->object ? symbols->stale_file : g_intern_string(path);
+    }
+    return file->object;
+}
+
 const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr)
 {
     bool is_one_of_several = false;
@@ -129,19 +139,22 @@ const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr
     struct object_function function = { 0 };
 
     if (!file)
-        return is_one_of_several ? g_intern_static_string(SEVERAL) : NULL;
-    if (!file->was_opened) {
-        g_autofree char *path = g_filename_from_uri(file->module.path, NULL, NULL);
-
-        file->object = object_open_unchanged(file->module.path, file->module.crc, NULL);
-        file->was_opened = true;
-        symbols->stale_file = file->object ? symbols->stale_file : g_intern_string(path);
-    }
-    if (!file->object)
+        return is_one_of_several ? g_intern_static_string(PROFILE_SEVERAL_LIBRARIES) : NULL;
+    if (!open_file(symbols, file))
         return NULL;
     if (object_find_address(file->object, offset, &vaddr))
         object_find_function(file->object, vaddr, &function);
     return function.name ?: profile_format("[%s]", file->module.name);
+}
+
+struct object *symbols_find_object(struct symbols *symbols, uint64_t space, uint64_t vaddr,
+                                   uint64_t *linked_vaddr)
+{
+    uint64_t offset = 0;
+    struct file *file = find(symbols, space, vaddr, &offset, &(bool){ false });
+    struct object *object = file ? open_file(symbols, file) : NULL;
+
+    return object && object_find_address(object, offset, linked_vaddr) ? object : NULL;
 }
 
 uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, uint64_t space,
@@ -149,12 +162,12 @@ uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, u
 {
     bool is_one_of_several = false;
     uint64_t offset = 0;
-    const struct file *file = find(symbols, space, vaddr, &offset, &is_one_of_several);
+    struct file *file = find(symbols, space, vaddr, &offset, &is_one_of_several);
     const json_t *segment;
     size_t i;
 
     if (!file) {
-        const char *name = is_one_of_several             ? SEVERAL
+        const char *name = is_one_of_several             ? PROFILE_SEVERAL_LIBRARIES
                            : vaddr >= SERVICE_CODE_VADDR ? "[ringside]"
                                                          : "[generated code]";
 
@@ -165,6 +178,8 @@ uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, u
             vaddr);
     }
     vaddr = offset;
+    if (!file->segments && open_file(symbols, file))
+        object_find_address(file->object, offset, &vaddr);
     json_array_foreach (file->segments, i, segment) {
         uint64_t start = json_integer_value(json_array_get(segment, 0));
 

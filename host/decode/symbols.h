@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/decode/gather.h"
-#include "host/profile/profile.h"
+#include "host/profile/object.h"
 
 struct symbols *symbols_new(const struct job_log *log);
 void symbols_free(struct symbols *symbols);
@@ -10,8 +10,12 @@ void symbols_free(struct symbols *symbols);
 /* The function's name, or the file's in brackets, or NULL. Interned. */
 const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr);
 
-/* Adds the address to a profile as a module and an offset, and returns its number. Reads no file.
- */
+/* The file at an address, and the address that the code there was linked for; or NULL. */
+struct object *symbols_find_object(struct symbols *symbols, uint64_t space, uint64_t vaddr,
+                                   uint64_t *linked_vaddr);
+
+/* Adds the address to a profile as a module and an offset, and returns its number. A profile's log
+ * holds all that this takes, so then it reads no file. */
 uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, uint64_t space,
                              uint64_t vaddr);
 

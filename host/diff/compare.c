@@ -258,26 +258,38 @@ static void compare_region(struct context *context, struct change place, const s
     compare_counts(context, place, pair->old, pair->new);
 }
 
+static void compare_function(struct context *context, struct change place, const char *function)
+{
+    bool has_totals = context->old->profile->has_stacks && context->new->profile->has_stacks;
+    struct gate one = { .event = place.gate->event, .function = function };
+    g_autofree char *label = g_strdup_printf("%s in %s %s its callees", one.event, function,
+                                             has_totals ? "and" : "without");
+    json_t *old = functions_count(context->old, context->new, &one);
+    json_t *new = functions_count(context->new, context->old, &one);
+
+    json_array_append_new(context->comparison.counts, json_pack("[oo]", old, new));
+    place.event = g_string_chunk_insert(context->comparison.names, label);
+    place.old = old;
+    place.new = new;
+    add_change(context, place, false);
+}
+
 static void compare_functions(struct context *context, struct change place)
 {
     for (size_t i = 0; i < context->gates->len; i++) {
-        const struct gate *gate = &g_array_index(context->gates, struct gate, i);
-
-        if (!gate->function)
+        place.gate = &g_array_index(context->gates, struct gate, i);
+        if (!place.gate->function)
             continue;
 
-        bool has_totals = context->old->profile->has_stacks && context->new->profile->has_stacks;
-        g_autofree char *label = g_strdup_printf("%s in %s%s", gate->event, gate->function,
-                                                 has_totals ? " and its callees" : "");
-        json_t *old = functions_count(context->old, context->new, gate);
-        json_t *new = functions_count(context->new, context->old, gate);
+        g_autoptr(GPtrArray) functions = functions_gated(place.gate, context->old, context->new);
 
-        json_array_append_new(context->comparison.counts, json_pack("[oo]", old, new));
-        place.event = g_string_chunk_insert(context->comparison.names, label);
-        place.old = old;
-        place.new = new;
-        place.gate = gate;
-        add_change(context, place, false);
+        for (size_t number = 0; number < functions->len; number++)
+            compare_function(context, place, functions->pdata[number]);
+        if (!context->old->profile->has_stacks || !context->new->profile->has_stacks)
+            say(context->comparison.warnings,
+                "the gate on %s leaves out what it calls; profile both sides with -g to gate that "
+                "too",
+                place.gate->function);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/fail.h"
+#include "host/diff/namesakes.h"
 #include "host/profile/match.h"
 #include "host/profile/tally.h"
 #include "host/result/field.h"
@@ -20,7 +21,7 @@ struct keying {
     const uint32_t *callers; /* see find_callers() */
 };
 
-static const struct profile_module *namesake(const struct profile *profile, const char *name)
+static const struct profile_module *module_named(const struct profile *profile, const char *name)
 {
     for (uint32_t i = 0; i < profile->modules->len; i++)
         if (MODULE_AT(profile, i)->name == name)
@@ -28,20 +29,29 @@ static const struct profile_module *namesake(const struct profile *profile, cons
     return NULL;
 }
 
+/* FILE:NAME if the scope has namesakes, and otherwise `name` itself. */
+static const char *with_file(GHashTable *namesakes, const struct profile_scope *scope, const char *name)
+{
+    const char *file = namesakes_file(namesakes, scope);
+
+    return file ? profile_format("%s:%s", file, name) : name;
+}
+
 /* Names that only one side could have would all seem new, and an offset means nothing elsewhere. */
 static const char *shared_name(const struct profile *profile, uint32_t number,
-                               const struct profile_module *other)
+                               const struct profile_module *other, GHashTable *namesakes)
 {
     const struct profile_scope *scope = SCOPE_AT(profile, number);
     const struct profile_module *own = MODULE_AT(profile, scope->module);
     enum profile_names least = MIN(own->names, other ? other->names : own->names);
+    bool lacks_units = own->lacks_split_units || (other && other->lacks_split_units);
 
     if (scope->parent != PROFILE_NONE)
-        return least == NAMES_DEBUG ? scope->name : NULL;
+        return least == NAMES_DEBUG && !lacks_units ? with_file(namesakes, scope, scope->name) : NULL;
     if (own->path && ((other && least < NAMES_SYMBOLS && own->names != other->names) ||
                       (profile_is_nameless(profile, number) && !(other && other->crc == own->crc))))
         return other ? profile_format("[%s]", own->name) : g_intern_static_string("[no symbol]");
-    return match_stable_name(scope->name);
+    return with_file(namesakes, scope, match_stable_name(scope->name));
 }
 
 struct pairing pairing_new(const struct result *old, const struct result *new)
@@ -50,6 +60,7 @@ struct pairing pairing_new(const struct result *old, const struct result *new)
         .profiles = { old->profile, new->profile },
         .jobs = { json_array_get(result_jobs(old), 0), json_array_get(result_jobs(new), 0) },
     };
+    g_autoptr(GHashTable) namesakes = namesakes_find(old->profile, new->profile);
 
     for (enum side side = 0; side < SIDES; side++) {
         const struct profile *profile = pairing.profiles[side];
@@ -57,10 +68,10 @@ struct pairing pairing_new(const struct result *old, const struct result *new)
         pairing.names[side] = g_new(const char *, profile->scopes->len + 1);
         pairing.modules[side] = g_new(const char *, profile->scopes->len + 1);
         for (uint32_t i = 0; i < profile->scopes->len; i++) {
-            const struct profile_module *other = namesake(
+            const struct profile_module *other = module_named(
                 pairing.profiles[!side], MODULE_AT(profile, SCOPE_AT(profile, i)->module)->name);
 
-            pairing.names[side][i] = shared_name(profile, i, other);
+            pairing.names[side][i] = shared_name(profile, i, other, namesakes);
             pairing.modules[side][i] = other ? other->name : NULL;
         }
     }
@@ -296,7 +307,7 @@ static struct tally_key gate_key(const struct profile *profile, uint32_t scope, 
     const struct wanted *wanted = context;
     const char *name = SCOPE_AT(profile, scope)->name;
 
-    if (wanted->match == MATCH_NONE || match_name(name, wanted->name) != wanted->match)
+    if (wanted->match == MATCH_NONE || match_scope(SCOPE_AT(profile, scope), wanted->name) != wanted->match)
         return (struct tally_key){ 0 };
     return (struct tally_key){ wanted->by_name ? GPOINTER_TO_SIZE(match_stable_name(name)) : 1, 0 };
 }
@@ -340,6 +351,71 @@ bool functions_check_gate(const struct gate *gate, const struct result *old,
     return true;
 }
 
+static struct tally_key each_match_key(const struct profile *profile, uint32_t scope, const void *wanted)
+{
+    return (struct tally_key){ gate_key(profile, scope, wanted).one ? scope + 1 : 0, 0 };
+}
+
+GPtrArray *functions_gated(const struct gate *gate, const struct result *old, const struct result *new)
+{
+    const struct profile *profiles[] = { old->profile, new->profile };
+    g_autoptr(GHashTable) namesakes = namesakes_find(old->profile, new->profile);
+    struct wanted wanted = wanted_by(gate, old, new);
+    GPtrArray *names = g_ptr_array_new();
+
+    for (enum side side = 0; side < SIDES; side++) {
+        g_autoptr(GArray) rows = tally_scopes(profiles[side], each_match_key, &wanted);
+
+        FOR_EACH_ROW (row, rows) {
+            const struct profile_scope *scope = SCOPE_AT(profiles[side], row->item);
+            const char *name = with_file(namesakes, scope, profile_text(gate->function));
+
+            /* The gate names a file itself. */
+            if (match_scope(scope, name) != wanted.match)
+                name = profile_text(gate->function);
+            if (!g_ptr_array_find(names, name, NULL))
+                g_ptr_array_add(names, (char *)name);
+        }
+    }
+    return names;
+}
+
+/* The names that the code of a gate's function has. */
+static GHashTable *names_of_code(const struct profile *profile, const struct wanted *wanted)
+{
+    g_autoptr(GArray) rows = tally_scopes(profile, each_match_key, wanted);
+    GHashTable *names = g_hash_table_new(NULL, NULL);
+
+    FOR_EACH_ROW (row, rows) {
+        const struct profile_scope *scope = SCOPE_AT(profile, row->item);
+        g_auto(GStrv) aliases = profile_aliases(scope);
+
+        g_hash_table_add(names, (char *)match_stable_name(scope->name));
+        for (char **alias = aliases; *alias; alias++)
+            g_hash_table_add(names, (char *)profile_text(*alias));
+    }
+    return names;
+}
+
+/*
+ * A function that shares its code with the gate's in `profile`, and ran apart from it in `other`; or
+ * NULL. Its counts are then in the gate's figure on one side only.
+ */
+static const char *find_folded(const struct profile *profile, const struct profile *other,
+                               const struct wanted *wanted)
+{
+    g_autoptr(GHashTable) here = names_of_code(profile, wanted);
+    g_autoptr(GHashTable) there = names_of_code(other, wanted);
+
+    for (uint32_t i = 0; g_hash_table_size(there) && i < other->scopes->len; i++) {
+        const char *name = match_stable_name(SCOPE_AT(other, i)->name);
+
+        if (g_hash_table_contains(here, name) && !g_hash_table_contains(there, name))
+            return name;
+    }
+    return NULL;
+}
+
 json_t *functions_count(const struct result *result, const struct result *other,
                         const struct gate *gate)
 {
@@ -353,6 +429,12 @@ json_t *functions_count(const struct result *result, const struct result *other,
         return json_pack("{sn ss}", "value", "reason",
                          rows->len ? "its profile is not whole"
                                    : "nothing was counted in that function");
+
+    const char *folded = find_folded(profile, other->profile, &wanted);
+
+    if (folded)
+        return json_pack("{sn ss}", "value", "reason",
+                         profile_format("its code is shared with %s on this side only", folded));
 
     const json_t *whole =
         field_member(json_array_get(result_jobs(result), 0), "counts", gate->event);

@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "host/base/section.h"
 #include "host/profile/name.h"
 
 #define NESTING_MAX 200
@@ -16,6 +17,7 @@ struct walk {
     struct profile *profile;
     const GArray *addresses;
     uint32_t *units; /* for each of them, the number of the unit that took it, from 1 */
+    bool *is_in_function; /* likewise, whether a function's entry has taken it */
     uint32_t unit;
     GHashTable *paths; /* from elfutils' text to ours */
     struct index copies;
@@ -159,11 +161,18 @@ static bool visit_inlined(struct walk *walk, Dwarf_Die *entry)
     return has_any;
 }
 
+/* Functions that were folded into one each claim its code. The first one describes it. */
 static bool visit_function(struct walk *walk, Dwarf_Die *entry)
 {
     struct cursor cursor = { .entry = entry };
 
     for (uint32_t last = PROFILE_NONE; advance(walk, &cursor);) {
+        if (walk->units[cursor.place] != walk->unit)
+            continue;
+        if (walk->is_in_function[cursor.place])
+            return false;
+        walk->is_in_function[cursor.place] = true;
+
         uint32_t number = profile_function_of(walk->profile, address_at(walk, cursor.place)->scope);
         struct profile_scope *function = SCOPE_AT(walk->profile, number);
 
@@ -213,19 +222,46 @@ static bool take_lines(struct walk *walk, Dwarf_Die *unit)
     return has_any;
 }
 
+/*
+ * Linkers leave the lines of a function that they dropped in a sequence that starts at address 0,
+ * and a long one reaches the live code of a PIE. elfutils sorts all sequences into one table, so
+ * before it reads them, those are moved to where no code is. It works on a private copy of the file.
+ */
+static void move_dropped_lines(Dwarf *dwarf)
+{
+    /* DWARF 5, 6.2.5.3: an extended opcode, its length, and its operand. */
+    static const uint8_t set_to_0[3 + sizeof(uint64_t)] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
+    const uint8_t far_top_byte = 0x80;
+    Elf_Data *lines = section_find(dwarf_getelf(dwarf), ".debug_line", &(GElf_Shdr){ 0 });
+
+    if (!lines || !lines->d_buf)
+        return;
+    for (uint8_t *at = lines->d_buf, *end = at + lines->d_size;
+         (at = memmem(at, end - at, set_to_0, sizeof(set_to_0))); at += sizeof(set_to_0))
+        at[sizeof(set_to_0) - 1] = far_top_byte;
+}
+
 bool name_from_debug_info(struct profile *profile, const GArray *addresses, Dwarf *dwarf)
 {
     g_autofree uint32_t *units = g_new0(uint32_t, addresses->len);
+    g_autofree bool *is_in_function = g_new0(bool, addresses->len);
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
-    struct walk walk = { profile, addresses, units, 0, paths, { 0 }, profile->scopes->len };
+    struct walk walk = { profile, addresses, units, is_in_function, 0, paths, { 0 }, profile->scopes->len };
     Dwarf_Die unit, split;
     bool has_lines = false;
     uint8_t type;
 
+    move_dropped_lines(dwarf);
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;) {
         walk.unit++;
-        if (unit.addr && take_lines(&walk, &unit))
-            visit_children(&walk, type == DW_UT_skeleton && split.addr ? &split : &unit, 0);
+        if (!unit.addr || !take_lines(&walk, &unit))
+            continue;
+        if (type != DW_UT_skeleton)
+            visit_children(&walk, &unit, 0);
+        else if (split.addr)
+            visit_children(&walk, &split, 0);
+        else
+            MODULE_AT(profile, address_at(&walk, 0)->module)->lacks_split_units = true;
     }
     for (size_t place = 0; place < addresses->len; place++) {
         const struct profile_address *address = address_at(&walk, place);

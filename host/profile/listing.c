@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "host/base/text.h"
+#include "host/profile/source.h"
 
 #define CONTEXT_LINES    2
 #define SOURCE_MAX_BYTES (64 * MIB)
@@ -13,6 +14,7 @@
 struct source {
     GPtrArray *lines; /* empty if it cannot be read */
     time_t changed;
+    bool is_withheld;
 };
 
 struct listings {
@@ -20,6 +22,7 @@ struct listings {
     const uint32_t *owners;
     GArray *rows; /* in order of owner, file and line */
     GHashTable *sources, *objects;
+    bool keeps_to_source;
 };
 
 uint32_t listings_place(const struct listings *listings, uint32_t address,
@@ -106,12 +109,17 @@ struct listings *listings_new(const struct profile *profile, const uint32_t *own
     *listings =
         (struct listings){ profile, owners, NULL,
                            g_hash_table_new_full(NULL, NULL, NULL, free_source),
-                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)object_free) };
+                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)object_free), false };
     listings->rows = tally_addresses(profile, address_key, listings);
     if (profile->has_stacks)
         add_calls(listings);
     g_array_sort(listings->rows, by_place);
     return listings;
+}
+
+void listings_keep_to_source(struct listings *listings)
+{
+    listings->keeps_to_source = true;
 }
 
 void listings_free(struct listings *listings)
@@ -154,13 +162,13 @@ static const struct source *source_of(struct listings *listings, const char *pat
     if (source)
         return source;
 
-    g_autofree char *text = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                                    status.st_size && (uint64_t)status.st_size <= SOURCE_MAX_BYTES
-                                ? text_load(path, NULL)
-                                : NULL;
+    bool is_here = path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+                   (uint64_t)status.st_size <= SOURCE_MAX_BYTES;
+    bool is_withheld = is_here && listings->keeps_to_source && !source_is_plausible(path);
+    g_autofree char *text = is_here && !is_withheld ? text_load(path, NULL) : NULL;
 
     source = g_new(struct source, 1);
-    *source = (struct source){ g_ptr_array_new_with_free_func(g_free), status.st_mtime };
+    *source = (struct source){ g_ptr_array_new_with_free_func(g_free), status.st_mtime, is_withheld };
     split_lines(source->lines, text ? text : "");
     g_hash_table_insert(listings->sources, (char *)path, source);
     return source;
@@ -180,6 +188,8 @@ static const GPtrArray *text_for(struct listings *listings, uint32_t module,
         *note =
             profile_format("%s is gone or has changed, so its source may have too, and is left out",
                            MODULE_AT(listings->profile, module)->name);
+    else if (source->is_withheld)
+        *note = profile_format("%s is not named as source files are, so it is left out", line.file);
     else if (!source->lines->len)
         *note = profile_format("the source %s is not here", line.file);
     else if (line.number > source->lines->len)

@@ -17,6 +17,9 @@ struct listing_line {
  * PROFILE_NONE. What was inlined into a subject counts on the line that calls it.
  */
 struct listings *listings_new(const struct profile *profile, const uint32_t *owners);
+
+/* For listings that will leave this computer: reads only files that are plausibly source. */
+void listings_keep_to_source(struct listings *listings);
 void listings_free(struct listings *listings);
 
 /* The lines that have counts and a few around them; `note` says what is wrong with them, if any. */

@@ -70,14 +70,14 @@ static bool load_module(struct loading *loading, json_t *item)
 {
     const char *name, *uri = NULL, *build_id = NULL, *names;
     json_int_t crc = 0;
-    int named_later = false;
+    int named_later = false, lacks_split_units = false;
 
-    if (json_unpack(item, "{ss s?s s?s s?I ss s?b}", "name", &name, "uri", &uri, "build_id",
-                    &build_id, "crc", &crc, "names", &names, "named_later", &named_later))
+    if (json_unpack(item, "{ss s?s s?s s?I ss s?b s?b}", "name", &name, "uri", &uri, "build_id",
+                    &build_id, "crc", &crc, "names", &names, "named_later", &named_later, "lacks_split_units", &lacks_split_units))
         return false;
 
     struct profile_module module = {
-        profile_text(name), profile_text(uri), profile_text(build_id), crc, NAMES_DEBUG, named_later
+        profile_text(name), profile_text(uri), profile_text(build_id), crc, NAMES_DEBUG, named_later, lacks_split_units
     };
 
     while (module.names && strcmp(profile_names_words[module.names], names) != 0)
@@ -92,6 +92,17 @@ static bool load_file(struct loading *loading, json_t *item)
     return json_is_string(item);
 }
 
+static const char *get_aliases(const json_t *row)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const json_t *alias;
+    size_t i;
+
+    json_array_foreach (json_array_get(row, SCOPE_ALIASES), i, alias)
+        g_string_append_printf(text, "%s%s", i ? PROFILE_ALIAS_SEPARATOR : "", json_string_value(alias) ?: "");
+    return text->len ? profile_text(text->str) : NULL;
+}
+
 static bool load_scope(struct loading *loading, json_t *row)
 {
     struct profile *profile = loading->profile;
@@ -99,6 +110,8 @@ static bool load_scope(struct loading *loading, json_t *row)
         .parent = PROFILE_NONE,
         .name = profile_text(json_string_value(json_array_get(row, SCOPE_NAME))),
         .size_bytes = json_integer_value(json_array_get(row, SCOPE_SIZE)),
+        .unit = profile_text(json_string_value(json_array_get(row, SCOPE_UNIT))),
+        .aliases = get_aliases(row),
     };
     size_t depth = 0;
 
@@ -230,6 +243,7 @@ static bool load(struct loading *loading, const json_t *object, GError **error)
         !load_packed(loading, object, "leaves", 4, load_leaf, error) ||
         !load_packed(loading, object, "weights", 3, load_weight, error))
         return false;
+    profile->is_partial |= profile_has_ambiguous_code(profile);
     for (size_t i = 0; i < profile->event_count; i++)
         if (profile->has_stacks && loading->leaf_sums[i] != profile->events[i].sum)
             return reject(error, "leaves must add up to what the addresses do");

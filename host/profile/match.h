@@ -11,7 +11,16 @@ enum match {
     MATCH_NONE,
 };
 
-enum match match_name(const char *name, const char *wanted);
+/* By its name or an alias. As in a debugger, "reader.c:parse" fits only that file's function. */
+enum match match_scope(const struct profile_scope *scope, const char *wanted);
+
+/*
+ * What tells a function from a namesake: its source file, or without debug information the one that
+ * a static function is private to. Otherwise MATCH_EXTERN.
+ */
+const char *match_origin(const struct profile_scope *scope);
+
+#define MATCH_EXTERN "extern"
 
 /* The best fit among the scopes in which anything was counted. */
 enum match match_best(const struct profile *profile, const char *wanted);

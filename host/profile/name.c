@@ -75,7 +75,7 @@ struct object *name_open_module(const struct profile_module *module)
     return object || !other ? object : object_open(other, offer->names_path);
 }
 
-static uint32_t add_function(struct profile *profile, uint32_t module,
+static uint32_t add_function(struct profile *profile, uint32_t module, const struct object *object,
                              const struct object_function *function)
 {
     const char *module_name = MODULE_AT(profile, module)->name;
@@ -88,6 +88,8 @@ static uint32_t add_function(struct profile *profile, uint32_t module,
                                                    : module_name,
         .offset = function->start,
         .size_bytes = function->end - function->start,
+        .unit = profile_text(function->unit),
+        .aliases = object ? object_aliases(object, function) : NULL,
     };
 
     return g_array_append_val(profile->scopes, scope)->len - 1;
@@ -109,7 +111,7 @@ static void name_functions(struct profile *profile, uint32_t module, const GArra
         address->scope = first_scope + index_number(&known, function.start, function.end);
         address->line = (struct profile_line){ 0 };
         if (address->scope == profile->scopes->len)
-            add_function(profile, module, &function);
+            add_function(profile, module, object, &function);
     }
 }
 
@@ -141,6 +143,7 @@ static void name_module(struct profile *profile, uint32_t number, GArray *addres
     if (!is_named || names > module->names) {
         g_array_sort_with_data(addresses, by_offset, profile);
         name_functions(profile, number, addresses, object);
+        module->lacks_split_units = false;
         if (names == NAMES_DEBUG && !name_from_debug_info(profile, addresses, dwarf))
             names = NAMES_SYMBOLS;
         module->names = names;

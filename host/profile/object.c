@@ -5,9 +5,12 @@
 #include <fcntl.h>
 #include <libiberty/demangle.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/base/section.h"
+#include "host/profile/match.h"
 #include "host/profile/symtab.h"
+#include "host/profile/unzstd.h"
 #include "lib/crc32.h"
 
 struct object {
@@ -26,23 +29,26 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
     g_autofree char *chosen = g_steal_pointer(&object->debug_path);
 
     if (!chosen)
-        return dwfl_standard_find_debuginfo(module, context, name, base, path, link, crc, found);
+        return unzstd_file(dwfl_standard_find_debuginfo(module, context, name, base, path, link, crc, found));
     *found = strdup(chosen);
-    return open(chosen, O_RDONLY | O_CLOEXEC);
+    return unzstd_file(open(chosen, O_RDONLY | O_CLOEXEC));
 }
 
 struct object *object_open(const char *path, const char *debug_path)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
     struct object *object = g_new(struct object, 1);
+    int descriptor = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? unzstd_file(open(path, O_RDONLY | O_CLOEXEC)) : -1;
     void **context;
 
     g_unsetenv("DEBUGINFOD_URLS");
     *object = (struct object){ .path = g_strdup(path),
                                .debug_path = g_strdup(debug_path),
                                .dwfl = dwfl_begin(&callbacks) };
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        object->module = dwfl_report_elf(object->dwfl, path, path, -1, 0, true);
+    if (descriptor >= 0)
+        object->module = dwfl_report_elf(object->dwfl, path, path, descriptor, 0, true);
+    if (descriptor >= 0 && !object->module)
+        close(descriptor);
     dwfl_report_end(object->dwfl, NULL, NULL);
     object->elf = object->module ? dwfl_module_getelf(object->module, &(GElf_Addr){ 0 }) : NULL;
     if (!object->elf) {
@@ -57,14 +63,11 @@ struct object *object_open(const char *path, const char *debug_path)
 struct object *object_open_unchanged(const char *uri, uint32_t crc, const char *debug_path)
 {
     g_autofree char *path = uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
-    struct object *object = path ? object_open(path, debug_path) : NULL;
-    size_t size_bytes = 0;
-    const char *bytes = object ? elf_rawfile(object->elf, &size_bytes) : NULL;
+    g_autoptr(GMappedFile) file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
 
-    if (bytes && crc32_of(bytes, size_bytes) == crc)
-        return object;
-    object_free(object);
-    return NULL;
+    if (!file || crc32_of(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)) != crc)
+        return NULL;
+    return object_open(path, debug_path);
 }
 
 void object_free(struct object *object)
@@ -117,15 +120,37 @@ bool object_find_function(struct object *object, uint64_t vaddr, struct object_f
     /* In a stripped file, a label that was kept would claim the nameless functions after it. */
     if (!symbol || (frame && frame->start > symbol->start)) {
         if (frame)
-            *function = (struct object_function){ frame->start, frame->end, NULL };
+            *function = (struct object_function){ frame->start, frame->end, NULL, NULL };
         return frame != NULL;
     }
     if (!symbol->name)
         symbol->name = object_demangle(symbol->symbol);
-    *function = (struct object_function){ symbol->start, symbol->end, symbol->name };
+    *function = (struct object_function){ symbol->start, symbol->end, symbol->name, symbol->unit };
     if (symbol + 1 < &g_array_index(object->symbols, struct stretch, object->symbols->len))
         function->end = MIN(function->end, symbol[1].start);
     return true;
+}
+
+const char *object_aliases(const struct object *object, const struct object_function *function)
+{
+    const struct stretch *best = function->name ? symtab_find(object->symbols, function->start) : NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) aliases = g_string_new(NULL);
+
+    if (!best)
+        return NULL;
+    g_hash_table_add(seen, (char *)match_stable_name(function->name));
+    for (const struct stretch *other = best; other > (struct stretch *)object->symbols->data;) {
+        if ((--other)->start != best->start)
+            break;
+
+        const char *name = match_stable_name(object_demangle(other->symbol));
+
+        /* A label, such as the start of a section, only happens to be there. */
+        if (!other->is_label && g_hash_table_add(seen, (char *)name))
+            g_string_append_printf(aliases, "%s%s", aliases->len ? PROFILE_ALIAS_SEPARATOR : "", name);
+    }
+    return aliases->len ? profile_text(aliases->str) : NULL;
 }
 
 static bool next_code_segment(const struct object *object, int *index, GElf_Phdr *segment)

@@ -8,6 +8,7 @@
 struct object_function {
     uint64_t start, end;
     const char *name; /* demangled; NULL if only its bounds are known */
+    const char *unit; /* the source file that it is private to, by the symbol table; or NULL */
 };
 
 /*
@@ -25,6 +26,9 @@ const char *object_build_id(const void *bytes, size_t size_bytes);
 
 /* From symbols, stubs, and the bounds that unwinding tables give. False if none holds it. */
 bool object_find_function(struct object *object, uint64_t vaddr, struct object_function *function);
+
+/* The other names of a function that was found, as struct profile_scope holds them. */
+const char *object_aliases(const struct object *object, const struct object_function *function);
 
 /* The address of the code at that offset in the file. False if there is none. */
 bool object_find_address(const struct object *object, uint64_t file_offset, uint64_t *vaddr);

@@ -10,6 +10,8 @@
 
 #define Z_95 1.96
 
+#define ALIASES_LISTED 3
+
 #define TABLE(type) g_array_new(FALSE, TRUE, sizeof(type))
 
 struct profile *profile_new(void)
@@ -146,12 +148,40 @@ bool profile_is_nameless(const struct profile *profile, uint32_t number)
            (!scope->size_bytes || (rest && string_after(rest, "+0x")));
 }
 
+GStrv profile_aliases(const struct profile_scope *scope)
+{
+    return g_strsplit(scope->aliases ?: "", PROFILE_ALIAS_SEPARATOR, -1);
+}
+
+const char *profile_describe_aliases(const struct profile_scope *scope)
+{
+    g_auto(GStrv) aliases = profile_aliases(scope);
+    g_autoptr(GString) text = g_string_new(NULL);
+    size_t count = 0;
+
+    /* Names that start with an underscore are a library's own for the same function. */
+    for (char **alias = aliases; *alias; alias++)
+        if (**alias != '_' && count++ < ALIASES_LISTED)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", *alias);
+    if (count > ALIASES_LISTED)
+        g_string_append_printf(text, ", and %zu more", count - ALIASES_LISTED);
+    return count ? profile_text(text->str) : NULL;
+}
+
 int profile_find_event(const struct profile *profile, const char *name)
 {
     for (size_t i = 0; i < profile->event_count; i++)
         if (strcmp(profile->events[i].name, name) == 0)
             return (int)i;
     return -1;
+}
+
+bool profile_has_ambiguous_code(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->modules->len; i++)
+        if (strcmp(MODULE_AT(profile, i)->name, PROFILE_SEVERAL_LIBRARIES) == 0)
+            return true;
+    return false;
 }
 
 bool profile_is_exact(const struct profile *profile)

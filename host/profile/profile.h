@@ -36,6 +36,7 @@ struct profile_module {
     uint32_t crc;
     enum profile_names names;
     bool named_later; /* than its stacks were gathered, which so know nothing of inlining */
+    bool lacks_split_units; /* of its debug information, and so what was inlined in them */
 };
 
 struct profile_line {
@@ -43,12 +44,22 @@ struct profile_line {
     uint32_t number; /* from 1; 0 if unknown */
 };
 
+/* The module of an address at which libraries took turns, in a log that does not say when. */
+#define PROFILE_SEVERAL_LIBRARIES "[one of several libraries]"
+
+#define PROFILE_ALIAS_SEPARATOR "\n"
+
 /* A function; or, if it has a parent, one copy of a function that was inlined there. */
 struct profile_scope {
     uint32_t parent, module;
     const char *name;            /* never NULL */
     uint64_t offset, size_bytes; /* no size: it is inlined, or stands for a module's other code */
     struct profile_line defined, called;
+    const char *unit; /* the source file that the symbol table says a function is private to */
+
+    /* A function's other symbols, in one text: true aliases, and those of functions with equal
+     * code, which a linker or compiler folded into it. Nothing tells the two kinds apart. */
+    const char *aliases;
 };
 
 struct profile_address {
@@ -87,7 +98,7 @@ struct profile {
     size_t event_count;
     struct profile_event events[PROFILE_EVENTS_MAX];
     bool has_stacks; /* otherwise any frames are only threads */
-    bool is_partial; /* some counts have no address, so a function's may be too low */
+    bool is_partial; /* some counts have no known place, so a function's may be too low */
     GArray *modules, *scopes, *addresses, *frames, *leaves;
     GArray *counts;           /* of int64_t: for each address, one for each event */
     int64_t interval;         /* instructions in each; 0 if there are no weights */
@@ -136,8 +147,17 @@ uint32_t profile_function_of(const struct profile *profile, uint32_t scope);
 /* Whether it is known only by its module, or by its address there. */
 bool profile_is_nameless(const struct profile *profile, uint32_t scope);
 
+/* A scope's aliases, as a list that may be empty. */
+GStrv profile_aliases(const struct profile_scope *scope);
+
+/* Those that a programmer may have given to other functions: "a, b, and 3 more". NULL if none. */
+const char *profile_describe_aliases(const struct profile_scope *scope);
+
 /* The event's place in `events`, or -1. */
 int profile_find_event(const struct profile *profile, const char *name);
+
+/* Whether counts lie in PROFILE_SEVERAL_LIBRARIES, which makes a profile partial. */
+bool profile_has_ambiguous_code(const struct profile *profile);
 
 bool profile_is_exact(const struct profile *profile);
 

@@ -36,6 +36,16 @@ static json_t *by_event(const struct profile *profile, const int64_t *counts, bo
     return object;
 }
 
+static json_t *store_aliases(const struct profile_scope *scope)
+{
+    g_auto(GStrv) aliases = profile_aliases(scope);
+    json_t *list = json_array();
+
+    for (char **alias = aliases; *alias; alias++)
+        json_array_append_new(list, json_string(*alias));
+    return list;
+}
+
 static json_t *store_row(const struct profile *profile, const struct tally_row *row)
 {
     const struct profile_scope *scope = SCOPE_AT(profile, row->item);
@@ -44,7 +54,7 @@ static json_t *store_row(const struct profile *profile, const struct tally_row *
     bool has_total = profile->has_stacks && !(is_inlined && module->named_later);
 
     return json_pack(
-        "{ss ss* ss* so* ss* so* so so* so* so* so* so*}", "name", scope->name, "module",
+        "{ss so* ss* ss* so* ss* so* so so* so* so* so* so*}", "name", scope->name, "aliases", scope->aliases ? store_aliases(scope) : NULL, "module",
         is_inlined ? NULL : module->name, "build_id", is_inlined ? NULL : module->build_id,
         "offset", scope->size_bytes ? hex(scope->offset) : NULL, "file", scope->defined.file,
         "line", positive(scope->defined.number), "self", by_event(profile, row->self, false),
@@ -75,7 +85,7 @@ static json_t *store_functions(const struct profile *profile)
     if (!profile->has_stacks)
         return list;
 
-    g_autoptr(GArray) calls = tally_calls(profile, false);
+    g_autoptr(GArray) calls = tally_calls(profile);
     const struct tree *tree = tree_of(profile);
 
     FOR_EACH_ROW (row, calls) {
@@ -100,7 +110,7 @@ static json_t *store_events(const struct profile *profile)
 
         json_array_append_new(
             list,
-            json_pack("{ss sb sI so* so* so*}", "name", event->name, "exact", !event->every, "sum",
+            json_pack("{ss sb sI so* so* so*}", "name", event->name, "exact", !event->every && !profile->is_partial, "sum",
                       (json_int_t)event->sum, "every", positive(event->every), "samples",
                       event->every ? json_integer(event->sum / event->every) : NULL, "unfinished",
                       profile->has_stacks ? json_integer(tree_of(profile)->unfinished[i]) : NULL));
@@ -116,11 +126,11 @@ static json_t *store_modules(const struct profile *profile)
         const struct profile_module *module = MODULE_AT(profile, i);
 
         json_array_append_new(list,
-                              json_pack("{ss ss* ss* so* ss so*}", "name", module->name, "uri",
+                              json_pack("{ss ss* ss* so* ss so* so*}", "name", module->name, "uri",
                                         module->path, "build_id", module->build_id, "crc",
                                         module->path ? json_integer(module->crc) : NULL, "names",
                                         profile_names_words[module->names], "named_later",
-                                        module->named_later ? json_true() : NULL));
+                                        module->named_later ? json_true() : NULL, "lacks_split_units", module->lacks_split_units ? json_true() : NULL));
     }
     return list;
 }
@@ -164,6 +174,10 @@ static json_t *store_scopes(const struct profile *profile, struct files *files)
 
         put_line(row, files, scope->defined);
         put_line(row, files, scope->called);
+        if (scope->unit || scope->aliases) {
+            json_array_append_new(row, json_pack("s?", scope->unit));
+            json_array_append_new(row, store_aliases(scope));
+        }
         json_array_append_new(list, row);
     }
     return list;

@@ -21,6 +21,8 @@ enum {
     SCOPE_SIZE,
     SCOPE_DEFINED, /* a file and a line */
     SCOPE_CALLED = SCOPE_DEFINED + 2,
+    SCOPE_UNIT = SCOPE_CALLED + 2, /* these two are left out if there is neither */
+    SCOPE_ALIASES,
 };
 
 enum {

@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "host/base/section.h"
+#include "host/profile/source.h"
 #include "lib/bytes.h"
 
 /* How each stub of a PLT jumps through its slot: jmp [rip + offset]. */
 #define STUB_JUMP       "\xff\x25"
 #define STUB_JUMP_BYTES 6
+#define ENDBR64         "\xf3\x0f\x1e\xfa"
 
 #define ENCODING_FORMAT 0x0f
 
@@ -37,7 +39,23 @@ static int compare_stretches(gconstpointer a, gconstpointer b)
     return (int)strlen(second->symbol) - (int)strlen(first->symbol);
 }
 
-static void add_symbol(GArray *table, Dwfl_Module *module, int index)
+static bool is_plt(Elf *elf, const GElf_Shdr *section)
+{
+    size_t names = 0;
+
+    elf_getshdrstrndx(elf, &names);
+
+    const char *name = elf_strptr(elf, names, section->sh_name);
+
+    return name && section->sh_flags & SHF_EXECINSTR &&
+           (g_str_has_prefix(name, ".plt") || strcmp(name, ".iplt") == 0);
+}
+
+/*
+ * A file's own symbol comes before its local ones, and `unit` carries its name to them. The names
+ * that rustc and link-time optimisation make up differ from build to build, so they are not taken.
+ */
+static void add_symbol(GArray *table, Dwfl_Module *module, int index, const char **unit)
 {
     GElf_Sym entry;
     GElf_Addr vaddr = 0;
@@ -46,8 +64,14 @@ static void add_symbol(GArray *table, Dwfl_Module *module, int index)
     Elf *elf;
     const char *name = dwfl_module_getsym_info(module, index, &entry, &vaddr, &place, &elf, NULL);
 
+    if (name && GELF_ST_TYPE(entry.st_info) == STT_FILE)
+        *unit = source_has_suffix(name) ? name : NULL;
     if (!name || !*name || place == SHN_UNDEF || !gelf_getshdr(elf_getscn(elf, place), &section) ||
         !(section.sh_flags & SHF_EXECINSTR))
+        return;
+
+    /* mold gives its stubs symbols. add_stubs() names every linker's alike. */
+    if (is_plt(elf, &section))
         return;
 
     int type = GELF_ST_TYPE(entry.st_info);
@@ -67,6 +91,9 @@ static void add_symbol(GArray *table, Dwfl_Module *module, int index)
         .is_label = !entry.st_size,
     };
 
+    /* A linker makes hidden functions local too, and puts them after any file. */
+    if (!stretch.is_global && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT)
+        stretch.unit = *unit;
     g_array_append_val(table, stretch);
 }
 
@@ -106,44 +133,56 @@ static GHashTable *read_slots(const GArray *table, Elf *elf)
 }
 
 /*
- * Linkers make stubs of 8 or 16 bytes, and not all say which, so each half is searched. What is
- * left of the section serves lazy binding.
+ * Linkers make stubs of 8 or 16 bytes, and not all say which, so each half is searched for a jump.
+ * What is left of the section serves lazy binding.
  */
 static void add_stubs(GArray *table, GHashTable *slots, const GElf_Shdr *section,
                       const Elf_Data *data)
 {
     const size_t half_bytes = 8;
+    const char *code = data->d_buf;
+    size_t first_start = data->d_size, last_start = SIZE_MAX;
 
     for (size_t at = 0; at + STUB_JUMP_BYTES <= data->d_size; at++) {
-        const char *code = (const char *)data->d_buf + at;
         uint64_t slot = section->sh_addr + at + STUB_JUMP_BYTES +
-                        (int32_t)bytes_number(code + strlen(STUB_JUMP), sizeof(int32_t));
+                        (int32_t)bytes_number(code + at + strlen(STUB_JUMP), sizeof(int32_t));
         const char *name = g_hash_table_lookup(slots, GSIZE_TO_POINTER(slot));
         size_t start = at - at % half_bytes;
+
+        if (!name || memcmp(code + at, STUB_JUMP, strlen(STUB_JUMP)) != 0)
+            continue;
+
+        /* mold's has its jump in the second half: endbr64; mov r11d, index; jmp. */
+        if (start && start - half_bytes != last_start &&
+            memcmp(code + start - half_bytes, ENDBR64, strlen(ENDBR64)) == 0)
+            start -= half_bytes;
+
         struct stretch stub = {
             .start = section->sh_addr + start,
             .end = section->sh_addr + MIN(start + 2 * half_bytes, data->d_size),
+            .symbol = g_strdup_printf("%.*s@plt", (int)strcspn(name, "@"), name),
         };
 
-        if (memcmp(code, STUB_JUMP, strlen(STUB_JUMP)) != 0 || (!name && at >= half_bytes))
-            continue;
-        stub.symbol = name ? g_strdup_printf("%.*s@plt", (int)strcspn(name, "@"), name)
-                           : g_strdup("[loader]@plt");
         g_array_append_val(table, stub);
+        first_start = MIN(first_start, start);
+        last_start = start;
+    }
+    if (first_start) {
+        struct stretch rest = { .start = section->sh_addr,
+                                .end = section->sh_addr + first_start,
+                                .symbol = g_strdup("[loader]@plt") };
+
+        g_array_append_val(table, rest);
     }
 }
 
 static void add_plts(GArray *table, Elf *elf)
 {
     g_autoptr(GHashTable) slots = read_slots(table, elf);
-    size_t names = 0;
 
-    elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        const Elf_Data *data = name && strstr(name, "plt") && header.sh_flags & SHF_EXECINSTR
+        const Elf_Data *data = gelf_getshdr(section, &header) && is_plt(elf, &header)
                                    ? elf_getdata(section, NULL)
                                    : NULL;
 
@@ -152,12 +191,40 @@ static void add_plts(GArray *table, Elf *elf)
     }
 }
 
+static char *function_key(const char *unit, const char *symbol)
+{
+    return g_strdup_printf("%s:%.*s", unit ?: "", (int)strcspn(symbol, "."), symbol);
+}
+
+/* A compiler's parts of a function, such as parse.cold, are local even if the function is not. */
+static void give_parts_their_units(GArray *table)
+{
+    g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct stretch *all = (struct stretch *)table->data;
+
+    for (size_t i = 0; i < table->len; i++)
+        if (!strchr(all[i].symbol, '.'))
+            g_hash_table_add(functions, function_key(all[i].unit, all[i].symbol));
+    for (size_t i = 0; i < table->len; i++) {
+        if (!all[i].unit || !strchr(all[i].symbol, '.'))
+            continue;
+
+        g_autofree char *as_static = function_key(all[i].unit, all[i].symbol);
+        g_autofree char *as_global = function_key(NULL, all[i].symbol);
+
+        if (!g_hash_table_contains(functions, as_static) && g_hash_table_contains(functions, as_global))
+            all[i].unit = NULL;
+    }
+}
+
 GArray *symtab_read_symbols(Dwfl_Module *module)
 {
     GArray *table = new_table();
+    const char *unit = NULL;
 
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
-        add_symbol(table, module, i);
+        add_symbol(table, module, i, &unit);
+    give_parts_their_units(table);
     g_array_sort(table, compare_stretches);
     add_plts(table, dwfl_module_getelf(module, &(GElf_Addr){ 0 }));
     g_array_sort(table, compare_stretches);

@@ -183,7 +183,7 @@ GArray *tally_inlined(const struct profile *profile)
 }
 
 static struct tally_key call_key(const struct profile *profile, uint32_t number,
-                                 const void *by_site)
+                                 const void *context G_GNUC_UNUSED)
 {
     const struct tree *tree = tree_of(profile);
     const struct tree_node *node = NODE_AT(tree, number);
@@ -197,11 +197,47 @@ static struct tally_key call_key(const struct profile *profile, uint32_t number,
         return (struct tally_key){ 0 };
     return (struct tally_key){
         caller->label ? GPOINTER_TO_SIZE(caller->label) : index_pair(PROFILE_NONE, caller->scope),
-        index_pair(node->scope, *(const bool *)by_site ? node->site : 0),
+        index_pair(node->scope, 0),
     };
 }
 
-GArray *tally_calls(const struct profile *profile, bool by_site)
+GArray *tally_calls(const struct profile *profile)
 {
-    return tally_nodes(profile, call_key, &by_site);
+    return tally_nodes(profile, call_key, NULL);
+}
+
+static struct tally_key call_site_key(const struct profile *profile, uint32_t number,
+                                      const void *context)
+{
+    const struct tree_node *node = NODE_AT(tree_of(profile), number);
+    struct tally_key key = call_key(profile, number, context);
+
+    if (key.one)
+        key.other = index_pair(node->scope, node->site);
+    return key;
+}
+
+GArray *tally_call_sites(const struct profile *profile)
+{
+    const struct tree *tree = tree_of(profile);
+    struct tallying tallying = begin(profile, tree->nodes->len, call_site_key, NULL);
+    g_autofree uint32_t *covered_until = g_new0(uint32_t, profile->scopes->len + 1);
+
+    for (uint32_t place = 0; place < tree->nodes->len; place++) {
+        uint32_t node = tree->order[place], scope = NODE_AT(tree, node)->scope;
+        bool is_outermost = scope != PROFILE_NONE && place >= covered_until[scope];
+
+        if (is_outermost)
+            covered_until[scope] = place + tree->sizes[node];
+        if (tallying.row_of[node] == PROFILE_NONE)
+            continue;
+
+        struct tally_row *row = ROW_AT(tallying.rows, tallying.row_of[node]);
+
+        row->calls += NODE_AT(tree, node)->calls;
+        add(row->self, tree_self(tree, node), tree->width);
+        if (is_outermost)
+            add(row->total, tree_total(tree, node), tree->width);
+    }
+    return end(&tallying, by_total);
 }

@@ -45,10 +45,14 @@ GArray *tally_functions(const struct profile *profile);
 /* The same for each function that was inlined into one, which is the key's `one` less 1. */
 GArray *tally_inlined(const struct profile *profile);
 
+/* tally_nodes() with a row for each pair of caller and callee. tree_caller() of its item is the
+ * caller. */
+GArray *tally_calls(const struct profile *profile);
+
 /*
- * tally_nodes() with a row for each pair of caller and callee, or with `by_site` for each place in
- * the caller. tree_caller() of its item is the caller.
+ * The same for each place in the caller. A call of a function that is on the stack already has no
+ * `total`, so that the totals of all calls of a function add up to its own.
  */
-GArray *tally_calls(const struct profile *profile, bool by_site);
+GArray *tally_call_sites(const struct profile *profile);
 
 void tally_sort_by_total(GArray *rows);

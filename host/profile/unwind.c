@@ -5,7 +5,6 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "abi/unwind.h"
 #include "host/base/section.h"
 #include "host/profile/index.h"
 #include "host/profile/symtab.h"
@@ -147,6 +146,19 @@ static void add_function(struct maker *maker, Dwarf_CFI *const *sources, uint64_
     }
     add_row(maker, vaddr, (struct unwind_rule){ 0 });
     maker->next_vaddr = vaddr;
+}
+
+struct unwind_rule unwind_find_rule(Dwfl_Module *module, uint64_t vaddr)
+{
+    Dwarf_Addr bias;
+    g_autofree Dwarf_Frame *frame = NULL;
+    bool is_signal;
+
+    if (dwarf_cfi_addrframe(dwfl_module_eh_cfi(module, &bias), vaddr, &frame) &&
+        dwarf_cfi_addrframe(dwfl_module_dwarf_cfi(module, &bias), vaddr, &frame))
+        return (struct unwind_rule){ .kind = UNWIND_LOST };
+    dwarf_frame_info(frame, NULL, NULL, &is_signal);
+    return rule_of(frame, is_signal);
 }
 
 GBytes *unwind_make_table(GBytes *file)

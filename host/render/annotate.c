@@ -32,9 +32,12 @@ static struct tally_key subject_key(const struct profile *profile, uint32_t numb
     const struct wanted *wanted = context;
     const struct profile_scope *scope = SCOPE_AT(profile, number);
 
-    if (match_name(scope->name, wanted->name) != wanted->match)
+    if (match_scope(scope, wanted->name) != wanted->match)
         return (struct tally_key){ 0 };
-    return (struct tally_key){ GPOINTER_TO_SIZE(match_stable_name(scope->name)),
+
+    const char *name = profile_format("%s:%s", match_origin(scope), match_stable_name(scope->name));
+
+    return (struct tally_key){ GPOINTER_TO_SIZE(name),
                                index_pair(scope->module, scope->defined.number) };
 }
 
@@ -270,6 +273,9 @@ static void write_subject(const struct subject *subject)
 
     sheet_caption(showing->sheet, "%s in %s", match_stable_name(scope->name),
                   MODULE_AT(profile, scope->module)->name);
+    if (profile_describe_aliases(scope))
+        sheet_line(showing->sheet, STYLE_PLAIN, "the same code is %s, whose counts are among these",
+                   profile_describe_aliases(scope));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         table_heading(&table, ALIGN_LEFT, "");
         profile_headings(&table, showing, "");

@@ -87,6 +87,7 @@ struct callgrind {
 struct cost {
     uint32_t function, address, callee;
     const struct tally_row *call;
+    const char *mark; /* in place of `function`, a caller such as "[signal]" */
 };
 
 /* Every name is given a number, so that none can be taken for one. */
@@ -107,14 +108,19 @@ static void write_function(struct callgrind *writer, uint32_t function, bool is_
 
     write_name(writer->out, is_callee ? "cob" : "ob", &writer->modules,
                path ? profile_text(path) : module->name);
-    write_name(writer->out, is_callee ? "cfi" : "fl", &writer->files, scope->defined.file);
+
+    /* callgrind_annotate shortens paths in the working folder, but not a callee's, and would then
+     * take it for another function. So a callee's file is left out where it can be. */
+    if (!is_callee || scope->defined.file != writer->file)
+        write_name(writer->out, is_callee ? "cfi" : "fl", &writer->files, scope->defined.file);
     write_name(writer->out, is_callee ? "cfn" : "fn", &writer->functions, scope->name);
 }
 
 static void write_cost(struct callgrind *writer, const struct cost *cost)
 {
+    static const struct profile_scope no_function;
     const struct profile *profile = writer->profile;
-    const struct profile_scope *function = SCOPE_AT(profile, cost->function);
+    const struct profile_scope *function = cost->mark ? &no_function : SCOPE_AT(profile, cost->function);
     struct profile_address place = { .offset = function->offset, .line = function->defined };
     const int64_t *counts = cost->call ? cost->call->total : profile_counts(profile, cost->address);
 
@@ -151,12 +157,18 @@ static void add_calls(GArray *costs, const struct profile *profile, const GArray
 
     FOR_EACH_ROW (row, calls) {
         const struct tree_node *callee = NODE_AT(tree, row->item);
-        struct cost cost = { NODE_AT(tree, tree_caller(profile, row->item))->scope, callee->site,
-                             callee->scope, row };
+        const struct tree_node *caller = NODE_AT(tree, tree_caller(profile, row->item));
+        struct cost cost = { caller->scope, caller->label ? PROFILE_NONE : callee->site, callee->scope, row, caller->label };
 
-        if (cost.function != PROFILE_NONE)
-            g_array_append_val(costs, cost);
+        g_array_append_val(costs, cost);
     }
+}
+
+static const char *method_of(const struct profile *profile, const struct profile_event *event)
+{
+    if (event->every)
+        return "sampled; calls are not counted";
+    return profile->is_partial ? "counted, but not all placed" : "exact";
 }
 
 static void write_header(const struct result *result, FILE *out)
@@ -179,7 +191,7 @@ static void write_header(const struct result *result, FILE *out)
             g_strconcat(g_ascii_isalpha(*event->name) ? "" : "e", event->name, NULL);
         g_autofree char *about = text_printable(
             profile_format("%s (%s, %s)", event->name, source,
-                           event->every ? "sampled; calls are not counted" : "exact"));
+                           method_of(profile, event)));
 
         g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
         fprintf(out, "desc: %s: %s\n", name, about);
@@ -197,11 +209,11 @@ void render_callgrind(const struct result *result, FILE *out)
     const struct profile *profile = result->profile;
     struct callgrind writer = { .profile = profile, .out = out };
     g_autoptr(GArray) costs = g_array_new(FALSE, FALSE, sizeof(struct cost));
-    g_autoptr(GArray) calls = profile->has_stacks ? tally_calls(profile, true) : NULL;
+    g_autoptr(GArray) calls = profile->has_stacks ? tally_call_sites(profile) : NULL;
 
     for (uint32_t i = 0; i < profile->addresses->len; i++) {
         struct cost cost = { profile_function_of(profile, ADDRESS_AT(profile, i)->scope), i,
-                             PROFILE_NONE, NULL };
+                             PROFILE_NONE, NULL, NULL };
 
         if (memcmp(profile_counts(profile, i), none, profile->event_count * sizeof(*none)) != 0)
             g_array_append_val(costs, cost);
@@ -213,7 +225,13 @@ void render_callgrind(const struct result *result, FILE *out)
     for (size_t i = 0; i < costs->len; i++) {
         const struct cost *cost = &g_array_index(costs, struct cost, i);
 
-        if (!i || cost[-1].function != cost->function) {
+        if (cost->mark) {
+            putc('\n', out);
+            write_name(out, "ob", &writer.modules, NULL);
+            write_name(out, "fl", &writer.files, NULL);
+            write_name(out, "fn", &writer.functions, cost->mark);
+            writer.file = NULL;
+        } else if (!i || cost[-1].function != cost->function) {
             putc('\n', out);
             write_function(&writer, cost->function, false);
             writer.file = SCOPE_AT(profile, cost->function)->defined.file;

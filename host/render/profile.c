@@ -291,6 +291,10 @@ static void write_functions(const struct showing *showing, bool by_total)
 
             write_row(&table, showing, ROW_AT(rows, i), scope->name,
                       MODULE_AT(profile, scope->module)->name, profile->has_stacks);
+            if (profile_describe_aliases(scope))
+                write_row(&table, showing, ROW_AT(rows, i),
+                          profile_format("  same code: %s", profile_describe_aliases(scope)), "",
+                          profile->has_stacks);
             write_inlined(&table, showing, inlined, ROW_AT(rows, i)->item);
         }
     }
@@ -392,7 +396,7 @@ static void write_method(const struct showing *showing)
                            : "");
         else
             sheet_line(showing->sheet, STYLE_DIM, "%s: %s", event->name,
-                       profile->is_partial ? "counted, but not all recorded" : "exact");
+                       profile->is_partial ? "counted, but not all placed" : "exact");
         if (event->every && event->sum / event->every < 100)
             sheet_line(showing->sheet, STYLE_WARNING, "that is few samples; lower --every");
         if (unfinished)
@@ -435,6 +439,16 @@ static void write_nameless(const struct showing *showing)
     }
 }
 
+static void write_missing_units(const struct showing *showing)
+{
+    for (size_t i = 0; i < showing->profile->modules->len; i++)
+        if (MODULE_AT(showing->profile, i)->lacks_split_units)
+            sheet_line(showing->sheet, STYLE_WARNING,
+                       "%s has split debug information that could not be read, so inlined functions "
+                       "are not named; keep its .dwo files, since a .dwp needs elfutils 0.191",
+                       MODULE_AT(showing->profile, i)->name);
+}
+
 void report_profile(struct sheet *sheet, const struct result *result, const json_t *job)
 {
     struct showing showing = { sheet, job, result->profile, result->view };
@@ -459,5 +473,6 @@ void report_profile(struct sheet *sheet, const struct result *result, const json
     }
     write_method(&showing);
     write_nameless(&showing);
+    write_missing_units(&showing);
     sheet_caption(sheet, "Totals");
 }

@@ -186,7 +186,7 @@ class Profile extends Flame {
             { title: "share", key: f => -f[kind][i], text: f => percent(f[kind][i], event.sum) },
         ];
         return [
-            { ...text("function", "name"), text: f => f.brief || f.name },
+            { ...text("function", "name"), text: f => (f.brief || f.name) + (f.aliases ? ` (same code: ${f.aliases})` : "") },
             ...this.events.flatMap((event, i) => (this.stacks ? ["self", "total"] : ["self"]).flatMap(kind => counts(event, i, kind))),
             ...(this.functions.some(f => f.calls) ? [{ title: "calls", key: f => -f.calls, text: calls }] : []),
             text("module", "module"),

@@ -3,6 +3,7 @@
 #include "host/profile/listing.h"
 #include "host/render/chart.h"
 #include "host/render/profile.h"
+#include "host/render/render.h"
 #include "host/result/field.h"
 
 #define FLAME_NODES_MAX 50000
@@ -94,8 +95,8 @@ static json_t *function_json(const struct profile *profile, const struct tally_r
 {
     const struct profile_scope *scope = SCOPE_AT(profile, row->item);
 
-    return json_pack("{so so sb so so sI so so so so}", "name", text_json(scope->name), "brief",
-                     brief_json(scope->name), "isJumpedTo", row->has_more_calls, "module",
+    return json_pack("{so so so sb so so sI so so so so}", "name", text_json(scope->name), "brief",
+                     brief_json(scope->name), "aliases", text_json(profile_describe_aliases(scope)), "isJumpedTo", row->has_more_calls, "module",
                      text_json(MODULE_AT(profile, scope->module)->name), "place",
                      text_json(profile_short_line(scope->defined)), "calls", (json_int_t)row->calls,
                      "self", numbers_json(row->self, profile->event_count), "total",
@@ -106,7 +107,7 @@ static json_t *function_json(const struct profile *profile, const struct tally_r
 
 static json_t *calls_json(const struct profile *profile, const uint32_t *places)
 {
-    g_autoptr(GArray) calls = profile->has_stacks ? tally_calls(profile, false) : NULL;
+    g_autoptr(GArray) calls = profile->has_stacks ? tally_calls(profile) : NULL;
     json_t *list = json_array();
 
     for (size_t i = 0; calls && i < calls->len; i++) {
@@ -143,13 +144,38 @@ static json_t *lines_json(const struct profile *profile, const GArray *lines)
     return list;
 }
 
-static void add_sources(json_t *functions, const struct profile *profile, const GArray *by_self,
-                        const uint32_t *places)
+/* For each scope, its place among `rows`, or PROFILE_NONE. */
+static uint32_t *find_places(const struct profile *profile, const GArray *rows)
+{
+    uint32_t *places = g_new(uint32_t, profile->scopes->len + 1);
+
+    for (uint32_t i = 0; i < profile->scopes->len; i++)
+        places[i] = PROFILE_NONE;
+    for (uint32_t i = 0; i < rows->len; i++)
+        places[ROW_AT(rows, i)->item] = i;
+    return places;
+}
+
+static void add_quoted_files(GPtrArray *files, const GArray *lines)
+{
+    for (size_t i = 0; i < lines->len; i++) {
+        const struct listing_line *line = &g_array_index(lines, struct listing_line, i);
+
+        if (line->text && !g_ptr_array_find(files, line->line.file, NULL))
+            g_ptr_array_add(files, (char *)line->line.file);
+    }
+}
+
+/* Gives the costliest of `functions` their lines. Returns the paths of the files that it quoted. */
+static GPtrArray *add_sources(json_t *functions, const struct profile *profile,
+                              const GArray *by_self, const uint32_t *places)
 {
     struct listings *listings = listings_new(profile, places);
     g_autoptr(GArray) by_total = g_array_copy((GArray *)by_self);
+    GPtrArray *files = g_ptr_array_new();
     size_t line_count = 0;
 
+    listings_keep_to_source(listings);
     tally_sort_by_total(by_total);
     for (size_t i = 0; i < 2 * MIN(by_self->len, LISTED_FUNCTIONS) && line_count < LISTED_LINES_MAX;
          i++) {
@@ -164,9 +190,43 @@ static void add_sources(json_t *functions, const struct profile *profile, const 
 
         json_object_set_new(function, "lines", lines_json(profile, lines));
         json_object_set_new(function, "note", text_json(note));
+        add_quoted_files(files, lines);
         line_count += lines->len;
     }
     listings_free(listings);
+    return files;
+}
+
+/* Returns the page's list of functions, and in `files` the paths of the source that it quotes. */
+static json_t *functions_json(const struct profile *profile, const GArray *rows, GPtrArray **files)
+{
+    g_autofree uint32_t *places = find_places(profile, rows);
+    json_t *functions = json_array();
+
+    FOR_EACH_ROW (row, rows)
+        json_array_append_new(functions, function_json(profile, row));
+    *files = add_sources(functions, profile, rows, places);
+    return functions;
+}
+
+GPtrArray *render_page_sources(const struct result *result)
+{
+    if (!result->profile)
+        return g_ptr_array_new();
+
+    g_autoptr(GArray) rows = tally_functions(result->profile);
+    GPtrArray *files;
+
+    json_decref(functions_json(result->profile, rows, &files));
+    return files;
+}
+
+static void write_sources(struct sheet *sheet, const GPtrArray *files)
+{
+    if (files->len)
+        sheet_caption(sheet, "This page holds source from these files");
+    for (size_t i = 0; i < files->len; i++)
+        sheet_line(sheet, STYLE_DIM, "%s", (char *)files->pdata[i]);
 }
 
 static void write_answer(const struct showing *showing, const GArray *rows)
@@ -191,9 +251,10 @@ void profile_page(const struct showing *showing)
 {
     const struct profile *profile = showing->profile;
     g_autoptr(GArray) rows = tally_functions(profile);
-    g_autofree uint32_t *places = g_new(uint32_t, profile->scopes->len + 1);
+    g_autofree uint32_t *places = find_places(profile, rows);
+    g_autoptr(GPtrArray) files = NULL;
     struct flame flame = flame_new(profile->event_count);
-    json_t *events = json_array(), *functions = json_array();
+    json_t *events = json_array(), *functions = functions_json(profile, rows, &files);
 
     for (size_t i = 0; i < profile->event_count; i++) {
         const json_t *total = field_member(showing->job, "counts", profile->events[i].name);
@@ -207,13 +268,6 @@ void profile_page(const struct showing *showing)
                                                 field_text(total, "source"), "disturbed",
                                                 field_flag(total, "disturbed")));
     }
-    for (uint32_t i = 0; i < profile->scopes->len; i++)
-        places[i] = PROFILE_NONE;
-    FOR_EACH_ROW (row, rows) {
-        places[row->item] = json_array_size(functions);
-        json_array_append_new(functions, function_json(profile, row));
-    }
-    add_sources(functions, profile, rows, places);
 
     g_autoptr(json_t) data =
         json_pack("{so ss sb so so so}", "events", events, "totalWord", profile_total_word(profile),
@@ -222,5 +276,6 @@ void profile_page(const struct showing *showing)
 
     write_answer(showing, rows);
     chart_figure(showing->sheet, "profile", data);
+    write_sources(showing->sheet, files);
     flame_clear(&flame);
 }

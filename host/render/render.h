@@ -24,6 +24,9 @@ void render_html(const struct result *result, FILE *out);
 /* Why an option of profiles, such as "--bbv", cannot be served from this result; or NULL. */
 const char *render_profile_obstacle(const struct result *result, const char *option);
 
+/* The paths of the source files whose lines render_html() quotes. */
+GPtrArray *render_page_sources(const struct result *result);
+
 /* These need a result with no such obstacle. The stacks are those of the first event. */
 void render_folded(const struct result *result, FILE *out);
 void render_callgrind(const struct result *result, FILE *out);

@@ -236,6 +236,7 @@ void report_write(struct sheet *sheet, const struct result *result)
             write_command_line(sheet, job);
         sheet_line(sheet, STYLE_PLAIN, "%s", field_text(job, "about"));
         write_stop(sheet, json_object_get(job, "stop"));
+        report_backtrace(sheet, json_object_get(job, "stop"));
         report_samples(sheet, result, job_index);
         report_profile(sheet, result, job);
         if (json_object_get(job, "sampling"))

@@ -38,6 +38,9 @@ void report_findings_briefly(struct sheet *sheet, const json_t *job);
 /* What `result->view` asks for of the job's profile, if it has one. */
 void report_profile(struct sheet *sheet, const struct result *result, const json_t *job);
 
+/* The callers of the code at a job's `stop`, if it has them. */
+void report_backtrace(struct sheet *sheet, const json_t *stop);
+
 /* What comes before and after the content of an HTML page. `subject` may be empty. */
 void report_begin_page(struct sheet *sheet, const char *command, const char *subject);
 void report_end_page(struct sheet *sheet, const struct result *result);

@@ -85,7 +85,8 @@ good_counts_are_exact() {
     assemble null 'xor eax, eax' 'call rax'
     measure stat -- ./null
     [ "$status" -eq 139 ]
-    expect '.jobs[0].stop' '{"name":"page fault","ip":"0x0","address":"0x0"}'
+    expect '.jobs[0].stop | del(.stack, .stack_is_whole)' '{"name":"page fault","ip":"0x0","address":"0x0"}'
+    expect '[.jobs[0].stop.stack[].function]' '["_start"]'
     assemble wild 'mov rax, 0x8000000000000000' 'jmp rax'
     measure stat -- ./wild
     expect '.jobs[0].stop.name' 'general protection fault'

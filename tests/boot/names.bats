@@ -1,65 +1,172 @@
 #!/usr/bin/env bats
-# The names that samples and faults get.
+# A profile blames the right code, however the program was linked and loaded. A turn of LOOP is two
+# instructions, and a function that holds one takes a third to return.
+# shellcheck disable=SC2154 # run sets stderr
 load common
 
-# function_of NAME LINE...: assembly for one function, with its type and size.
-function_of() {
-    printf '%s\n' ".type $1, @function" "$1:" "${@:2}" ".size $1, . - $1"
+LOOP='__asm__ volatile("1: dec %0; jnz 1b" : "+r"(n));'
+
+# of NAME FILTER: a jq filter on that function.
+of() {
+    echo "first(.jobs[0].profile.functions[] | select(.name == \"$1\")) | $2"
 }
 
-@test "stubs, opened libraries, and functions of C++ and Rust have their own names" {
-    local spin='mov ecx, 20000; 1: dec ecx; jnz 1b' name
+needs() {
+    command -v "$1" >/dev/null || skip "$1 is not installed"
+}
+
+# bare NAME ARG...: links C with a main() and no C library, which runs in no time.
+bare() {
+    echo 'int main(void); void _start(void) { __asm__ volatile("syscall" :: "a"(231), "D"(main())); }' >start.c
+    gcc -O2 -nostdlib -static-pie start.c "${@:2}" -o "$1"
+}
+
+write_inlining() {
+    cat >inlining.c <<END
+static inline __attribute__((always_inline)) void stir(long n) { $LOOP }
+__attribute__((noipa)) void knead(long n) { stir(n); }
+int main(void) { knead(300); return 0; }
+END
+}
+
+@test "the lines of a function that the linker dropped are not given to live code" {
     {
-        echo '.intel_syntax noprefix; .globl spin; .section .note.GNU-stack; .text'
-        function_of spin "$spin"
-        for name in _ZN4demo5parse17h0123456789abcdefE.llvm.4711 _RNvCs1234_4demo5check _Z4hashi; do
-            function_of "$name" "$spin"
+        echo 'volatile int v;'
+        echo '__attribute__((noipa)) void hot(long n) { __asm__ volatile(".fill 40, 1, 0x90"); }'
+        echo 'int main(void) { hot(1); return 0; }'
+        echo 'void never_called(void) {'
+        seq -f 'v = %g;' 600
+        echo '}'
+    } >dropped.c
+    bare program -g -ffunction-sections -Wl,--gc-sections dropped.c
+    measure profile -- ./program
+    expect '[.jobs[0].profile.addresses[][4]] | unique' '[1,2,3]'
+}
+
+@test "debug sections are read when compressed with zstd, and split ones that cannot be are named" {
+    write_inlining
+    bare program -g -Wl,--compress-debug-sections=zstd inlining.c || skip "this linker has no zstd"
+    measure profile --log log -- ./program
+    expect "$(of knead '.inlined[0] | [.name, .line, .self.instructions]')" '["stir",1,600]'
+    objcopy --only-keep-debug --compress-debug-sections=zstd program debug
+    rm program
+    ringside report -q log --symbols debug --json result.json
+    expect "$(of knead '.inlined[0].name')" stir
+
+    gcc -O2 -g -gsplit-dwarf -c inlining.c
+    bare program inlining.o
+    measure profile --log log -- ./program
+    expect "$(of knead '.inlined[0].name')" stir
+    expect '.jobs[0].profile.modules[0].lacks_split_units' null
+    rm inlining.dwo
+    run -0 ringside report log
+    [[ $output == *'program has split debug information that could not be read'* ]]
+}
+
+@test "functions that the linker folded are found by either name, and no gate is fooled by that" {
+    needs ld.gold
+    cat >fruit.c <<END
+static inline __attribute__((always_inline)) void peel(long n) { $LOOP }
+__attribute__((noipa)) void apples(long n) { peel(n); }
+__attribute__((noipa)) void pears(long n) { peel(n); }
+int main(void) { apples(APPLES); pears(1000); return 0; }
+END
+    bare program -g -DAPPLES=1000 -static -no-pie -ffunction-sections -fuse-ld=gold -Wl,--icf=all fruit.c
+    measure profile -- ./program
+    [[ $stderr == *'same code: '* ]]
+    expect '.jobs[0].profile.functions[0] | [([.name] + .aliases | sort), .self.instructions]' '[["apples","pears"],4002]'
+    expect '[.jobs[0].profile.scopes[] | select(.[2] == "peel")] | length' 1
+    mv result.json folded.json
+    for name in apples pears; do
+        ringside report folded.json --annotate $name | grep '^ *self  *4,002'
+    done
+
+    # Apart, apples does half as much again, and yet has fewer instructions than the two together.
+    bare program -g -DAPPLES=1500 fruit.c
+    measure profile -- ./program
+    run -1 ringside diff folded.json result.json --fail-above instructions@apples=5%
+    [[ $output == *'its code is shared with pears'* ]]
+}
+
+@test "every linker's stubs are one function each, and take no calls" {
+    echo 'long twice(long n) { return 2 * n; }' >library.c
+    echo 'long twice(long); int main(void) { for (int i = 0; i < 300; i++) twice(i); return 0; }' >caller.c
+    gcc -O2 -shared -fPIC -nostdlib library.c -o libtwice.so
+    for flags in bfd 'bfd -Wl,-z,ibtplt' gold lld mold; do
+        command -v "ld.${flags%% *}" >/dev/null || continue
+        # shellcheck disable=SC2086 # it may be two words
+        gcc -O1 caller.c -fuse-ld=$flags -L. -ltwice -Wl,-rpath,"$PWD" -o program
+        measure profile -g -- ./program
+        expect "$(of twice '[.calls, [.callers[].name]]')" '[300,["main"]]'
+        expect '[.jobs[0].profile.functions[].name | select(test("twice|program"))] | sort' '["twice","twice@plt"]'
+    done
+}
+
+@test "callgrind_annotate gives recursive functions and handlers the totals of the table" {
+    cat >recursive.c <<'END'
+#include <signal.h>
+#define APART __attribute__((noipa))
+APART long fib(long n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+APART long odd(long n);
+APART long even(long n) { return n ? odd(n - 1) + fib(3) : 0; }
+APART long odd(long n) { return n ? even(n - 1) + 1 : 0; }
+APART void handler(int n) { fib(n); }
+int main(void) { signal(SIGUSR1, handler); raise(SIGUSR1); handler(3); return !(fib(12) + even(20)); }
+END
+    gcc -O1 -g -static recursive.c -o program
+    measure profile -g --callgrind calls -- ./program
+    agrees() {
+        (cd "$1" && callgrind_annotate --inclusive=yes --threshold=100 --auto=no "$OLDPWD/calls") | tr -d , >totals
+        for name in "${@:2}"; do
+            expect "$(of "$name" .total.instructions)" "$(awk "/:$name \\[/ { print \$1; exit }" totals)"
         done
-        echo ret
-    } >opened.s
-    printf '%s\n' '#include <dlfcn.h>' '#include <stdlib.h>' 'int main(void) {' \
-        'for (volatile long i = 0; i < 20000;) i = labs(i) + 1;' \
-        '((void (*)(void))dlsym(dlopen("./opened.so", RTLD_NOW), "spin"))(); }' >program.c
-    gcc -shared opened.s -o opened.so
-    for flags in -Wl,-z,lazy '-fcf-protection -Wl,-z,ibtplt'; do
-        # shellcheck disable=SC2086 # several words
-        gcc -w -O1 -fno-builtin $flags program.c -o program
-        measure sample -q --every 10007 --exact -e instructions --file opened.so -- ./program
-        expect '["labs@plt", "spin", "demo::parse", "demo::check", "hash(int)"] -
-            [.jobs[0].samples[].symbol]' '[]'
-        expect '[.jobs[0].samples[].symbol] | index("_init")' null
-    done
+    }
+    agrees / main fib even odd handler
+
+    # In the source's own folder, that reader lists calls from other files on a line of their own.
+    agrees . fib even odd
 }
 
-@test "a run ends in the function of its last instruction, not in the next one" {
-    # exit(0), kill(0, SIGABRT), and a fault on a function's first byte
-    for ending in 'mov eax, 60; xor edi, edi; syscall:_start' \
-        'mov eax, 62; xor edi, edi; mov esi, 6; syscall:_start' 'nop:next'; do
-        { echo '.intel_syntax noprefix; .globl _start' && function_of _start "${ending%:*}" &&
-            function_of next ud2; } >program.s
-        gcc -nostdlib -static program.s -o program
-        measure sample -q --every 1000 -e instructions -- ./program
-        expect '.jobs[0] | [.samples[-1].symbol, .stop.symbol // empty] | unique[]' "${ending#*:}"
-    done
+@test "a page quotes only source, lists what it quotes, and is as private as that" {
+    echo DUMMY-SECRET >key
+    ln -s key link.c
+    cat >quoting.c <<END
+__attribute__((noipa)) void honest(long n) { $LOOP }
+__attribute__((noipa)) void direct(long n); void linked(long n);
+int main(void) { honest(9); direct(9); linked(9); return 0; }
+#line 1 "$PWD/key"
+void direct(long n) { $LOOP }
+#line 1 "$PWD/link.c"
+__attribute__((noipa)) void linked(long n) { $LOOP }
+END
+    umask 022
+    bare program -g quoting.c
+    measure profile -q --html page.html -- ./program
+    run -1 grep DUMMY-SECRET page.html
+    grep -q 'honest(9)' page.html
+    grep -q ">$PWD/quoting.c<" page.html
+    [ "$(stat -c %a page.html)" = 644 ]
 }
 
-@test "a ranking of functions says that it is approximate only where there is skid" {
-    stored=$ROOT/tests/compatibility/0.1.0/sample.json
-    run -0 ringside report "$stored"
-    [[ $output == *'Hottest functions'* && $output != *approximate* ]]
-    for change in '.samples[0].at += 1' \
-        '.sampling.exact = false | .counts.instructions.source = "hardware"'; do
-        jq ".jobs[0] |= ($change)" "$stored" >changed.json
-        run -0 ringside report changed.json
-        [[ $output == *'approximate: with skid'* ]]
+@test "static functions that share a name are compared and gated apart, with or without -g" {
+    echo 'void reader(long), writer(long); int main(void) { reader(R); writer(4000 - R); return 0; }' >main.c
+    for part in reader writer; do
+        echo "static __attribute__((noipa)) void helper(long n) { $LOOP }
+            void $part(long n) { helper(n); __asm__ volatile(\"nop\"); }" >$part.c
     done
-}
-
-@test "an event file for another CPU gets advice" {
-    printf '%s\n' '76.00 CYCLES' '29.01 LOADS' '29.02 STORES' '40.00 ACCESSES' >zen.txt
-    measure bench -asm nop -config zen.txt
-    # shellcheck disable=SC2154 # run sets it
-    [[ $stderr == *'this is emulated:skylake'*'--machine emulated:CPU'* ]]
-    measure bench -asm nop -config zen.txt --machine emulated:zen2
-    [[ $stderr != *'--machine emulated:CPU'* ]]
+    for debug in -g0 -g; do
+        for turns in 1000 3000; do
+            mkdir -p $turns
+            cp main.c reader.c writer.c $turns
+            bare program $debug -DR=$turns $turns/*.c
+            measure profile -- ./program
+            mv result.json $turns.json
+        done
+        run -1 ringside diff 1000.json 3000.json --markdown --fail-above instructions@helper=5%
+        [[ $output == *'| reader.c:helper | program | 2,001 | 6,001 | +4,000 |'* ]]
+        [[ $output == *'| writer.c:helper | program | 6,001 | 2,001 | -4,000 |'* ]]
+        [[ $output == *'in reader.c:helper without its callees rose by 199.90%'* ]]
+        run -0 ringside diff 1000.json 3000.json --fail-above instructions@writer.c:helper=0%
+        ringside report 1000.json --annotate reader.c:helper | grep '^ *self  *2,001'
+    done
 }
