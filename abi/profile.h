@@ -74,6 +74,13 @@ enum profile_frame_kind {
     /* Stands for callers that are not known, under a thread's root. `site` is an enum profile_gap.
      */
     PROFILE_FRAME_GAP,
+
+    /*
+     * A jump that may be a tail call, since the return address was on top of the stack. The
+     * translator knows no function's bounds, so the host drops those that turn out to be none.
+     */
+    PROFILE_FRAME_JUMP,
+    PROFILE_FRAME_KIND_COUNT
 };
 
 enum profile_gap {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "host/decode/parts.h"
+#include "host/profile/jumps.h"
 #include "host/profile/name.h"
 #include "host/profile/stream.h"
 #include "host/result/field.h"
@@ -236,6 +237,7 @@ static struct profile *make_profile(struct part *parts, size_t count)
     name_profile(profile);
     for (size_t i = 0; i < count; i++)
         count_part(profile, &parts[i]);
+    jumps_keep_tail_calls(profile);
     for (size_t i = 1; i < count; i++)
         join_job(job, &parts[i]);
     if (profile->interval && !has_whole_intervals(profile, parts->samples)) {

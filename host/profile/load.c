@@ -162,7 +162,7 @@ static bool load_frame(struct loading *loading, const int64_t *row)
     struct profile_frame frame = { row[0], row[1], row[2], row[3], row[4] };
     bool has_site = frame.kind != PROFILE_FRAME_THREAD && frame.kind != PROFILE_FRAME_GAP;
     bool is_sound =
-        is_below(row[0], PROFILE_FRAME_GAP + 1) &&
+        is_below(row[0], PROFILE_FRAME_KIND_COUNT) &&
         (frame.kind == PROFILE_FRAME_THREAD || is_below(row[1], profile->frames->len)) &&
         (!has_site || is_below(row[2], profile->addresses->len)) &&
         (row[3] == -1 || is_below(row[3], profile->addresses->len)) &&

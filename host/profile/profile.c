@@ -139,6 +139,13 @@ uint32_t profile_function_of(const struct profile *profile, uint32_t scope)
     return scope;
 }
 
+bool profile_is_stub(const struct profile *profile, uint32_t function)
+{
+    const char *name = SCOPE_AT(profile, function)->name;
+
+    return g_str_has_suffix(name, "@plt") || g_str_has_prefix(name, "_dl_runtime_resolve");
+}
+
 bool profile_is_nameless(const struct profile *profile, uint32_t number)
 {
     const struct profile_scope *scope = SCOPE_AT(profile, number);

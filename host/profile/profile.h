@@ -144,6 +144,9 @@ static inline int64_t *profile_counts(const struct profile *profile, uint32_t ad
 /* The scope itself if it is a function; otherwise the function that it was inlined into. */
 uint32_t profile_function_of(const struct profile *profile, uint32_t scope);
 
+/* Whether the function only passes a call on: an entry of the PLT, or the loader's resolver. */
+bool profile_is_stub(const struct profile *profile, uint32_t function);
+
 /* Whether it is known only by its module, or by its address there. */
 bool profile_is_nameless(const struct profile *profile, uint32_t scope);
 

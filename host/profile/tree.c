@@ -58,13 +58,6 @@ static uint32_t site_of(const struct profile_frame *frame)
                                                                                     : PROFILE_NONE;
 }
 
-static bool is_stub(const struct profile *profile, uint32_t function)
-{
-    const char *name = SCOPE_AT(profile, function)->name;
-
-    return g_str_has_suffix(name, "@plt") || g_str_has_prefix(name, "_dl_runtime_resolve");
-}
-
 /* The node of a scope that runs in a frame. `between` marks frames that were left out. */
 static uint32_t enter(struct growing *growing, uint32_t frame, uint32_t scope, const char *between)
 {
@@ -72,7 +65,7 @@ static uint32_t enter(struct growing *growing, uint32_t frame, uint32_t scope, c
     uint32_t callee = growing->callees[frame];
     uint32_t function = profile_function_of(growing->profile, scope);
 
-    if (callee == PROFILE_NONE || callee == function || is_stub(growing->profile, function))
+    if (callee == PROFILE_NONE || callee == function || profile_is_stub(growing->profile, function))
         return descend(growing, node, scope, site);
     node = descend(growing, node, callee, site);
     return descend(growing, between ? mark(growing, node, between, PROFILE_NONE) : node, scope,
@@ -102,14 +95,16 @@ static void find_callees(struct growing *growing)
         uint32_t target = FRAME_AT(profile, i)->target;
         uint32_t function = target == PROFILE_NONE ? target : function_at(profile, target);
 
-        stubs[i] = target != PROFILE_NONE && is_stub(profile, function) ? function : PROFILE_NONE;
+        stubs[i] =
+            target != PROFILE_NONE && profile_is_stub(profile, function) ? function : PROFILE_NONE;
         growing->callees[i] = stubs[i] == PROFILE_NONE ? function : PROFILE_NONE;
     }
     for (uint32_t i = 0; i < profile->leaves->len; i++) {
         uint32_t frame = LEAF_AT(profile, i)->frame, *callee = &growing->callees[frame];
         uint32_t function = function_at(profile, LEAF_AT(profile, i)->address);
 
-        if (stubs[frame] == PROFILE_NONE || is_stub(profile, function) || *callee == function)
+        if (stubs[frame] == PROFILE_NONE || profile_is_stub(profile, function) ||
+            *callee == function)
             continue;
         if (stub_is_for(profile, stubs[frame], function)) {
             *callee = function;
