@@ -53,6 +53,10 @@ enum profile_tag {
 
     /* No numbers. The last entry, if nothing was left out. */
     PROFILE_END,
+
+    /* space. Other code has taken a library's place, so the image's later blocks and frames have
+     * the addresses of this space's `code` records. Their numbers go on. */
+    PROFILE_SPACE,
 };
 
 #define PROFILE_LENGTH      BITS(3, 0) /* of an instruction, in bytes */

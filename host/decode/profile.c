@@ -25,11 +25,11 @@ struct part {
     GArray *hits;      /* of struct profile_leaf: one for each sample */
 };
 
-static uint32_t locate(void *context, uint64_t image, uint64_t vaddr)
+static uint32_t locate(void *context, uint64_t space, uint64_t vaddr)
 {
     struct part *part = context;
 
-    return symbols_add_address(part->symbols, part->reading.profile, image, vaddr);
+    return symbols_add_address(part->symbols, part->reading.profile, space, vaddr);
 }
 
 static void begin_part(struct profile *profile, struct part *part)

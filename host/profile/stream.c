@@ -22,6 +22,7 @@ struct run {
 };
 
 struct image {
+    uint64_t space; /* that its addresses are in now */
     GArray *blocks;
     GArray *frames; /* of uint32_t: their numbers in the profile */
 };
@@ -31,7 +32,7 @@ struct parser {
     const uint8_t *next, *end;
     GHashTable *images;
     struct image *image;
-    uint64_t image_number, block_vaddr;
+    uint64_t block_vaddr;
     uint32_t interval;
     int64_t volume; /* bounds every sum of counts or calls */
 };
@@ -46,7 +47,7 @@ static bool take(struct parser *parser, int64_t *number)
 
 static uint32_t locate(const struct parser *parser, uint64_t vaddr)
 {
-    return parser->reading->locate(parser->reading->context, parser->image_number, vaddr);
+    return parser->reading->locate(parser->reading->context, parser->image->space, vaddr);
 }
 
 static bool find_frame(const struct parser *parser, uint64_t number, uint32_t *frame)
@@ -81,14 +82,20 @@ static bool read_image(struct parser *parser, const int64_t *numbers)
     void *key = GSIZE_TO_POINTER(numbers[0]);
 
     parser->image = numbers[1] ? NULL : g_hash_table_lookup(parser->images, key);
-    parser->image_number = numbers[0];
     parser->block_vaddr = 0;
     if (!parser->image) {
         parser->image = g_new(struct image, 1);
-        *parser->image = (struct image){ g_array_new(FALSE, FALSE, sizeof(struct block)),
-                                         g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+        *parser->image =
+            (struct image){ numbers[0], g_array_new(FALSE, FALSE, sizeof(struct block)),
+                            g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
         g_hash_table_insert(parser->images, key, parser->image);
     }
+    return true;
+}
+
+static bool read_space(struct parser *parser, const int64_t *numbers)
+{
+    parser->image->space = numbers[0];
     return true;
 }
 
@@ -182,21 +189,24 @@ static bool read_sample(struct parser *parser, const int64_t *numbers)
 static const struct {
     size_t number_count;
     bool (*read)(struct parser *parser, const int64_t *numbers);
-} entries[PROFILE_END] = {
+} entries[] = {
     [PROFILE_IMAGE] = { 2, read_image },       [PROFILE_BLOCK] = { 2, read_block },
     [PROFILE_FRAME] = { 4, read_frame },       [PROFILE_RUNS] = { 3, read_runs },
     [PROFILE_PART] = { 4, read_part },         [PROFILE_CALLS] = { 2, read_calls },
     [PROFILE_INTERVAL] = { 1, read_interval }, [PROFILE_SAMPLE] = { 1, read_sample },
+    [PROFILE_SPACE] = { 1, read_space },
 };
 
 static bool read_entry(struct parser *parser, uint64_t tag)
 {
     int64_t numbers[NUMBERS_MAX];
 
-    for (size_t i = 0; tag < PROFILE_END && i < entries[tag].number_count; i++)
+    if (tag >= ARRAY_LEN(entries) || !entries[tag].read)
+        return false;
+    for (size_t i = 0; i < entries[tag].number_count; i++)
         if (!take(parser, &numbers[i]))
             return false;
-    return tag < PROFILE_END && entries[tag].read(parser, numbers);
+    return entries[tag].read(parser, numbers);
 }
 
 void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t size_bytes)

@@ -12,8 +12,8 @@ struct stream_reading {
     /* For each event, the flags of the instructions that it counts; or STREAM_NOT_COUNTED. */
     uint32_t flags[PROFILE_EVENTS_MAX];
 
-    /* The number, in the profile, of an address in an image. */
-    uint32_t (*locate)(void *context, uint64_t image, uint64_t vaddr);
+    /* The number, in the profile, of an address in a space. */
+    uint32_t (*locate)(void *context, uint64_t space, uint64_t vaddr);
     void *context;
 
     /* What stream_read() found. */

@@ -248,6 +248,9 @@ static COLD bool prepare(struct translator *translator, struct user_registers *r
         space->desk->interval = sampler ? sampler->target / sampler->period_events - 1 : 0;
         space->desk->thread_number = (*translator->account)->number;
         space->desk->thread_id = (*translator->account)->tid;
+        space->desk->space = space->number;
+        space->desk->replaced =
+            (struct translator_range){ space->replaced.start, space->replaced.end };
     }
     return true;
 }

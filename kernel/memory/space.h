@@ -17,8 +17,11 @@
 struct space {
     uint64_t root;
     struct heap *heap;
-    unsigned number; /* in order of creation in its run */
-    bool stale;      /* the CPU may hold translations that have changed */
+    bool stale; /* the CPU may hold translations that have changed */
+
+    /* The host names addresses by the number. It changes when other code takes over `replaced`. */
+    unsigned number;
+    struct extent replaced;
 
     /* Called for a page that has no memory. Returns whether it now has some. May be NULL. */
     bool (*supply)(struct space *space, uint64_t vaddr);

@@ -23,7 +23,8 @@ struct areas *areas_create(struct system *system)
     areas->registered_barriers = 0;
     areas->count = areas->capacity = areas->vacant.count = 0;
     areas->items = NULL;
-    areas->guard = (struct extent){ 0 };
+    areas->guard = areas->generated_code = (struct extent){ 0 };
+    areas->code = NULL;
     if (!space_create(&areas->space, system->heap, system->service)) {
         areas_drop(areas);
         return NULL;
@@ -113,21 +114,6 @@ uint64_t areas_choose(struct areas *areas, uint64_t size_bytes, uint64_t alignme
     if (vaddr)
         extents_add(&areas->vacant, vaddr, vaddr + size_bytes);
     return vaddr;
-}
-
-void areas_note_code(struct areas *areas, const struct area *area)
-{
-    struct system *system = areas->system;
-    const struct plan_file *file =
-        area->node && area->access & ACCESS_EXECUTE ? node_origin(area->node) : NULL;
-    struct code_range *code = file ? heap_take(system->heap, sizeof(*code)) : NULL;
-
-    if (!code)
-        return;
-    *code = (struct code_range){ NULL,        areas->space.number,     file->number,
-                                 area->start, area->end - area->start, area->offset };
-    *system->code_end = code;
-    system->code_end = &code->next;
 }
 
 const struct plan_file *linux_find_code(const struct thread *thread, uint64_t vaddr,
@@ -234,7 +220,7 @@ static bool add(struct areas *areas, const struct area *area)
         return false;
     }
     extents_remove(&areas->vacant, area->start, area->end);
-    areas_note_code(areas, area);
+    code_note(areas, area);
     join(areas, area->start, area->start);
     return true;
 }
@@ -283,7 +269,7 @@ bool areas_protect(struct areas *areas, uint64_t start, uint64_t end, unsigned a
             area->access = before;
             space_protect(&areas->space, area->start, area->end - area->start, before);
         } else if (!(before & ACCESS_EXECUTE)) {
-            areas_note_code(areas, area);
+            code_note(areas, area);
         }
     }
     join(areas, start, end);
@@ -336,8 +322,8 @@ struct areas *areas_fork(struct areas *from)
             areas_drop(areas);
             return NULL;
         }
-        areas_note_code(areas, area);
     }
+    code_inherit(areas, from);
     if (space_inherit(&areas->space, &from->space))
         return areas;
     areas_drop(areas);

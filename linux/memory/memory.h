@@ -23,9 +23,6 @@ bool areas_are_reserved(uint64_t vaddr, uint64_t size_bytes);
 /* Whether it is vacant, and a mapping may be put there without being forced to. */
 bool areas_are_free(const struct areas *areas, uint64_t vaddr, uint64_t size_bytes);
 
-/* Remembers for the host that part of a file is there, if that is code. */
-void areas_note_code(struct areas *areas, const struct area *area);
-
 /* A vacant range for a mapping, below the stack's guard; 0 if there is none. */
 uint64_t areas_choose(struct areas *areas, uint64_t size_bytes, uint64_t alignment);
 
@@ -39,6 +36,10 @@ bool areas_mark(struct areas *areas, uint64_t start, uint64_t end, unsigned flag
 
 /* Moves part of one area, with its pages, to a vacant range. */
 bool areas_move(struct areas *areas, uint64_t to, uint64_t start, uint64_t end);
+
+/* If the area is executable, remembers for the host what is there. It may renumber the space. */
+void code_note(struct areas *areas, const struct area *area);
+void code_inherit(struct areas *child, const struct areas *parent);
 
 /* Gives part of an area all the memory that it lacks, as far as its file goes. */
 bool pages_provide(struct areas *areas, const struct area *area, uint64_t start, uint64_t end);

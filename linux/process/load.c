@@ -75,11 +75,13 @@ static bool map_segment(struct areas *areas, const struct image *image, size_t i
                          image->node,  align_down(segment->file_offset, PAGE_BYTES) };
 
     if (is_irregular(image, i) || !segment->file_bytes) {
+        if (!copy_segment(areas, zeros, vaddr, image->bytes + segment->file_offset,
+                          segment->file_bytes))
+            return false;
         if (segment->file_bytes)
-            areas_note_code(areas, &(struct area){ vaddr, file_end, file.access, 0, file.node,
-                                                   segment->file_offset });
-        return copy_segment(areas, zeros, vaddr, image->bytes + segment->file_offset,
-                            segment->file_bytes);
+            code_note(areas, &(struct area){ vaddr, file_end, file.access, 0, file.node,
+                                             segment->file_offset });
+        return true;
     }
     zeros.start = file.end;
     if (!areas_map(areas, file) || (zeros.start < zeros.end && !areas_map(areas, zeros)))

@@ -28,6 +28,8 @@ struct areas {
     size_t count, capacity;
     struct area **items; /* ascending */
     uint64_t break_start_vaddr, break_vaddr;
-    struct extent guard;   /* below the stack: nothing is placed here unless it is asked for */
-    struct extents vacant; /* where mappings are placed */
+    struct extent guard;     /* below the stack: nothing is placed here unless it is asked for */
+    struct extents vacant;   /* where mappings are placed */
+    struct code_range *code; /* what the space's number stands for */
+    struct extent generated_code; /* spans all code that was ever in no file */
 };

@@ -54,7 +54,7 @@ struct signal_timer {
 
 /* Part of a file that was mapped to be run, by which the host names addresses. */
 struct code_range {
-    struct code_range *next;
+    struct code_range *next, *next_in_space;
     unsigned space;
     size_t file;
     uint64_t vaddr, size_bytes, offset;

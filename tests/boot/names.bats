@@ -170,3 +170,54 @@ END
         ringside report 1000.json --annotate reader.c:helper | grep '^ *self  *2,001'
     done
 }
+
+@test "libraries and generated code that take turns at one address each keep their own counts" {
+    echo "void NAME(long n) { $LOOP }" >library.c
+    for name in first second; do
+        gcc -O2 -shared -fPIC -nostdlib -DNAME=$name library.c -o $name.so
+    done
+    cat >host.c <<'END'
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/mman.h>
+int main(void) {
+    /* One call serves all, so that only the library tells their stacks apart. */
+    static const char *names[] = { "first", "second", 0, "first" }, *files[] = { "./first.so", "./second.so", 0, "./first.so" };
+    static const long turns[] = { 100000, 200000, 300000, 50000 };
+    void (*code)(long) = 0, (*before)(long) = 0;
+    for (volatile int i = 0; i < 4; i++, before = code) {
+        void *library = files[i] ? dlopen(files[i], RTLD_NOW) : 0, *page = (void *)((long)code & -4096);
+        if (library)
+            code = dlsym(library, names[i]);
+        else if (mmap(page, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == page)
+            memcpy(code, "\x48\xff\xcf\x75\xfb\xc3", 6); /* 1: dec rdi; jnz 1b; ret */
+        if (before && code != before)
+            return 1;
+        code(turns[i]);
+        library ? dlclose(library) : munmap(page, 4096);
+    }
+    return 0;
+}
+END
+    gcc -O0 host.c -o program
+    files=(--file first.so --file second.so)
+    wanted='[.jobs[0].profile.functions[] | select(.name | test("^(first|second|.generated code.)$"))] | sort_by(.name)'
+    measure profile "${files[@]}" -- ./program
+    [ "$status" -eq 0 ]
+    expect "$wanted | map(.self.instructions)" '[600001,300002,400001]'
+    measure profile -g "${files[@]}" -- ./program
+    expect "$wanted | map([.total.instructions, .calls, .callers[].name])" '[[600001,1,"main"],[300002,2,"main"],[400001,1,"main"]]'
+    expect .jobs[0].profile.exact true
+    measure profile -g --every 5000 "${files[@]}" -- ./program
+    expect "$wanted | map([(.total.instructions / 100000 | round), .callers[0].name])" \
+        '[[6,"[unknown callers: cannot unwind]"],[3,"main"],[4,"main"]]'
+}
+
+@test "a stored profile whose libraries could not be told apart is not exact, and passes no gate" {
+    stored=$ROOT/tests/compatibility/0.2.0/profile.json
+    run -0 ringside diff "$stored" "$stored" --fail-above instructions@spin=1%
+    jq '.jobs[0].profile.modules[-1].name = "[one of several libraries]"' "$stored" >unsure.json
+    run -1 ringside diff unsure.json unsure.json --fail-above instructions@spin=1%
+    ringside report -q unsure.json --json result.json
+    expect '.jobs[0].profile | [.exact, .partial, .events[0].exact]' '[false,true,false]'
+}

@@ -18,6 +18,7 @@ struct edge {
     uint32_t next;
     uint32_t root;
     uint8_t kind;
+    bool is_forgotten;
 };
 
 struct table {
@@ -74,7 +75,8 @@ static void chain_pair(uint32_t i)
 static uint32_t find_frame(uint32_t parent, uint64_t site, uint64_t target)
 {
     for (uint32_t i = edges.count ? *edge_bucket(parent, site, target) : 0; i; i = EDGES[i].next)
-        if (EDGES[i].site == site && EDGES[i].target == target && EDGES[i].parent == parent)
+        if (EDGES[i].site == site && EDGES[i].target == target && EDGES[i].parent == parent &&
+            !EDGES[i].is_forgotten)
             return EDGES[i].frame;
     return 0;
 }
@@ -143,6 +145,13 @@ uint32_t frames_enter(uint32_t parent, struct call call, unsigned times)
     frame = frame ? frame : place_call(parent, call.kind, call.site, call.target);
     EDGES[frame].calls += times;
     return frame;
+}
+
+void frames_forget(uint64_t start, uint64_t end)
+{
+    for (struct edge *edge = EDGES + 1; edge <= EDGES + edges.count; edge++)
+        if (edge->site - start < end - start || edge->target - start < end - start)
+            edge->is_forgotten = true;
 }
 
 struct call frames_call(uint32_t frame)

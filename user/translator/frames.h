@@ -11,6 +11,9 @@ struct call {
 /* The frame that the call leads to from `parent`, which it makes if need be. */
 uint32_t frames_enter(uint32_t parent, struct call call, unsigned times);
 
+/* Other code is in that range now, so later calls from it or to it get frames of their own. */
+void frames_forget(uint64_t start, uint64_t end);
+
 /* The call that leads to a frame. */
 struct call frames_call(uint32_t frame);
 

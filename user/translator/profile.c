@@ -59,11 +59,22 @@ static void finish_step(const struct block *stepped)
         stacks_stop(DESK->stepped_rip, DESK->stepped_rsp, STACKS_NO_SYSTEM_CALL);
 }
 
+/* What ran so far is described while its addresses still mean the old code. */
+static void follow_replacement(void)
+{
+    drain();
+    stream_set_space(DESK->space);
+    if (DESK->follows_calls)
+        frames_forget(DESK->replaced.start, DESK->replaced.end);
+}
+
 void profile_enter(const struct block *stepped)
 {
     if (!DESK->profiles)
         return;
     finish_step(stepped);
+    if (DESK->space != stream_space())
+        follow_replacement();
     if (DESK->interval != interval) {
         drain();
         interval = DESK->interval;

@@ -12,6 +12,7 @@ static struct {
     bool has_flushed;
     uint64_t interval, last_rip;
     uint32_t block_count, described_count, lengths_bytes;
+    uint32_t later_space; /* 0 while it is the image's first */
 } stream;
 
 static void put_number(int64_t number)
@@ -58,6 +59,17 @@ void stream_set_interval(uint64_t interval)
 {
     stream.interval = interval;
     STREAM_PUT(PROFILE_INTERVAL, interval);
+}
+
+void stream_set_space(uint32_t space)
+{
+    stream.later_space = space;
+    STREAM_PUT(PROFILE_SPACE, space);
+}
+
+uint32_t stream_space(void)
+{
+    return stream.later_space ? stream.later_space : DESK->image;
 }
 
 uint32_t stream_add_block(struct scanned *const *items, size_t count)

@@ -25,6 +25,10 @@ void stream_flush(void);
 /* The runs that are put from now on lie in that interval. */
 void stream_set_interval(uint64_t interval);
 
+/* The blocks and frames that are described from now on have the addresses of that space. */
+void stream_set_space(uint32_t space);
+uint32_t stream_space(void);
+
 /* Returns its index. */
 uint32_t stream_add_block(struct scanned *const *items, size_t count);
 uint32_t stream_block_count(void);

@@ -73,6 +73,8 @@ struct translator_desk {
     uint64_t stepped_rip, stepped_rsp; /* after REQUEST_STEP */
     uint64_t interval;
     uint32_t thread_number, thread_id;
+    uint32_t space;                   /* its number, which starts as `image` */
+    struct translator_range replaced; /* the code that made it change last */
 
     struct translator_range range; /* of executable pages that are alike; empty if there is none */
     bool changeable;               /* they can be written, by this address or another */
