@@ -15,6 +15,13 @@
 enum {
     LINK_TEXT = RECORD_UNKNOWN, /* for people: it goes into the log as it is */
     LINK_QUESTION,              /* a number; the answer is in the plan once the message is taken */
+    LINK_OUTPUT,                /* a struct link_output */
+};
+
+/* What a program has just written, in the first run of its job. */
+struct link_output {
+    uint64_t is_stderr;
+    uint8_t bytes[];
 };
 
 struct link_message {

@@ -36,7 +36,6 @@ enum notice_kind {
     ROW(region_not_open, SKIPPED_WORK, "ringside_end() named a region that was not open")          \
                                                                                                    \
     /* It ran otherwise than under Linux. */                                                       \
-    ROW(program_needs_more, DOUBT, "%s")                                                           \
     ROW(shared_mapping_stale, DOUBT,                                                               \
         "a file was written while mapped as shared; the mapping does not show that")               \
     ROW(limit_not_enforced, DOUBT,                                                                 \
@@ -44,9 +43,9 @@ enum notice_kind {
     ROW(exception_not_trapped, DOUBT,                                                              \
         "a floating-point exception was raised and unmasked, yet did not trap; under emulation "   \
         "none does, so the program went on")                                                       \
-    ROW(path_supplied, DOUBT,                                                                      \
-        "the program failed without a PATH, so it was run again with "                             \
-        "/usr/local/bin:/usr/bin:/bin; --env PATH gives it yours")                                 \
+    ROW(stdin_paused, DOUBT,                                                                       \
+        "the writer of standard input paused, so a read was cut short and another run may count "  \
+        "otherwise; --stdin - takes all of it first")                                              \
     ROW(handler_not_run, DOUBT,                                                                    \
         "the program has a handler for this signal, but Ringside runs no handlers")                \
     ROW(cpuinfo_read, DETAIL,                                                                      \

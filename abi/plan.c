@@ -31,6 +31,12 @@ static bool root_is_valid(const struct plan *plan, const struct plan_job *job)
            plan_file_is_valid(plan, plan_file_root(plan, job));
 }
 
+static bool input_is_valid(const struct plan *plan, const struct plan_job *job)
+{
+    return span_fits(job->input_data, plan->header->size_bytes) &&
+           (!(job->flags & JOB_INPUT_STREAM) || plan_input_piece(plan, job->input_data.first));
+}
+
 static bool job_is_valid(const struct plan *plan, size_t index)
 {
     const struct plan_header *header = plan->header;
@@ -50,14 +56,15 @@ static bool job_is_valid(const struct plan *plan, size_t index)
         return false;
     return string_fits(plan, job->name_string, PLAN_NAME_MAX) &&
            string_fits(plan, job->program_string, PLAN_PATH_MAX) &&
+           string_fits(plan, job->above_string, PLAN_PATH_MAX) && input_is_valid(plan, job) &&
            span_fits(job->arguments, header->words.count) &&
            span_fits(job->environment, header->words.count) &&
            span_fits(job->events, header->events.count) && job->events.count <= EVENTS_MAX &&
            root_is_valid(plan, job) && span_fits(job->msrs, header->msrs.count) &&
-           job->msrs.count <= PLAN_MSRS_MAX && span_fits(job->input_data, header->size_bytes) &&
-           span_fits(job->about_data, header->size_bytes) && job->repeats >= 1 &&
-           job->repeats <= PLAN_REPEATS_MAX && job->output_max_bytes <= PLAN_MAX_BYTES &&
-           job->timeout_ms >= 1 && job->timeout_ms <= PLAN_TIMEOUT_MAX_MS;
+           job->msrs.count <= PLAN_MSRS_MAX && span_fits(job->about_data, header->size_bytes) &&
+           job->repeats >= 1 && job->repeats <= PLAN_REPEATS_MAX &&
+           job->output_max_bytes <= PLAN_MAX_BYTES && job->timeout_ms >= 1 &&
+           job->timeout_ms <= PLAN_TIMEOUT_MAX_MS;
 }
 
 static bool entries_are_valid(const struct plan *plan)

@@ -9,7 +9,7 @@
 #include "lib/err.h"
 
 #define PLAN_MAGIC   "RSPLAN\r\n"
-#define PLAN_VERSION 2
+#define PLAN_VERSION 3
 
 #define PLAN_MAX_BYTES        (2 * GIB)
 #define PLAN_JOBS_MAX         100000
@@ -55,7 +55,9 @@ struct plan_header {
 #define JOB_ALLOW_LEAK     BIT(7)  /* do not keep leaking events apart from the sibling's */
 #define JOB_DRIVES_THE_PMU BIT(8)  /* the program, not the kernel, programs the counters */
 #define JOB_OWN_COUNTS     BIT(9)  /* it reports what it counted, so its totals are not shown */
-#define JOB_ASKS           BIT(10) /* the host answers for files that are absent */
+#define JOB_ASKS           BIT(10) /* the host answers its questions: abi/plan_file.h */
+#define JOB_INPUT_STREAM   BIT(11) /* its `input_data` is the first struct plan_input_piece */
+#define JOB_OUTPUT_SENT    BIT(12) /* set by the kernel once a run has sent its output */
 
 #define JOB_TRANSLATE BIT(16) /* count in software, with the translator */
 #define JOB_PROFILE   BIT(20) /* the translator reports how often each block ran */
@@ -73,7 +75,8 @@ struct plan_header {
 struct plan_job {
     uint32_t name_string;
     uint32_t program_string; /* a path to one of its files */
-    uint64_t root_offset;    /* of their root's struct plan_file */
+    uint32_t root_offset;    /* of their root's struct plan_file */
+    uint32_t above_string;   /* where ".." leads from the working directory; may be empty */
     uint32_t flags;
     uint32_t cpu;
     struct plan_span arguments, environment; /* of words, which are strings */
@@ -83,11 +86,11 @@ struct plan_job {
     struct plan_span supplied_data; /* more of that, which the host gives after a JOB_ASKS run */
     struct plan_span shown_data;    /* of struct shown_leaf; empty: the program sees the real CPU */
     uint32_t repeats;
-    uint32_t trigger;       /* which of its events is sampled on */
-    uint64_t period_events; /* 0: no samples */
-    uint64_t margin_events; /* how early JOB_EXACT arms; 0: from the skid that is measured */
-    uint64_t samples_max;   /* 0: as many as a third of memory holds */
-    uint64_t output_max_bytes;
+    uint32_t trigger;          /* which of its events is sampled on */
+    uint64_t period_events;    /* 0: no samples */
+    uint64_t margin_events;    /* how early JOB_EXACT arms; 0: from the skid that is measured */
+    uint64_t samples_max;      /* 0: as many as a third of memory holds */
+    uint64_t output_max_bytes; /* 0: none is kept, and all goes through the link as it comes */
     uint64_t timeout_ms;
     uint64_t seed;         /* of the threads' turns; 0: equal ones, in order */
     uint64_t memory_bytes; /* that the program is told of; 0: the default */

@@ -11,16 +11,17 @@
 #define PLAN_MODE_FILE      0100000
 #define PLAN_MODE_LINK      0120000
 
-#define PLAN_FILE_ABSENT                                                                           \
-    BIT(0)                      /* its data is not here; in a JOB_ASKS job, the host may give it   \
-                                 */
-#define PLAN_FILE_WHOLE  BIT(1) /* a directory with all that the host's has */
-#define PLAN_FILE_SYSTEM BIT(2) /* such a directory, and none of the user's own */
-#define PLAN_FILE_USED   BIT(3) /* set by the kernel in a JOB_ASKS job, as are the next two */
-#define PLAN_FILE_LISTED BIT(4)
-#define PLAN_FILE_ASKED  BIT(5)
-#define PLAN_FILE_MOUNT                                                                            \
-    BIT(6) /* a directory that leads to PLAN_WORKING_DIRECTORY, as a bind mount */
+#define PLAN_FILE_ABSENT     BIT(0) /* its data is not here; a JOB_ASKS job may ask for it */
+#define PLAN_FILE_WHOLE      BIT(1) /* a directory with all that the host's has */
+#define PLAN_FILE_CONCLUSIVE BIT(2) /* a name that it lacks is not worth reporting */
+#define PLAN_FILE_MOUNT      BIT(3) /* it leads to PLAN_WORKING_DIRECTORY, as a bind mount would */
+#define PLAN_FILE_HIDDEN     BIT(4) /* it can be looked up, but is in no listing */
+
+/* What the program has done with a file. The kernel sets these, in a JOB_ASKS job. */
+#define PLAN_USE_FOUND  BIT(0)
+#define PLAN_USE_LISTED BIT(1)
+#define PLAN_USE_ASKED  BIT(2)
+#define PLAN_USE_RUN    BIT(3) /* started, or mapped executable */
 
 /*
  * `data` is a file's bytes, a link's target, or a directory's entries in order of name. A file of a
@@ -36,16 +37,44 @@ struct plan_file {
     int64_t modified_ns;
     uint64_t size_bytes;
     uint32_t number; /* among its job's files */
-    uint32_t unused;
+    uint32_t uses;
 };
 
-/* In place of a file's number: the job is over, so its `about_data` is wanted. */
-#define PLAN_ASK_ABOUT UINT32_MAX
+/* Standard input as a stream is a chain of these, which grows as the program reads. */
+struct plan_input_piece {
+    struct plan_span data;
+    uint32_t next_offset; /* 0 until the host has given the next */
+    uint32_t is_last;
+};
 
 /* What the kernel asks of the host in a JOB_ASKS job. */
-static inline uint64_t plan_question(uint32_t job_index, uint32_t file_number)
+enum plan_ask {
+    PLAN_ASK_FILE,  /* the data of the file with this number */
+    PLAN_ASK_INPUT, /* the next piece of standard input */
+    PLAN_ASK_ABOUT, /* the job's `supplied_data`, now that it has read so many bytes of its input */
+};
+
+#define PLAN_QUESTION_JOB    BITS(63, 40)
+#define PLAN_QUESTION_ASK    BITS(39, 32)
+#define PLAN_QUESTION_NUMBER BITS(31, 0)
+
+static inline uint64_t plan_question(const struct plan *plan, const struct plan_job *job,
+                                     enum plan_ask ask, uint32_t number)
 {
-    return (uint64_t)job_index << 32 | file_number;
+    return FIELD_PREP(PLAN_QUESTION_JOB, job - plan->jobs) | FIELD_PREP(PLAN_QUESTION_ASK, ask) |
+           number;
+}
+
+/* NULL if no valid piece is there. */
+static inline const struct plan_input_piece *plan_input_piece(const struct plan *plan,
+                                                              uint32_t offset)
+{
+    const struct plan_input_piece *piece = (const void *)(plan->bytes + offset);
+    uint32_t size_bytes = plan->header->size_bytes;
+
+    if (!offset || offset % sizeof(uint64_t) || !range_fits(offset, sizeof(*piece), size_bytes))
+        return NULL;
+    return range_fits(piece->data.first, piece->data.count, size_bytes) ? piece : NULL;
 }
 
 static inline bool plan_file_name_fits(const struct plan *plan, const struct plan_file *file)

@@ -26,6 +26,7 @@ static bool missed_trap(struct task *task)
 
 struct linux_result linux_finish(struct system *system, bool late)
 {
+    fs_finish(system);
     if (!system->last_task) {
         system->last_task = choose_witness(system, late);
         system->limit = late ? "time limit" : "endless wait";

@@ -48,11 +48,18 @@ int file_in_memory(GBytes *contents, off_t offset)
     return descriptor;
 }
 
-static bool is_written_directly(const char *path)
+bool file_is_stdout(const char *path)
+{
+    return g_strcmp0(path, "-") == 0 || g_strcmp0(path, "/dev/stdout") == 0 ||
+           g_strcmp0(path, "/dev/fd/1") == 0;
+}
+
+bool file_is_written_directly(const char *path)
 {
     struct stat status;
 
-    return g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/") ||
+    return strcmp(path, "-") == 0 || g_str_has_prefix(path, "/dev/std") ||
+           g_str_has_prefix(path, "/dev/fd/") ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -75,7 +82,7 @@ struct file_writer file_begin_with_mode(const char *path, mode_t mode)
 
     if (strcmp(path, "-") == 0) {
         writer = (struct file_writer){ .stream = stdout, .path = g_strdup("standard output") };
-    } else if (is_written_directly(path)) {
+    } else if (file_is_written_directly(path)) {
         writer = (struct file_writer){ .stream = fopen(path, "ae"), .path = g_strdup(path) };
     } else {
         /* Replace what a symbolic link points to, not the link. */
@@ -158,10 +165,11 @@ void file_claim_input(const char *path)
 
 void file_claim_output(const char *path)
 {
-    if (is_written_directly(path))
+    bool is_stdout = strcmp(path, "-") == 0;
+
+    if (!is_stdout && file_is_written_directly(path))
         return;
 
-    bool is_stdout = strcmp(path, "-") == 0;
     char *identity = is_stdout ? g_strdup(path) : identify(path);
     const char *input = g_hash_table_lookup(claims(), identity);
 

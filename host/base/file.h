@@ -22,6 +22,12 @@ struct file_writer {
     int error;            /* the first errno, or 0 */
 };
 
+/* Whether an output's path, which may be NULL, means standard output. */
+bool file_is_stdout(const char *path);
+
+/* Whether it means a stream, a device or a pipe, which cannot be replaced as a file is. */
+bool file_is_written_directly(const char *path);
+
 #define FILE_MODE_PUBLIC  0666 /* less the umask, as always */
 #define FILE_MODE_PRIVATE 0600
 

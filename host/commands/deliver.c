@@ -5,6 +5,7 @@
 #include "host/commands/deliver.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,6 +16,7 @@
 #include "host/base/text.h"
 #include "host/commands/fetch.h"
 #include "host/commands/missed.h"
+#include "host/plan/job.h"
 #include "host/profile/name.h"
 #include "host/render/render.h"
 #include "host/result/field.h"
@@ -81,28 +83,73 @@ static bool holds_something(const char *path)
            S_ISREG(status.st_mode) && status.st_size;
 }
 
-/* It is written in place, so that what has arrived outlives a crash. */
+/* The widest mode for what holds the program's output or files. `result` may be NULL. */
+static mode_t mode_for_output(const struct delivery *delivery, const struct result *result)
+{
+    bool is_private = delivery->is_private;
+
+    for (size_t i = 0; delivery->jobs && i < delivery->jobs->len; i++)
+        is_private |= job_is_private(delivery->jobs->pdata[i]);
+    FOR_EACH_ITEM (job, result ? result->document : NULL, "jobs")
+        is_private |= json_is_true(json_object_get(job, "private_inputs"));
+    return is_private ? FILE_MODE_PRIVATE : FILE_MODE_PUBLIC;
+}
+
+static bool holds_private_file(const struct boot_log *log)
+{
+    for (size_t i = 0; i < log->jobs->len; i++) {
+        const GArray *files = ((const struct job_log *)log->jobs->pdata[i])->files;
+
+        for (size_t j = 0; j < files->len; j++)
+            if (!(g_array_index(files, struct file_log, j).record->mode.value & S_IROTH))
+                return true;
+    }
+    return false;
+}
+
+/* The mode that the log gets if it turns out to hold nothing private; 0 if it is no regular file.
+ */
+static mode_t open_log_mode;
+
+/* It is written in place, so that what has arrived outlives a crash. Meanwhile it is private. */
 struct file_writer *deliver_open_log(const struct options *options)
 {
     static struct file_writer log;
+    struct stat status;
 
     if (!options->log)
         return NULL;
-    if (strcmp(options->log, "-") == 0) {
-        log = file_begin("-");
+    if (file_is_written_directly(options->log)) {
+        log = file_begin(options->log);
         return &log;
     }
+
+    mode_t mask = umask(0);
+
+    umask(mask);
+    open_log_mode = FILE_MODE_PUBLIC & ~mask;
+    if (stat(options->log, &status) == 0)
+        open_log_mode &= status.st_mode | S_IRWXU;
     log.path = g_strconcat(options->log, holds_something(options->log) ? PARTIAL_SUFFIX : "", NULL);
-    log.stream = fopen(log.path, "we");
-    if (!log.stream)
+
+    int descriptor = open(log.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, FILE_MODE_PRIVATE);
+
+    if (descriptor < 0)
         fail("cannot write %s: %s", log.path, strerror(errno));
+    fchmod(descriptor, FILE_MODE_PRIVATE);
+    log.stream = fdopen(descriptor, "w");
     return &log;
 }
 
-static int close_log(const struct options *options, struct file_writer *log, bool complete)
+static int close_log(const struct options *options, struct file_writer *log, bool complete,
+                     mode_t mode)
 {
     g_autofree char *path = g_strdup(log->path);
-    bool is_beside = log->stream != stdout && strcmp(path, options->log) != 0;
+    bool is_beside = open_log_mode && strcmp(path, options->log) != 0;
+
+    if (open_log_mode)
+        fchmod(fileno(log->stream), open_log_mode & mode);
+
     int status = file_commit(log);
 
     if (is_beside && (status || !complete)) {
@@ -114,14 +161,20 @@ static int close_log(const struct options *options, struct file_writer *log, boo
     return status;
 }
 
-static struct file_writer begin(const char *path, const struct result *result)
+static struct file_writer begin_with_mode(const char *path, const struct result *result,
+                                          mode_t mode)
 {
     g_autofree char *partial = g_strconcat(path, PARTIAL_SUFFIX, NULL);
 
     if (result_is_complete(result) || !holds_something(path))
-        return file_begin(path);
+        return file_begin_with_mode(path, mode);
     notice("kept %s as it was; the incomplete result is %s", path, partial);
-    return file_begin(partial);
+    return file_begin_with_mode(partial, mode);
+}
+
+static struct file_writer begin(const char *path, const struct result *result)
+{
+    return begin_with_mode(path, result, FILE_MODE_PUBLIC);
 }
 
 /* A log from elsewhere may hold anything, and a terminal would obey it. */
@@ -153,18 +206,43 @@ static void write_output(const struct delivery *delivery, const struct job_log *
     }
 }
 
+/* Whether an output other than the program's goes to standard output. */
+static bool takes_stdout(const struct options *options)
+{
+    for (size_t i = 0; i < ARRAY_LEN(forms); i++)
+        if (file_is_stdout(path_of(options, i)))
+            return true;
+    return file_is_stdout(options->log) || file_is_stdout(options->table);
+}
+
+const char *deliver_output_path(const struct delivery *delivery)
+{
+    if (delivery->options->program_output)
+        return delivery->options->program_output;
+    return delivery->passes_output && !takes_stdout(delivery->options) ? "-" : NULL;
+}
+
 static int deliver_output(const struct delivery *delivery, const struct result *result,
                           const struct boot_log *log)
 {
-    const char *path = delivery->options->program_output;
+    const char *path = deliver_output_path(delivery);
+    struct relay *relay = delivery->relay;
     struct file_writer out = { 0 };
 
-    if (path || delivery->passes_output)
-        out = begin(path ? path : "-", result);
+    if (relay && !relay->is_spooled)
+        out = relay->out;
+    else if (path)
+        out = begin_with_mode(path, result, mode_for_output(delivery, result));
+    if (relay && relay->is_spooled)
+        relay_copy_spool(relay, &out);
 
     /* A profile's further jobs are the same program again. */
-    for (size_t i = 0; i < (result->profile ? 1 : log->jobs->len); i++)
-        write_output(delivery, log->jobs->pdata[i], out.stream ? &out : NULL);
+    for (size_t i = 0; i < (result->profile ? 1 : log->jobs->len); i++) {
+        const struct job_log *job = log->jobs->pdata[i];
+
+        if (!relay || job->record->sibling)
+            write_output(delivery, job, out.stream ? &out : NULL);
+    }
     return out.stream ? file_commit(&out) : 0;
 }
 
@@ -214,6 +292,11 @@ static int status_of(const struct delivery *delivery, const struct result *resul
     FOR_EACH_ITEM (job, result->document, "jobs")
         if (status_of_job(job))
             return status_of_job(job);
+
+    /* A script must not go on with output that was cut. */
+    FOR_EACH_ITEM (job, result->document, "jobs")
+        if (json_object_get(job, "output_dropped_bytes"))
+            return EXIT_RINGSIDE;
     return 0;
 }
 
@@ -254,13 +337,13 @@ int deliver_result(const struct delivery *delivery, struct result *result,
                    const struct boot_log *log)
 {
     const struct options *options = delivery->options;
-    bool stdout_is_taken = delivery->passes_output || g_strcmp0(options->log, "-") == 0 ||
-                           g_strcmp0(options->program_output, "-") == 0;
+    bool stdout_is_taken =
+        delivery->passes_output || takes_stdout(options) || file_is_stdout(options->program_output);
     bool is_empty = !result_is_complete(result) && !json_array_size(result_jobs(result));
     int lost = log ? deliver_output(delivery, result, log) : 0;
 
     if (log && options->fetch)
-        fetch_files(options->fetch, log, result);
+        fetch_files(options->fetch, log, result, delivery->jobs, mode_for_output(delivery, result));
     result->view = (struct profile_view){ options->top, options->by, options->annotate };
     if (result->profile && !log && options->symbols->len)
         name_profile(result->profile);
@@ -278,7 +361,6 @@ int deliver_result(const struct delivery *delivery, struct result *result,
 
         forms[i].render(result, writer.stream);
         lost = worse(lost, file_commit(&writer));
-        stdout_is_taken |= strcmp(path_of(options, i), "-") == 0;
     }
     if (options->table || (!options->quiet && !is_empty && !stdout_is_taken)) {
         struct file_writer writer = begin(options->table ? options->table : "-", result);
@@ -305,11 +387,17 @@ int deliver_capture(const struct delivery *delivery, struct capture *capture)
 
     if (has_result && capture->trouble)
         decode_add_problem(decoded.result, "%s", capture->trouble);
-    if (has_result && delivery->is_from_here)
-        missed_advise(decoded.result, decoded.log, delivery->options->auto_files);
+    if (has_result && delivery->jobs)
+        missed_review(decoded.result, decoded.log, delivery->options);
+    if (has_result && delivery->relay)
+        relay_describe(delivery->relay, decoded.result);
 
     bool complete = has_result && result_is_complete(decoded.result);
-    int lost = capture->saved ? close_log(delivery->options, capture->saved, complete) : 0;
+    mode_t log_mode = has_result && holds_private_file(decoded.log)
+                          ? FILE_MODE_PRIVATE
+                          : mode_for_output(delivery, has_result ? decoded.result : NULL);
+    int lost =
+        capture->saved ? close_log(delivery->options, capture->saved, complete, log_mode) : 0;
 
     if (!has_result && capture->trouble && capture->reader->total_bytes)
         notice("%s: %s", capture->trouble, error->message);

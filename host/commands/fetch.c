@@ -10,12 +10,16 @@
 #include "abi/plan.h"
 #include "host/base/fail.h"
 #include "host/base/file.h"
+#include "host/plan/job.h"
 
-#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define NS_PER_SECOND INT64_C(1000000000)
+#define FOLDER_FLAGS  (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 struct fetching {
     const char *folder;
     struct result *result;
+    const GPtrArray *jobs;
+    mode_t mode;
     GHashTable *files, *folders; /* the paths in `folder` that this result has used */
 };
 
@@ -25,13 +29,20 @@ void fetch_prepare(const char *folder)
         fail("cannot use %s for --fetch: %s", folder, strerror(errno));
 }
 
+/* The program's own mode, narrowed to that of the inputs. Its owner can always read it. */
+static mode_t mode_of(const struct fetching *fetching, const struct file_log *file)
+{
+    mode_t own = file->record->mode.is_there ? file->record->mode.value : FILE_MODE_PUBLIC;
+
+    return (own | S_IRUSR) & (fetching->mode == FILE_MODE_PUBLIC ? ACCESSPERMS : S_IRWXU);
+}
+
 /* By way of a new file, so that a link in its place is replaced and not written through. */
-static bool write_in(int folder, const char *name, const struct file_log *file)
+static bool write_in(int folder, const char *name, const struct file_log *file, mode_t mode)
 {
     g_autofree char *temporary = g_strdup_printf(".ringside-%08x", g_random_int());
     const GString *contents = file->contents.bytes;
-    int descriptor = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                            file->record->mode.value & S_IXUSR ? 0777 : 0666);
+    int descriptor = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
 
     if (!stream)
@@ -49,7 +60,7 @@ static bool write_in(int folder, const char *name, const struct file_log *file)
     return false;
 }
 
-static bool save(const char *folder, const char *path, const struct file_log *file)
+static bool save(const char *folder, const char *path, const struct file_log *file, mode_t mode)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
     int at = open(folder, FOLDER_FLAGS);
@@ -59,10 +70,9 @@ static bool save(const char *folder, const char *path, const struct file_log *fi
         int parent = at;
 
         at = -1;
-        errno = EINVAL;
-        if (**name && strcmp(*name, "..") != 0 && !name[1]) {
-            saved = write_in(parent, *name, file);
-        } else if (**name && strcmp(*name, "..") != 0) {
+        if (!name[1]) {
+            saved = write_in(parent, *name, file, mode);
+        } else {
             mkdirat(parent, *name, 0777);
             at = openat(parent, *name, FOLDER_FLAGS | O_NOFOLLOW);
         }
@@ -73,13 +83,57 @@ static bool save(const char *folder, const char *path, const struct file_log *fi
     return saved;
 }
 
+/* Whether the program found this very file at the path that it wrote, and it is unchanged since. */
+static bool program_saw(const struct fetching *fetching, const struct file_log *file,
+                        const char *host_path, const struct stat *status)
+{
+    g_autofree char *real_path = realpath(host_path, NULL);
+
+    for (size_t i = 0; fetching->jobs && i < fetching->jobs->len; i++) {
+        const struct job *job = fetching->jobs->pdata[i];
+        const struct job_file *given =
+            g_hash_table_lookup(job->files->by_path, file->path.bytes->str);
+
+        if (given && given->uses & PLAN_USE_FOUND && g_strcmp0(given->host_path, real_path) == 0 &&
+            given->modified_ns == status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec)
+            return true;
+    }
+    return false;
+}
+
+static bool has_contents(const char *host_path, const GString *contents)
+{
+    g_autoptr(GBytes) old = file_load(host_path, NULL);
+    g_autoptr(GBytes) new = g_bytes_new_static(contents->str, contents->len);
+
+    return old && g_bytes_equal(old, new);
+}
+
+static bool would_destroy(const struct fetching *fetching, const struct file_log *file,
+                          const char *host_path)
+{
+    struct stat status;
+
+    if (file_is_claimed(host_path))
+        return true;
+    if (lstat(host_path, &status) != 0)
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return true;
+    if (program_saw(fetching, file, host_path, &status))
+        return false;
+    return (size_t)status.st_size != file->contents.bytes->len ||
+           !has_contents(host_path, file->contents.bytes);
+}
+
 /* Takes the path unless it, or a folder on the way to it, is something else already. */
-static bool take_place(const struct fetching *fetching, const char *path)
+static bool take_place(const struct fetching *fetching, const struct file_log *file,
+                       const char *path)
 {
     g_autofree char *host_path = g_build_filename(fetching->folder, path, NULL);
 
     if (g_hash_table_contains(fetching->files, path) ||
-        g_hash_table_contains(fetching->folders, path) || file_is_claimed(host_path))
+        g_hash_table_contains(fetching->folders, path) || would_destroy(fetching, file, host_path))
         return false;
     for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
         g_autofree char *above = g_strndup(path, slash - path);
@@ -89,6 +143,12 @@ static bool take_place(const struct fetching *fetching, const char *path)
         g_hash_table_add(fetching->folders, g_steal_pointer(&above));
     }
     return g_hash_table_add(fetching->files, g_strdup(path));
+}
+
+/* Whether it is a relative path of ordinary names. */
+static bool is_plain(const char *path)
+{
+    return !g_regex_match_simple("(^|/)\\.{0,2}(/|\\z)", path, G_REGEX_RAW, 0);
 }
 
 static void fetch_file(const struct fetching *fetching, const struct file_log *file,
@@ -101,11 +161,16 @@ static void fetch_file(const struct fetching *fetching, const struct file_log *f
         decode_add_problem(fetching->result, "a file that the program wrote did not arrive whole");
         return;
     }
-    for (unsigned copy = 2; !take_place(fetching, place); copy++) {
+    if (!is_plain(path)) {
+        decode_add_problem(fetching->result, "cannot save %s in %s: %s", path, fetching->folder,
+                           strerror(EINVAL));
+        return;
+    }
+    for (unsigned copy = 2; !take_place(fetching, file, place); copy++) {
         g_free(place);
         place = g_strdup_printf("copy-%u/%s", copy, path);
     }
-    if (!save(fetching->folder, place, file))
+    if (!save(fetching->folder, place, file, mode_of(fetching, file)))
         decode_add_problem(fetching->result, "cannot save %s in %s: %s", place, fetching->folder,
                            strerror(errno));
     else if (strcmp(place, path) != 0)
@@ -126,11 +191,12 @@ static void fetch_some(const struct fetching *fetching, const struct job_log *jo
     }
 }
 
-void fetch_files(const char *folder, const struct boot_log *log, struct result *result)
+void fetch_files(const char *folder, const struct boot_log *log, struct result *result,
+                 const GPtrArray *jobs, mode_t mode)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct fetching fetching = { folder, result, files, folders };
+    const struct fetching fetching = { folder, result, jobs, mode, files, folders };
 
     for (size_t i = 0; i < log->jobs->len; i++) {
         fetch_some(&fetching, log->jobs->pdata[i], true);

@@ -1,6 +1,8 @@
 /* Saves the files that a program wrote, inside the folder that the user named and nowhere else. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "host/decode/decode.h"
 
 /* Makes the folder, or fails. */
@@ -8,6 +10,9 @@ void fetch_prepare(const char *folder);
 
 /*
  * A file that cannot be saved, or did not arrive whole, makes the result incomplete. One whose
- * place is taken, by another of them or by an input or output, goes into a subfolder.
+ * place is taken goes into a subfolder. It replaces a file only if the program saw that file at the
+ * same path, as one of `jobs`, which is NULL for a log from elsewhere. None is more open than
+ * `mode`.
  */
-void fetch_files(const char *folder, const struct boot_log *log, struct result *result);
+void fetch_files(const char *folder, const struct boot_log *log, struct result *result,
+                 const GPtrArray *jobs, mode_t mode);

@@ -4,10 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/base/assets.h"
 #include "host/base/fail.h"
 #include "host/base/file.h"
-#include "host/base/text.h"
+#include "host/commands/image.h"
 #include "host/commands/missed.h"
 #include "host/decode/snippet.h"
 #include "host/machine/iso.h"
@@ -16,6 +15,7 @@
 #include "host/plan/supply.h"
 #include "host/plan/translation.h"
 #include "host/result/field.h"
+#include "host/result/notices.h"
 
 #define DEFAULT_MEMORY_BYTES (512 * MIB)
 #define CPUS_FOR_ALL         4
@@ -174,7 +174,8 @@ static void run_in_qemu(const struct measurement *measurement, struct target tar
         .pinning = pinning,
         .extra_arguments = options->qemu_arguments,
         .silence_ms = silence_limit_ms(measurement),
-        .server = { supply_is_needed(measurement->jobs) ? supply_answer : NULL, &supply },
+        .server = { supply_is_needed(measurement->jobs) ? supply_answer : NULL, &supply,
+                    measurement->delivery.relay ? relay_pass : NULL, measurement->delivery.relay },
     };
 
     if (boot.memory_bytes < g_bytes_get_size(plan) + LOADER_BYTES)
@@ -302,44 +303,52 @@ static struct target run_on_best(const struct measurement *measurement, struct c
     return target_parse(plugin_failed ? "tcg" : "emulated");
 }
 
-static bool ended_by_itself(const struct capture *capture)
+/* Says what the image will lack, while the user can still add it. */
+static void tell_of_trial(const struct capture *capture, const struct options *options)
 {
     g_autoptr(GError) error = NULL;
     struct decoded decoded;
-    bool ended =
-        decode_log(&decoded, capture->reader, &error) && result_is_complete(decoded.result);
 
-    FOR_EACH_ITEM (job, ended ? decoded.result->document : NULL, "jobs")
-        ended = ended && field_is(job, "outcome", "exited");
-    return ended;
+    if (!decode_log(&decoded, capture->reader, &error))
+        fail("the trial run that finds the program's files failed: %s", error->message);
+    missed_review(decoded.result, decoded.log, options);
+    FOR_EACH_ITEM (job, decoded.result->document, "jobs") {
+        if (!field_is(job, "outcome", "exited"))
+            notice("the run that found the program's files was cut short, so some may be missing");
+        FOR_EACH_ITEM (item, job, "notices")
+            if (notice_is(item, NOTICE_files_denied))
+                notice("warning: in a trial run, %s", field_text(item, "text"));
+    }
 }
 
-/* For a machine that cannot ask for files: a plain run of each program here finds them. */
-static void rehearse(const struct measurement *measurement)
+/* For a machine that cannot ask for files: a trial run of each program here finds them. */
+static void run_trial(const struct measurement *measurement)
 {
     const struct options *given = options_of(measurement);
     struct options options;
-    struct measurement rehearsal = { .command = "stat", .jobs = g_ptr_array_new() };
+    struct measurement trial = { .command = "stat", .jobs = g_ptr_array_new() };
     struct capture capture = { 0 };
 
     options_init(&options);
     options.quiet = true;
     options.memory_bytes = given->memory_bytes;
-    rehearsal.delivery.options = &options;
+    trial.delivery.options = &options;
     for (size_t i = 0; i < measurement->jobs->len; i++)
-        g_ptr_array_add(rehearsal.jobs, supply_plain_job(measurement->jobs->pdata[i],
-                                                         job_events(&options, "instructions")));
-    do
-        run_on_best(&rehearsal, &capture);
-    while (missed_path(rehearsal.jobs, &capture));
+        g_ptr_array_add(trial.jobs, supply_trial_job(measurement->jobs->pdata[i],
+                                                     job_events(&options, "instructions")));
+    run_on_best(&trial, &capture);
     if (capture_signal())
         exit(EXIT_SIGNAL + capture_signal());
     if (capture.trouble)
-        fail("--auto-files could not run the program here to find its files: %s", capture.trouble);
-    if (!ended_by_itself(&capture))
-        notice("the run that found the program's files was cut short, so some may be missing");
+        fail("the trial run that finds the program's files failed: %s; --no-auto-files does "
+             "without one",
+             capture.trouble);
+
+    /* Otherwise the real run follows at once, and its result tells. */
+    if (given->iso || given->plan)
+        tell_of_trial(&capture, given);
     for (size_t i = 0; i < measurement->jobs->len; i++)
-        supply_close(measurement->jobs->pdata[i], rehearsal.jobs->pdata[i]);
+        supply_close(measurement->jobs->pdata[i]);
 }
 
 static void run_on_serial(const struct measurement *measurement, const struct target *target,
@@ -386,101 +395,60 @@ static bool splits_failed_jobs(GPtrArray *jobs, const struct capture *capture)
     return jobs->len > count;
 }
 
-static int write_file(const char *path, GBytes *bytes)
-{
-    struct file_writer writer = file_begin(path);
-
-    file_write(&writer, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    return file_commit(&writer);
-}
-
-/* A plan holds no boot options, so whoever loads it must pass them. */
-static void tell_command_line(const struct options *options, const char *flags)
-{
-    g_autoptr(GString) line = g_string_new(NULL);
-
-    if (options->uart)
-        g_string_append_printf(line, "uart=%s ", options->uart);
-    if (options->baud)
-        g_string_append_printf(line, "baud=%lu ", options->baud);
-    if (options->finish)
-        g_string_append_printf(line, "finish=%s ", options->finish);
-    if (g_string_append(line, flags)->len)
-        notice("give the kernel this command line: %s", g_strchomp(line->str));
-}
-
-/* As sha256sum prints them. */
-static void tell_chosen_files(const struct measurement *measurement, FILE *out)
-{
-    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (size_t i = 0; i < measurement->jobs->len; i++)
-        FOR_EACH_ITEM (file, ((struct job *)measurement->jobs->pdata[i])->about, "files") {
-            g_autofree char *path = text_printable(field_text(file, "path"));
-
-            if (g_hash_table_add(told, (char *)field_text(file, "path")))
-                fprintf(out, "%s  %s\n", field_text(file, "sha256"), path);
-        }
-}
-
-static int write_images(const struct measurement *measurement, const struct target *target)
-{
-    const struct options *options = options_of(measurement);
-    g_autoptr(GBytes) plan = plan_for(measurement, target);
-    g_autofree char *flags = boot_flags(options, false);
-
-    if (options->json || options->csv || options->html || options->trace || options->log)
-        fail("an image runs later, so there is no result to write now; give that option to "
-             "`ringside listen` or `ringside report`");
-    if (options->require_pmu)
-        fail("an image runs later; give --require-pmu to `ringside listen` or `ringside report`, "
-             "or make the image with --finish verdict");
-
-    const char *paths[] = { options->plan, options->kernel, options->iso };
-    int status = 0;
-
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++)
-        if (paths[i])
-            file_claim_output(paths[i]);
-
-    g_autoptr(GBytes) kernel = assets_load("ringside.elf");
-    g_autoptr(GBytes) image = options->iso ? iso_make(plan, options, flags, true) : NULL;
-    GBytes *contents[] = { plan, kernel, image };
-
-    FILE *out = stdout;
-
-    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-        if (paths[i] && write_file(paths[i], contents[i]))
-            status = EXIT_RINGSIDE;
-        if (g_strcmp0(paths[i], "-") == 0 || g_strcmp0(paths[i], "/dev/stdout") == 0)
-            out = stderr;
-    }
-    if (!options->quiet)
-        tell_chosen_files(measurement, out);
-    if (options->plan && !options->iso)
-        tell_command_line(options, flags);
-    return status;
-}
-
 /*
- * What only lies in a --file folder is left out unless the command line names it, since that is
- * where the last run's results are after `--file . --json result.json`.
+ * What only lies in a folder is left out unless the command line names it, since that is where the
+ * last run's results are.
  */
 static void claim_inputs(const struct job *job)
 {
     for (size_t i = 0; i < job->files->list->len; i++) {
         const struct job_file *file = job->files->list->pdata[i];
 
-        if (file->is_code || file->is_chosen || file == job->program.file)
+        if (file->is_code || file == job->program.file)
             file_claim_input(file->host_path);
     }
-    for (size_t i = 1; i < job->arguments->len; i++) {
-        g_autofree char *path =
-            g_canonicalize_filename(job->arguments->pdata[i], PLAN_WORKING_DIRECTORY);
-        const struct job_file *file = g_hash_table_lookup(job->files->by_path, path);
+    for (size_t i = 1; i < job->arguments->len; i++)
+        if (strcmp(job->arguments->pdata[i], "-") != 0)
+            file_claim_input(job_files_path_in_word(job->arguments->pdata[i]));
+}
 
-        if (file && file->host_path)
-            file_claim_input(file->host_path);
+static int write_images(const struct measurement *measurement, const struct target *target)
+{
+    const struct options *options = options_of(measurement);
+    g_autofree char *flags = boot_flags(options, false);
+
+    image_prepare(options);
+    if ((options->iso || options->plan) && supply_is_needed(measurement->jobs))
+        run_trial(measurement);
+
+    g_autoptr(GBytes) plan = plan_for(measurement, target);
+
+    return image_write(options, measurement->jobs, plan, flags);
+}
+
+static int run_and_deliver(struct measurement measurement, struct target target,
+                           const char *shown_cpu)
+{
+    const struct job *first = measurement.jobs->len ? measurement.jobs->pdata[0] : NULL;
+    struct capture capture = { .saved = deliver_open_log(options_of(&measurement)) };
+    struct relay relay;
+
+    measurement.delivery.jobs = measurement.jobs;
+    if (first && !first->settings.output_max_bytes) {
+        relay = relay_start(deliver_output_path(&measurement.delivery));
+        measurement.delivery.relay = &relay;
+    }
+    for (;; discard_log(&capture)) {
+        if (target.kind == TARGET_SERIAL)
+            run_on_serial(&measurement, &target, &capture);
+        else if (target.kind == TARGET_AUTO)
+            target = run_on_best(&measurement, &capture);
+        else if (target.kind == TARGET_TRANSLATED)
+            target = run_translated(&measurement, shown_cpu, &capture);
+        else
+            run_in_qemu(&measurement, target, false, &capture);
+        if (!splits_failed_jobs(measurement.jobs, &capture))
+            return deliver_capture(&measurement.delivery, &capture);
     }
 }
 
@@ -498,12 +466,6 @@ int measure(const struct measurement *measurement)
         claim_inputs(measurement->jobs->pdata[i]);
     for (size_t i = 0; i < options->files->len; i++)
         file_claim_input(options->files->pdata[i]);
-    if (options->input)
-        file_claim_input(options->input);
-    if (supply_is_needed(measurement->jobs) &&
-        (options->iso || options->plan || target.kind == TARGET_SERIAL ||
-         (options->boot && strcmp(options->boot, "direct") != 0)))
-        rehearse(measurement);
     if (options->iso || options->plan || options->kernel)
         return write_images(measurement, &target);
     if (options->serve || options->uart || options->finish)
@@ -511,22 +473,7 @@ int measure(const struct measurement *measurement)
     if (target.kind == TARGET_KVM && target_kvm_obstacle())
         fail("cannot use KVM: %s; `ringside doctor` gives the fix", target_kvm_obstacle());
     deliver_prepare(options);
-
-    struct capture capture = { .saved = deliver_open_log(options) };
-    struct delivery delivery = measurement->delivery;
-
-    delivery.is_from_here = true;
-    for (;; discard_log(&capture)) {
-        if (target.kind == TARGET_SERIAL)
-            run_on_serial(measurement, &target, &capture);
-        else if (target.kind == TARGET_AUTO)
-            target = run_on_best(measurement, &capture);
-        else if (target.kind == TARGET_TRANSLATED)
-            target = run_translated(measurement, shown_cpu, &capture);
-        else
-            run_in_qemu(measurement, target, false, &capture);
-        if (!splits_failed_jobs(measurement->jobs, &capture) &&
-            !missed_path(measurement->jobs, &capture))
-            return deliver_capture(&delivery, &capture);
-    }
+    if (options_job_travels(options) && supply_is_needed(measurement->jobs))
+        run_trial(measurement);
+    return run_and_deliver(*measurement, target, shown_cpu);
 }

@@ -2,13 +2,13 @@
 #include "host/commands/missed.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "host/decode/parts.h"
 #include "host/plan/supply.h"
 #include "host/result/field.h"
 
-#define SHOWN_MAX  3
-#define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
+#define SHOWN_MAX 3
 
 /* The path here that stands for one of the program's, or NULL. */
 static const char *spell(const char *path)
@@ -30,14 +30,53 @@ static bool is_reported(const json_t *job, const char *path)
     return false;
 }
 
-/* `found` has two lists: what only --file would give, and what --auto-files would too. */
-static void note(GPtrArray *const found[2], const char *path, bool has_auto_files)
+/* Whether the program could have read what is at the path, were it run natively. */
+static bool is_readable_here(const char *path)
 {
-    if (!path ||
-        (!g_file_test(path, G_FILE_TEST_IS_REGULAR) && !g_file_test(path, G_FILE_TEST_IS_DIR)))
+    struct stat status;
+
+    return path && stat(path, &status) == 0 && !S_ISSOCK(status.st_mode) && access(path, R_OK) == 0;
+}
+
+enum cause {
+    CAUSE_TOO_LARGE,
+    CAUSE_FIFO,
+    CAUSE_NO_AUTO_FILES,
+    CAUSE_NOT_NAMED,
+    CAUSE_COUNT
+};
+
+static const char *const advice[CAUSE_COUNT] = {
+    [CAUSE_TOO_LARGE] = "they take the job past its limit of 2 GiB of files, so give it less",
+    [CAUSE_FIFO] = "a FIFO is read only if --file or --stdin names it",
+    [CAUSE_NO_AUTO_FILES] = "leave out --no-auto-files, or name each with --file",
+    [CAUSE_NOT_NAMED] = "name each with --file if it may read them",
+};
+
+static enum cause find_cause(const char *path, const json_t *job, const struct options *options)
+{
+    struct stat status = { 0 };
+
+    stat(path, &status);
+
+    uint64_t total_bytes = status.st_size;
+
+    FOR_EACH_ITEM (file, job, "files")
+        total_bytes += field_integer(file, "size_bytes");
+    if (total_bytes > PLAN_MAX_BYTES)
+        return CAUSE_TOO_LARGE;
+    if (S_ISFIFO(status.st_mode))
+        return CAUSE_FIFO;
+    return options->no_auto_files ? CAUSE_NO_AUTO_FILES : CAUSE_NOT_NAMED;
+}
+
+static void note(GPtrArray *const denied[CAUSE_COUNT], const char *path, const json_t *job,
+                 const struct options *options)
+{
+    if (!is_readable_here(path))
         return;
 
-    GPtrArray *list = found[!has_auto_files && supply_would_give(path)];
+    GPtrArray *list = denied[find_cause(path, job, options)];
 
     if (!g_ptr_array_find_with_equal_func(list, path, g_str_equal, NULL))
         g_ptr_array_add(list, (char *)path);
@@ -53,7 +92,7 @@ static bool has_more_here(const char *path, uint64_t count)
     return false;
 }
 
-static void warn(json_t *job, const GPtrArray *paths, const char *advice)
+static void warn(json_t *job, const GPtrArray *paths, enum cause cause)
 {
     g_autoptr(GString) shown = g_string_new(NULL);
 
@@ -62,69 +101,58 @@ static void warn(json_t *job, const GPtrArray *paths, const char *advice)
     if (paths->len > SHOWN_MAX)
         g_string_append_printf(shown, " and %u more", paths->len - SHOWN_MAX);
     if (paths->len)
-        notices_add(job, files_denied, shown->str, advice);
+        notices_add(job, files_denied, shown->str, advice[cause]);
 }
 
-void missed_advise(struct result *result, const struct boot_log *log, bool has_auto_files)
+static void warn_of_denied(json_t *job, const struct job_log *ran, const struct options *options)
+{
+    GPtrArray *denied[CAUSE_COUNT];
+
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        denied[cause] = g_ptr_array_new();
+    FOR_EACH_RECORD (missing, ran->others)
+        if (is_reported(job, missing->path))
+            note(denied, spell(missing->path), job, options);
+    FOR_EACH_RECORD (listed, ran->others)
+        if (has_more_here(spell(listed->path), listed->names))
+            note(denied, spell(listed->path), job, options);
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        warn(job, denied[cause], cause);
+        g_ptr_array_unref(denied[cause]);
+    }
+}
+
+/* The log's path is as the program typed it, so a ".." in it still leads where it would here. */
+static bool was_denied(const struct job_log *ran, const char *reported)
+{
+    FOR_EACH_RECORD (missing, ran->others) {
+        g_autofree char *plain = g_canonicalize_filename(missing->path, "/");
+
+        if (strcmp(plain, reported) == 0 &&
+            is_readable_here(path_is_of_kernel(plain) ? plain : spell(missing->path)))
+            return true;
+    }
+    return false;
+}
+
+static void drop_native_misses(json_t *job, const struct job_log *ran)
+{
+    json_t *paths = json_object_get(job, "missing_files");
+
+    for (size_t i = json_array_size(paths); i--;)
+        if (!was_denied(ran, json_string_value(json_array_get(paths, i))))
+            json_array_remove(paths, i);
+    if (!json_array_size(paths))
+        json_object_del(job, "missing_files");
+}
+
+void missed_review(struct result *result, const struct boot_log *log, const struct options *options)
 {
     for (size_t i = 0; i < MIN(log->jobs->len, json_array_size(result_jobs(result))); i++) {
-        const struct job_log *ran = log->jobs->pdata[i];
         json_t *job = json_array_get(result_jobs(result), i);
-        g_autoptr(GPtrArray) private = g_ptr_array_new();
-        g_autoptr(GPtrArray) usual = g_ptr_array_new();
-        GPtrArray *const found[] = { private, usual };
 
-        FOR_EACH_RECORD (missing, ran->others)
-            if (is_reported(job, missing->path))
-                note(found, spell(missing->path), has_auto_files);
-        FOR_EACH_RECORD (listed, ran->others)
-            if (has_more_here(spell(listed->path), listed->names))
-                note(found, spell(listed->path), has_auto_files);
-        warn(job, usual, "--auto-files supplies them, or name each with --file");
-        warn(job, private, "name each with --file if it may read them");
+        warn_of_denied(job, log->jobs->pdata[i], options);
+        if (!options->no_auto_files)
+            drop_native_misses(job, log->jobs->pdata[i]);
     }
-}
-
-static bool has_path(const struct job *job)
-{
-    for (size_t i = 0; i < job->environment->len; i++)
-        if (g_str_has_prefix(job->environment->pdata[i], "PATH="))
-            return true;
-    return false;
-}
-
-/* With no PATH, such a program takes its name for one in the working folder, and goes on from
- * there. */
-static bool looked_for_itself(const struct job_log *ran)
-{
-    const struct run_log *first = ran->runs->len ? ran->runs->pdata[0] : NULL;
-
-    FOR_EACH_RECORD (missing, ran->others) {
-        g_autofree char *name = g_path_get_basename(missing->path);
-        g_autofree char *program = program_find_on_path(USUAL_PATH, name);
-
-        if (program && path_is_within(missing->path, PLAN_WORKING_DIRECTORY) &&
-            !g_file_test(spell(missing->path), G_FILE_TEST_EXISTS))
-            return first && first->record && first->record->exit_code.value;
-    }
-    return false;
-}
-
-bool missed_path(GPtrArray *jobs, const struct capture *capture)
-{
-    if (!supply_is_needed(jobs) || capture->trouble || !capture->latest)
-        return false;
-
-    struct boot_log *log = gather_boot((struct boot *)capture->latest);
-    bool was_missed =
-        log->jobs->len && !has_path(jobs->pdata[0]) && looked_for_itself(log->jobs->pdata[0]);
-
-    for (size_t i = 0; was_missed && i < jobs->len; i++) {
-        struct job *job = jobs->pdata[i];
-
-        g_ptr_array_add(job->environment, g_strdup("PATH=" USUAL_PATH));
-        notices_add(job->about, path_supplied);
-    }
-    gather_free(log);
-    return was_missed;
 }

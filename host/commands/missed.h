@@ -1,14 +1,12 @@
-/* Advice for a run that missed files which this machine has. */
+/* Tells what a program was denied from what it would not have found on this machine either. */
 #pragma once
 
 #include "host/decode/decode.h"
-#include "host/machine/capture.h"
-
-/* Adds a warning to each such job. Only for a run whose plan was made here and now. */
-void missed_advise(struct result *result, const struct boot_log *log, bool has_auto_files);
+#include "host/options/options.h"
 
 /*
- * Some programs, such as gcc, find their own files by searching PATH for their name. If the first
- * job has --auto-files and no PATH, and failed so, this gives the jobs a PATH and returns true.
+ * Leaves in each job's `missing_files` only what this machine has, unless the options turn
+ * auto-files off, and warns of such files. Only for a run whose plan was made here and now.
  */
-bool missed_path(GPtrArray *jobs, const struct capture *capture);
+void missed_review(struct result *result, const struct boot_log *log,
+                   const struct options *options);

@@ -36,7 +36,8 @@ static bool read_more(FILE *file, const char *path, GString *bytes)
 
 static int run_report(struct options *options, char **paths)
 {
-    const struct delivery delivery = { .options = options };
+    struct delivery delivery = { .options = options };
+    struct stat status;
 
     if (!paths[0] || paths[1])
         fail("name one log or JSON result: ringside report FILE");
@@ -49,6 +50,9 @@ static int run_report(struct options *options, char **paths)
              g_str_has_suffix(paths[0], ".json")
                  ? "that the command which wrote it succeeded"
                  : "the port and the cable that it was captured from");
+
+    delivery.is_private = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+                          file_mode_for_copy(&status) != FILE_MODE_PUBLIC;
 
     /* A result that is written again over itself loses nothing. */
     if (!looks_like_json(bytes) || g_strcmp0(options->json, paths[0]) != 0)

@@ -88,12 +88,26 @@ bool capture_goes_on(struct capture *capture, const char *activity, uint64_t sil
     if (capture->shows_progress && now - capture->start_us > PROGRESS_AFTER_US &&
         now - capture->shown_us > PROGRESS_EVERY_US)
         show_progress(capture, activity, now);
+
+    bool is_silent = (uint64_t)(now - capture->heard_us) > silence_ms * 1000;
+
     if (caught_signal)
         capture->trouble = g_strdup("it was interrupted");
-    else if ((uint64_t)(now - capture->heard_us) > silence_ms * 1000)
+    else if (is_silent && capture->awaits_input)
+        capture->trouble = g_strdup_printf("the program waited %g s for standard input; give "
+                                           "--stdin /dev/null, or raise --wait",
+                                           (double)silence_ms / 1000);
+    else if (is_silent)
         capture->trouble = g_strdup_printf(
             "the machine was silent for %g s; --wait sets that limit", (double)silence_ms / 1000);
     return !capture->trouble;
+}
+
+void capture_end_progress(struct capture *capture)
+{
+    if (capture->shows_progress && capture->shown_us)
+        fputs(CLEAR_LINE, stderr);
+    capture->shows_progress = false;
 }
 
 void capture_forget(struct capture *capture)
@@ -105,8 +119,7 @@ void capture_forget(struct capture *capture)
 
 void capture_stop(struct capture *capture)
 {
-    if (capture->shown_us)
-        fputs(CLEAR_LINE, stderr);
+    capture_end_progress(capture);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         signal(signals[i], SIG_DFL);
 }

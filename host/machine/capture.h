@@ -8,6 +8,7 @@ struct capture {
     struct log_reader *reader;
     struct file_writer *saved; /* may be NULL */
     bool shows_progress;
+    bool awaits_input; /* the program is waiting for our standard input */
 
     int64_t start_us, heard_us, shown_us; /* on GLib's monotonic clock */
     char *job_name;                       /* the latest to start; NULL before the first */
@@ -27,6 +28,9 @@ ssize_t capture_read(struct capture *capture, int descriptor);
 
 /* Updates the progress line. Returns false, with `trouble` set, on Ctrl-C or too long a silence. */
 bool capture_goes_on(struct capture *capture, const char *activity, uint64_t silence_ms);
+
+/* Clears the progress line for good, since the program is about to use the terminal. */
+void capture_end_progress(struct capture *capture);
 
 /* Drops the boots so far, which are no answer to this command. */
 void capture_forget(struct capture *capture);

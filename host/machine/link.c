@@ -10,7 +10,7 @@
 #include "host/base/fail.h"
 #include "host/base/file.h"
 
-struct link_end link_create(GBytes *plan, struct link_server server, bool wants_summary)
+struct link_end link_create(GBytes *plan, struct link_server server, bool is_log_kept)
 {
     size_t room_bytes =
         server.answer ? PLAN_MAX_BYTES : align_up(g_bytes_get_size(plan), LARGE_PAGE_BYTES);
@@ -18,6 +18,7 @@ struct link_end link_create(GBytes *plan, struct link_server server, bool wants_
         .descriptor = file_in_memory(plan, LINK_PLAN_OFFSET),
         .size_bytes = LINK_PLAN_OFFSET + room_bytes,
         .server = server,
+        .is_log_kept = is_log_kept,
         .boot_id = MAX(g_random_int(), RECORD_BOOT_SERVING + 1),
     };
 
@@ -26,7 +27,7 @@ struct link_end link_create(GBytes *plan, struct link_server server, bool wants_
                            0)) == MAP_FAILED)
         fail("cannot make memory to share with QEMU: %s", strerror(errno));
     end.shared->plan_room_bytes = room_bytes;
-    end.shared->wants_summary = wants_summary;
+    end.shared->wants_summary = is_log_kept;
     return end;
 }
 
@@ -39,8 +40,11 @@ void link_destroy(struct link_end *end)
 static void add_record(struct link_end *end, enum record_type type, const void *fields,
                        GString *log)
 {
+    const struct record_job *job = fields;
     char line[RECORD_MAX_BYTES];
 
+    if (type == RECORD_job && !job->sibling)
+        end->job = job->job;
     g_string_append_len(log, line,
                         (gssize)record_line(line, end->boot_id, end->sequence++, type, fields));
 }
@@ -63,13 +67,56 @@ static void add_text(const char *text, size_t length, GString *log)
         g_string_append_len(log, text[i] == '\n' ? "\r\n" : text + i, text[i] == '\n' ? 2 : 1);
 }
 
-bool link_take(struct link_end *end, GString *log)
+static void pass_output(struct link_end *end, const struct link_output *output, size_t size_bytes,
+                        GString *log)
 {
-    static uint64_t body[LINK_MESSAGE_MAX_BYTES / sizeof(uint64_t)];
-    const struct link_message *shared = (void *)&end->shared->ring[end->taken % LINK_RING_BYTES];
+    bool is_stderr = output->is_stderr;
+    uint64_t *passed_bytes = &end->output_bytes[is_stderr];
+    const struct record_data data = {
+        .job = end->job,
+        .stream = is_stderr ? "stderr" : "stdout",
+        .at = *passed_bytes,
+        .data = { output->bytes, size_bytes },
+    };
+
+    if (end->server.pass)
+        end->server.pass(end->server.relay, is_stderr, output->bytes, size_bytes);
+    if (end->is_log_kept)
+        add_data(end, &data, log);
+    *passed_bytes += size_bytes;
+}
+
+/* Returns false if the answer has yet to come. */
+static bool answer(struct link_end *end, uint64_t question)
+{
+    uint8_t *plan = (uint8_t *)end->shared + LINK_PLAN_OFFSET;
+
+    return !end->server.answer || end->server.answer(end->server.supply, plan, question);
+}
+
+/* NULL if there is none. */
+static const struct link_message *next_message(const struct link_end *end)
+{
     uint64_t waiting_bytes = __atomic_load_n(&end->shared->written, __ATOMIC_ACQUIRE) - end->taken;
 
     if (!waiting_bytes || waiting_bytes > 2 * LINK_RING_BYTES)
+        return NULL;
+    return (const void *)&end->shared->ring[end->taken % LINK_RING_BYTES];
+}
+
+bool link_has_output(const struct link_end *end)
+{
+    const struct link_message *message = next_message(end);
+
+    return message && message->kind == LINK_OUTPUT;
+}
+
+bool link_take(struct link_end *end, GString *log)
+{
+    static uint64_t body[LINK_MESSAGE_MAX_BYTES / sizeof(uint64_t)];
+    const struct link_message *shared = next_message(end);
+
+    if (!shared)
         return false;
 
     struct link_message message = *shared;
@@ -78,15 +125,19 @@ bool link_take(struct link_end *end, GString *log)
     memcpy(body, shared->body, message.size_bytes);
     if (message.kind == LINK_TEXT)
         add_text((char *)body, message.size_bytes, log);
-    else if (message.kind == LINK_QUESTION && end->server.answer)
-        end->server.answer(end->server.context, (uint8_t *)end->shared + LINK_PLAN_OFFSET, *body);
+    else if (message.kind == LINK_QUESTION)
+        end->is_awaited = !answer(end, *body);
+    else if (message.kind == LINK_OUTPUT && message.size_bytes >= sizeof(struct link_output))
+        pass_output(end, (void *)body, message.size_bytes - sizeof(struct link_output), log);
     else if (message.kind >= RECORD_UNKNOWN ||
              !record_raise(body, message.size_bytes, message.kind))
-        end->sequence += message.kind != LINK_QUESTION; /* the log shows it as lost */
+        end->sequence++; /* the log shows it as lost */
     else if (message.kind == RECORD_data)
         add_data(end, (void *)body, log);
     else
         add_record(end, message.kind, body, log);
+    if (end->is_awaited)
+        return false;
     end->taken = link_next(end->taken, message.size_bytes);
     __atomic_store_n(&end->shared->taken, end->taken, __ATOMIC_RELEASE);
     return true;

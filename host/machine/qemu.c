@@ -210,12 +210,20 @@ static bool has_ended(const struct capture *capture)
 static void take_log(struct channels *channels, struct capture *capture)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
+    struct link_end *link = &channels->link;
 
     while (capture_read(capture, channels->serial) > 0)
         continue;
-    for (; channels->link.shared && !capture_signal() && link_take(&channels->link, lines);
-         g_string_truncate(lines, 0))
+    while (link->shared && !capture_signal()) {
+        if (link_has_output(link))
+            capture_end_progress(capture);
+        if (!link_take(link, g_string_truncate(lines, 0)))
+            break;
         capture_feed(capture, lines->str, lines->len);
+    }
+    capture->awaits_input = link->is_awaited;
+    if (capture->awaits_input && isatty(STDIN_FILENO))
+        capture_end_progress(capture);
 }
 
 static bool follow(pid_t child, struct channels *channels, const struct qemu_boot *boot,
@@ -226,7 +234,8 @@ static bool follow(pid_t child, struct channels *channels, const struct qemu_boo
 
     while (!exited && goes_on) {
         int64_t idle_us = g_get_monotonic_time() - capture->heard_us;
-        long wait_us = boot->server.answer
+        long wait_us = channels->link.is_awaited ? 0 /* the server itself waits for the answer */
+                       : boot->server.answer
                            ? CLAMP(idle_us / IDLE_PER_POLL, POLL_MIN_US, POLL_MAX_US)
                            : POLL_MAX_US;
 

@@ -21,6 +21,13 @@ void options_init(struct options *options)
             *(GPtrArray **)member(options, entry) = g_ptr_array_new();
 }
 
+bool options_job_travels(const struct options *options)
+{
+    return options->iso || options->plan || options->kernel ||
+           (options->machine && g_str_has_prefix(options->machine, "serial:")) ||
+           (options->boot && strcmp(options->boot, "direct") != 0);
+}
+
 const char *options_setting_name(enum setting setting)
 {
     const struct option_entry *entry = option_table;
@@ -175,6 +182,7 @@ char **options_parse(struct options *options, const struct command *command, cha
     options_init(options);
     options->every = command->default_every;
     options->is_bare = !words[0];
+    options->runs_command = command->groups & OPTIONS_PROGRAM;
     for (int i = 0; words[i] && !options->help;) {
         if (only_operands || words[i][0] != '-' || !words[i][1]) {
             g_strv_builder_add(operands, words[i++]);

@@ -71,7 +71,7 @@ struct options {
     bool exact, branch_records;
 
     GPtrArray *files, *environment;
-    bool auto_files;
+    bool auto_files, no_auto_files, clean_env;
     uint64_t seed, visible_cpus;
     const char *input;
 
@@ -114,7 +114,8 @@ struct options {
     bool fixed_counters, cycle_by_cycle, end_to_end;
 
     bool help;
-    bool is_bare; /* nothing followed the command's name */
+    bool runs_command; /* of the user's, which gets the user's files, environment and streams */
+    bool is_bare;      /* nothing followed the command's name */
 };
 
 struct command {
@@ -142,6 +143,9 @@ bool options_take(struct options *options, const struct command *command, char *
 
 /* Initialises `options`, applies `words` as far as --help, and returns the operands; or fails. */
 char **options_parse(struct options *options, const struct command *command, char **words);
+
+/* Whether the jobs go into an image or a plan, or to a served machine: none can ask the host. */
+bool options_job_travels(const struct options *options);
 
 /* Such as "-asm_init". */
 const char *options_setting_name(enum setting setting);

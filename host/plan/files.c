@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 #include "host/base/fail.h"
+#include "host/base/file.h"
+#include "host/plan/inventory.h"
 
 #define LINKS_MAX      40
 #define NS_PER_SECOND  INT64_C(1000000000)
-#define YEARS_AT_A_GO  10
 #define LATEST_YEAR    2200 /* nanoseconds since 1970 still fit in 63 bits */
 #define MADE_UP_FOLDER (S_IFDIR | 0755)
 
@@ -23,7 +24,7 @@ const char *const job_files_system_folders[] = {
 struct place {
     struct job_file *file;
     char *host_path;
-    struct job_file *above_mount; /* if the way has led through one */
+    struct job_file *above_mount; /* where ".." leads from the working folder, if not to /home */
 };
 
 bool path_is_within(const char *path, const char *folder)
@@ -94,6 +95,8 @@ struct job_files *job_files_new(void)
                                  .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
     make_folder(files, PLAN_WORKING_DIRECTORY);
     make_folder(files, "/tmp")->mode = S_IFDIR | S_ISVTX | 0777;
+    files->is_in_checkout = files->here && !g_hash_table_contains(files->by_path, files->here) &&
+                            !g_strv_contains(job_files_system_folders, files->here);
     return files;
 }
 
@@ -118,9 +121,10 @@ static struct job_file *mirror(struct job_files *files, struct job_file *folder,
                   : target                 ? status->st_mode
                                            : S_IFREG | (status->st_mode & ALLPERMS) | S_IRUSR);
     file->host_path = g_strdup(host_path);
-    file->is_mount = g_strcmp0(file->path, files->here) == 0 &&
-                     strcmp(file->path, host_path) == 0 && !path_is_of_system(host_path) &&
-                     !path_is_within(host_path, PLAN_WORKING_DIRECTORY);
+    file->is_mount = files->is_in_checkout && strcmp(host_path, files->here) == 0 &&
+                     !path_is_of_system(host_path) &&
+                     !path_is_within(file->path, PLAN_WORKING_DIRECTORY);
+    file->is_private = !S_ISFIFO(status->st_mode) && file_mode_for_copy(status) != FILE_MODE_PUBLIC;
     file->size_bytes = target ? strlen(target) : file->children ? 0 : (uint64_t)status->st_size;
     file->bytes = target ? g_bytes_new_take(target, file->size_bytes) : NULL;
     file->modified_ns = CLAMP(status->st_mtim.tv_sec, -latest_s, latest_s) * NS_PER_SECOND +
@@ -183,7 +187,7 @@ static bool step(struct job_files *files, struct place *place, const char *name,
                walk(files, place, g_bytes_get_data(file->bytes, NULL), links_left);
     }
     if (file->is_mount)
-        place->above_mount = place->file;
+        place->above_mount = files->above ?: place->file;
     move(place, file->is_mount ? make_folder(files, PLAN_WORKING_DIRECTORY) : file,
          g_steal_pointer(&host_path));
     return true;
@@ -214,7 +218,7 @@ static bool walk(struct job_files *files, struct place *place, const char *path,
 static struct job_file *find_from(struct job_files *files, struct job_file *from, char *host_path,
                                   const char *path)
 {
-    struct place place = { from, host_path, NULL };
+    struct place place = { from, host_path, files->above };
     bool found = host_path && walk(files, &place, path, &(int){ LINKS_MAX });
 
     if (found && place.file->children && !place.file->is_whole && !place.file->reach) {
@@ -227,8 +231,12 @@ static struct job_file *find_from(struct job_files *files, struct job_file *from
 
 struct job_file *job_files_find(struct job_files *files, const char *path)
 {
-    return find_from(files, make_folder(files, PLAN_WORKING_DIRECTORY),
-                     g_strdup(*path == '/' ? "/" : files->here), path);
+    struct job_file *file = find_from(files, make_folder(files, PLAN_WORKING_DIRECTORY),
+                                      g_strdup(*path == '/' ? "/" : files->here), path);
+
+    if (file && !file->typed_path && g_str_has_prefix(path, "../"))
+        file->typed_path = g_strdup(path);
+    return file;
 }
 
 /* The bytes are followed by a NUL. */
@@ -266,7 +274,7 @@ static GBytes *read_limited(const char *path, uint64_t limit_bytes, GError **err
 GBytes *job_files_read_input(const char *path)
 {
     GError *error = NULL;
-    GBytes *bytes = read_limited(strcmp(path, "-") ? path : "/dev/stdin", PLAN_MAX_BYTES, &error);
+    GBytes *bytes = read_limited(path, PLAN_MAX_BYTES, &error);
 
     if (!bytes)
         fail("%s", error->message);
@@ -290,6 +298,8 @@ bool job_files_load(struct job_files *files, struct job_file *file, GError **err
     g_hash_table_insert(loaded, g_strdup(file->host_path), file->bytes);
     file->size_bytes = g_bytes_get_size(file->bytes);
     files->total_bytes += file->size_bytes;
+    files->has_private |= file->is_private;
+    inventory_prepare(file->bytes);
     return true;
 }
 
@@ -298,23 +308,50 @@ static int compare_names(gconstpointer a, gconstpointer b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool job_files_list(struct job_files *files, struct job_file *folder)
+/* Returns false if the folder at `host_folder` cannot be read. */
+static bool mirror_children(struct job_files *files, struct job_file *folder,
+                            const char *host_folder)
 {
-    g_autoptr(GDir) directory = folder->is_whole ? NULL : g_dir_open(folder->host_path, 0, NULL);
+    g_autoptr(GDir) directory = g_dir_open(host_folder, 0, NULL);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
     for (const char *name; directory && (name = g_dir_read_name(directory));)
         g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     for (size_t i = 0; i < names->len; i++) {
-        g_autofree char *host_path = g_build_filename(folder->host_path, names->pdata[i], NULL);
+        g_autofree char *host_path = g_build_filename(host_folder, names->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(folder->path, names->pdata[i], NULL);
         struct stat status;
 
-        if (!path_is_of_kernel(host_path) && lstat(host_path, &status) == 0 &&
-            (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode)))
+        if (path_is_of_kernel(host_path) || (!folder->path[1] && path_is_of_kernel(path)) ||
+            lstat(host_path, &status) != 0)
+            continue;
+        if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode))
             mirror(files, folder, names->pdata[i], host_path, &status);
+        folder->has_fifo |= S_ISFIFO(status.st_mode) && !folder->is_whole;
     }
-    return folder->is_whole |= directory != NULL;
+    return directory;
+}
+
+bool job_files_list(struct job_files *files, struct job_file *folder)
+{
+    if (!folder->is_whole)
+        folder->is_whole = mirror_children(files, folder, folder->host_path);
+    return folder->is_whole;
+}
+
+void job_files_overlay(struct job_files *files, struct job_file *folder, const char *host_path,
+                       bool are_hidden)
+{
+    size_t first = folder->children->len;
+
+    mirror_children(files, folder, host_path);
+    for (size_t i = first; i < folder->children->len; i++) {
+        struct job_file *child = folder->children->pdata[i];
+
+        child->is_hidden = are_hidden;
+        child->reach = child->is_mount ? REACH_NONE : REACH_ALL;
+    }
 }
 
 static void fill(struct job_files *files, struct job_file *file)
@@ -332,6 +369,8 @@ static void fill(struct job_files *files, struct job_file *file)
     for (size_t i = 0; i < file->children->len; i++) {
         struct job_file *child = file->children->pdata[i];
 
+        if (S_ISLNK(child->mode) && !files->follows_links)
+            continue;
         if (S_ISLNK(child->mode) || child->is_mount)
             child = find_from(files, file, g_strdup(file->host_path), child->name);
 
@@ -379,83 +418,9 @@ struct job_file *job_files_add(struct job_files *files, const char *path)
     return job_files_add_as(files, plain + (plain[1] == '/'), path); /* GLib keeps a leading "//" */
 }
 
-void job_files_add_argument(struct job_files *files, const char *word)
+const char *job_files_path_in_word(const char *word)
 {
-    const char *value = strchr(word, '=');
-    const char *path = value && !g_file_test(word, G_FILE_TEST_EXISTS) ? value + 1 : word;
-    g_autofree char *real_path = realpath(path, NULL);
-    struct job_file *file =
-        real_path && !path_is_of_kernel(real_path) && g_file_test(real_path, G_FILE_TEST_IS_REGULAR)
-            ? job_files_find(files, path)
-            : NULL;
+    const char *equals = strchr(word, '=');
 
-    /* One that cannot be read, or is too large, still has its name and size. */
-    if (file && !file->bytes && job_files_load(files, file, NULL))
-        job_files_choose(file);
-}
-
-static GThreadPool *hashers;
-
-static void hash(void *job_file, void *unused)
-{
-    struct job_file *file = job_file;
-
-    (void)unused;
-    file->sha256 = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->bytes);
-}
-
-/* A runtime's files are hundreds of megabytes, so they are hashed while it runs. */
-void job_files_choose(struct job_file *file)
-{
-    if (!hashers)
-        hashers = g_thread_pool_new(hash, NULL, 1, FALSE, NULL);
-    if (!file->is_chosen)
-        g_thread_pool_push(hashers, file, NULL);
-    file->is_chosen = true;
-}
-
-json_t *job_files_describe_chosen(const struct job_files *files)
-{
-    json_t *list = NULL;
-
-    if (hashers)
-        g_thread_pool_free(g_steal_pointer(&hashers), FALSE, TRUE);
-    for (size_t i = 0; i < files->list->len; i++) {
-        const struct job_file *file = files->list->pdata[i];
-
-        if (!file->is_chosen)
-            continue;
-
-        g_autofree char *path =
-            g_utf8_make_valid(path_is_within(file->path, PLAN_WORKING_DIRECTORY) &&
-                                      strcmp(file->path, file->host_path) != 0
-                                  ? file->path + sizeof(PLAN_WORKING_DIRECTORY)
-                                  : file->host_path,
-                              -1);
-
-        list = list ? list : json_array();
-        json_array_append_new(list,
-                              json_pack("{ss sI ss}", "path", path, "size_bytes",
-                                        (json_int_t)file->size_bytes, "sha256", file->sha256));
-    }
-    return list;
-}
-
-uint64_t job_files_start_time_s(const struct job_files *files, bool asks)
-{
-    int64_t newest_s = asks ? g_get_real_time() / G_USEC_PER_SEC : 0, start_s = PLAN_START_TIME_S;
-
-    for (size_t i = 0; i < files->list->len; i++) {
-        const struct job_file *file = files->list->pdata[i];
-
-        if (S_ISREG(file->mode) && !file->is_code && !path_is_of_system(file->path))
-            newest_s = MAX(newest_s, file->modified_ns / NS_PER_SECOND);
-    }
-    while (start_s < newest_s) {
-        g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(start_s);
-        g_autoptr(GDateTime) later = g_date_time_add_years(start, YEARS_AT_A_GO);
-
-        start_s = g_date_time_to_unix(later);
-    }
-    return start_s;
+    return equals && !g_file_test(word, G_FILE_TEST_EXISTS) ? equals + 1 : word;
 }

@@ -5,12 +5,11 @@
 #pragma once
 
 #include <glib.h>
-#include <jansson.h>
 #include <sys/stat.h>
 
 #include "abi/plan_file.h"
 
-/* What --auto-files may supply from a folder. */
+/* What the job may ask for in a folder. */
 enum reach {
     REACH_NONE,
     REACH_PUBLIC, /* what every user of this machine can read */
@@ -18,8 +17,9 @@ enum reach {
 };
 
 struct job_file {
-    char *path;      /* in the job: absolute, through no link */
-    char *host_path; /* likewise here; NULL if it has none */
+    char *path;       /* in the job: absolute, through no link */
+    char *host_path;  /* likewise here; NULL if it has none */
+    char *typed_path; /* by which the command line names it, if that is relative */
     const char *name;
     struct job_file *parent; /* the root is its own */
     GPtrArray *children;     /* of struct job_file; NULL unless it is a folder */
@@ -32,18 +32,25 @@ struct job_file {
     bool is_whole;         /* a folder with all that `host_path` has */
     bool is_mount;         /* the working folder at its path here: see PLAN_FILE_MOUNT */
     bool is_code;          /* a program or library that the job starts with */
-    bool is_chosen;        /* by Ringside, so the result lists it */
-    char *sha256;          /* of such a file, once a thread has worked it out */
-    uint8_t uses;          /* PLAN_FILE_USED and PLAN_FILE_LISTED, once the job has run */
+    bool is_hidden;        /* see PLAN_FILE_HIDDEN */
+    bool is_private;       /* not every user may read it here */
+    bool has_fifo;         /* a folder whose FIFO is left out, so the program may miss it */
+    uint32_t uses;         /* PLAN_USE_*, once the job has run */
     uint32_t entry_offset; /* of its struct plan_file in the latest plan; 0 if it has none */
 };
 
 struct job_files {
     GPtrArray *list; /* of struct job_file; the first is the root */
     GHashTable *by_path;
-    char *here; /* the working folder; NULL if it is gone */
+    char *here;             /* the working folder; NULL if it is gone */
+    bool is_in_checkout;    /* `here` is a folder of the user's, not one such as / or /usr */
+    bool follows_links;     /* a folder that is added brings what its links lead to */
+    bool is_on_demand;      /* the job asks for what it reads, so nothing else need be added */
+    bool has_all;           /* it may ask for whatever the user can read */
+    struct job_file *above; /* with that: where ".." leads from the working folder */
+    bool has_private;       /* the bytes of a private file have been loaded */
     uint64_t total_bytes;
-    uint32_t named_count; /* the first so many were there before --auto-files added any */
+    uint32_t named_count; /* the first so many were there before the job could ask for any */
 };
 
 /* With the folders that every job has. */
@@ -64,24 +71,18 @@ struct job_file *job_files_add_as(struct job_files *files, const char *path, con
 /* Gives a folder its children, without their contents. Returns false if it cannot be read. */
 bool job_files_list(struct job_files *files, struct job_file *folder);
 
+/* Gives a folder those children of another folder here whose names it has free. */
+void job_files_overlay(struct job_files *files, struct job_file *folder, const char *host_path,
+                       bool are_hidden);
+
 /* Reads a file's bytes. Jobs share them, so the plan holds one copy. */
 bool job_files_load(struct job_files *files, struct job_file *file, GError **error);
 
-/* Adds the regular file that a word of the command line names, alone or after a "=", if any. */
-void job_files_add_argument(struct job_files *files, const char *word);
+/* The path that a word of the command line may name: the word, or what follows a "=" in it. */
+const char *job_files_path_in_word(const char *word);
 
-/* Notes that Ringside, not the user, gave the job this file, which is loaded. */
-void job_files_choose(struct job_file *file);
-
-/* Those files, for the result: the path of each here, its size and its hash. NULL if there are
- * none. */
-json_t *job_files_describe_chosen(const struct job_files *files);
-
-/* Reads a file or pipe, or fails as soon as it is known to be too large. "-" is standard input. */
+/* Reads a file or pipe, or fails as soon as it is known to be too large. */
 GBytes *job_files_read_input(const char *path);
-
-/* The time at which the program's clock starts, so that no input is dated in its future. */
-uint64_t job_files_start_time_s(const struct job_files *files, bool asks);
 
 /* The folders of the system, as a NULL-ended list. */
 extern const char *const job_files_system_folders[];

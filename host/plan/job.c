@@ -1,21 +1,26 @@
 /* Turns options into a job. */
 #include "host/plan/job.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/base/fail.h"
 #include "host/events/list.h"
 #include "host/events/metric_list.h"
 #include "host/options/quantity.h"
+#include "host/plan/environment.h"
+#include "host/plan/input.h"
+#include "host/plan/inventory.h"
 #include "host/plan/supply.h"
 #include "host/plan/translation.h"
-#include "host/result/notices.h"
 #include "host/result/requested.h"
 #include "host/result/topdown.h"
 #include "lib/pmu/msr_rules.h"
 
 #define DEFAULT_TIMEOUT_MS   60000
 #define DEFAULT_OUTPUT_BYTES (4 * MIB)
+#define CLOCK_STEP_YEARS     10
 #define WORDS_MAX_BYTES      (2 * MIB) /* as under Linux */
 
 /* What each -d adds, as for perf. */
@@ -185,57 +190,108 @@ static void add_msr(GArray *msrs, const char *text, bool writes)
     g_array_append_val(msrs, ((struct plan_msr){ address, writes, value }));
 }
 
-static GPtrArray *make_environment(const GPtrArray *given)
+/*
+ * The clock starts in the first of 2025, 2035 and so on that is not past. So make finds no input in
+ * its future, and a program that seeds from the time counts alike whatever its inputs' dates.
+ */
+static uint64_t start_time_s(void)
 {
-    GPtrArray *environment = g_ptr_array_new();
+    int64_t start_s = PLAN_START_TIME_S;
 
-    for (size_t i = 0; i < given->len; i++) {
-        const char *word = given->pdata[i];
+    while (start_s < g_get_real_time() / G_USEC_PER_SEC) {
+        g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(start_s);
+        g_autoptr(GDateTime) later = g_date_time_add_years(start, CLOCK_STEP_YEARS);
 
-        if (word[0] == '=' || (!strchr(word, '=') && !g_getenv(word)))
-            fail("--env %s has no value here; write --env NAME=VALUE", word);
-        g_ptr_array_add(environment, strchr(word, '=')
-                                         ? g_strdup(word)
-                                         : g_strconcat(word, "=", g_getenv(word), NULL));
+        start_s = g_date_time_to_unix(later);
     }
-    return environment;
+    return start_s;
 }
 
-static json_t *hash_of(GBytes *bytes)
+/* Returns the variables as they hold on this machine. */
+static char **add_environment(struct job *job, const struct options *options)
 {
-    static GBytes *last_bytes; /* thousands of jobs may share a program */
-    static char *last_hash;
+    struct environment environment =
+        environment_make(options, job->files->is_in_checkout ? job->files->here : NULL);
 
-    if (bytes != last_bytes) {
-        last_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
-        last_bytes = bytes;
-    }
-    return json_string(last_hash);
+    for (char **word = environment.in_job; *word; word++)
+        g_ptr_array_add(job->environment, *word);
+    if (options->runs_command)
+        json_object_set_new(job->about, "environment",
+                            environment_describe(environment.in_job, options->environment));
+    g_free(environment.in_job);
+
+    /* One that is passed on by name alone may well be a secret. */
+    for (size_t i = 0; i < options->environment->len; i++)
+        job->has_private_input |= !strchr(options->environment->pdata[i], '=');
+    return environment.on_host;
 }
 
-static void add_files(struct job *job, const struct options *options, const char *program)
+/* Whether the path is /dev/fd/N for a pipe that we may read, other than the standard three. */
+static bool is_pipe_to_read(const char *path)
 {
-    g_autoptr(GPtrArray) environment = g_ptr_array_copy(job->environment, NULL, NULL);
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    guint64 descriptor;
+    struct stat status;
 
-    g_ptr_array_add(environment, NULL);
+    return g_str_has_prefix(path, "/dev/fd/") &&
+           g_ascii_string_to_unsigned(path + strlen("/dev/fd/"), 10, STDERR_FILENO + 1, INT_MAX,
+                                      &descriptor, NULL) &&
+           fstat((int)descriptor, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           (fcntl((int)descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
 
-    struct program added = program_add(job->files, program, (char **)environment->pdata, warnings);
+static void add_argument(struct job_files *files, const char *word, bool travels)
+{
+    const char *path = job_files_path_in_word(word);
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autofree char *plain_path = g_canonicalize_filename(path, files->here);
 
-    job->program = added;
-    json_object_set_new(job->about, "sha256", hash_of(added.file->bytes));
-    for (size_t i = 0; i < options->files->len; i++)
-        if (!options->auto_files || !g_file_test(options->files->pdata[i], G_FILE_TEST_IS_DIR))
-            job_files_add(job->files, options->files->pdata[i]);
+    /* A shell's <(COMMAND) becomes a file with all that the command prints. */
+    if (is_pipe_to_read(path))
+        job_files_add(files, path);
+    if (!real_path || path_is_of_kernel(real_path) ||
+        !g_file_test(real_path, G_FILE_TEST_IS_REGULAR))
+        return;
+
+    /* Nothing leaves this computer by a link that leads out, unless --file names it. */
+    if (travels && strcmp(real_path, plain_path) != 0 && !supply_would_travel(real_path))
+        return;
+
+    struct job_file *file = job_files_find(files, path);
+
+    /* One that cannot be read, or is too large, still has its name and size. */
+    if (file && !files->has_all)
+        job_files_load(files, file, NULL);
+}
+
+static void add_files(struct job *job, const struct options *options, const char *program,
+                      char **environment)
+{
+    struct job_files *files = job->files;
+    bool travels = options_job_travels(options);
+
+    if (options->auto_files && options->no_auto_files)
+        fail("--auto-files and --no-auto-files contradict each other; give one");
+    files->is_on_demand = options->runs_command && !options->no_auto_files;
+    files->follows_links = !travels;
+    if (files->is_on_demand && !travels)
+        supply_open_all(files);
+    job->program = program_add(files, program, environment);
+    json_object_set_new(job->about, "sha256",
+                        json_string(inventory_sha256(job->program.file->bytes)));
+    for (size_t i = 0; i < options->files->len; i++) {
+        const char *path = options->files->pdata[i];
+
+        if (!(files->has_all || options->auto_files) || !g_file_test(path, G_FILE_TEST_IS_DIR))
+            job_files_add(files, path);
+    }
     for (size_t i = 1; i < job->arguments->len; i++)
-        job_files_add_argument(job->files, job->arguments->pdata[i]);
-    if (options->auto_files) {
-        supply_open(job->files, options->files);
+        add_argument(files, job->arguments->pdata[i], travels);
+    if (files->is_on_demand && travels)
+        supply_open_for_trial(files, options->files);
+    if (files->is_on_demand)
+        supply_settle(files);
+    if (files->is_on_demand || (options->runs_command && !travels))
         job->settings.flags |= JOB_ASKS;
-    }
-    job->settings.start_time_s = job_files_start_time_s(job->files, options->auto_files);
-    if (warnings->len)
-        notices_add(job->about, program_needs_more, (char *)warnings->pdata[0]);
 }
 
 static struct job *create(const struct options *options, const char *program, char *const *argv,
@@ -255,10 +311,11 @@ static struct job *create(const struct options *options, const char *program, ch
             .seed = options->seed,
             .memory_bytes = options->memory_bytes,
             .visible_cpus = options->visible_cpus,
+            .start_time_s = start_time_s(),
         },
         .name = g_path_get_basename(argv[0]),
         .arguments = g_ptr_array_new(),
-        .environment = make_environment(options->environment),
+        .environment = g_ptr_array_new(),
         .files = job_files_new(),
         .events = events,
         .msrs = g_array_new(FALSE, FALSE, sizeof(struct plan_msr)),
@@ -273,7 +330,10 @@ static struct job *create(const struct options *options, const char *program, ch
     if (words_bytes > WORDS_MAX_BYTES)
         fail("the arguments are over the limit of %lu MiB; shorten them", WORDS_MAX_BYTES / MIB);
     job->about = json_pack("{so}", "argv", shown);
-    add_files(job, options, program);
+
+    g_auto(GStrv) environment = add_environment(job, options);
+
+    add_files(job, options, program, environment);
     if (options->seed)
         json_object_set_new(job->about, "seed", json_integer((json_int_t)options->seed));
     if (options->visible_cpus > 1)
@@ -297,6 +357,17 @@ static void add_sibling(GPtrArray *jobs, const struct options *options)
 
     job->settings.flags |= JOB_SIBLING;
     g_ptr_array_add(jobs, job);
+}
+
+static void add_streams(struct job *job, const struct options *options)
+{
+    struct input input = input_open(options);
+
+    job->input = input.bytes;
+    job->has_private_input |= input.is_private;
+    job->settings.flags |= input.is_stream ? JOB_INPUT_STREAM : 0;
+    if (options->runs_command && !options_job_travels(options))
+        job->settings.output_max_bytes = options->max_output_bytes;
 }
 
 struct job *job_add(GPtrArray *jobs, const struct options *options, const char *program,
@@ -324,7 +395,7 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
     for (size_t i = 0; i < options->write_msrs->len; i++)
         add_msr(job->msrs, options->write_msrs->pdata[i], true);
     json_object_set_new(job->about, REQUESTED_MEMBER, describe_metrics(options, events));
-    job->input = options->input ? job_files_read_input(options->input) : NULL;
+    add_streams(job, options);
     g_ptr_array_add(jobs, job);
     if (options->sibling)
         add_sibling(jobs, options);

@@ -15,12 +15,13 @@ struct job {
     struct program program;
     GPtrArray *arguments, *environment; /* of strings */
     struct job_files *files;
-    GBytes *input;        /* may be NULL */
-    GBytes *shown_leaves; /* for JOB_TRANSLATE; may be NULL */
-    GPtrArray *events;    /* of struct event */
-    GArray *msrs;         /* of struct plan_msr */
-    json_t *about;        /* members for the job in the result; it comes back in the log */
-    GPtrArray *members;   /* the jobs whose work it tries to do in one program; NULL for most */
+    GBytes *input;          /* NULL if there is none, and with JOB_INPUT_STREAM */
+    bool has_private_input; /* its standard input, or a variable that --env passed on */
+    GBytes *shown_leaves;   /* for JOB_TRANSLATE; may be NULL */
+    GPtrArray *events;      /* of struct event */
+    GArray *msrs;           /* of struct plan_msr */
+    json_t *about;          /* members for the job in the result; it comes back in the log */
+    GPtrArray *members;     /* the jobs whose work it tries to do in one program; NULL for most */
 };
 
 /* The events that the options name, or `defaults` if they name none. Fails on a bad name. */
@@ -36,5 +37,12 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
 /* `extra_flags` go on every job. Fails past a limit. */
 GBytes *plan_write(const GPtrArray *jobs, const char *command, uint32_t extra_flags);
 
-/* JSON that adds to the job's `about` what it has been given since the plan was written. */
-char *plan_describe_supplied(const struct job *job);
+/* Whether it holds, or has read, a file that not every user may read. */
+static inline bool job_is_private(const struct job *job)
+{
+    return job->files->has_private || job->has_private_input;
+}
+
+/* JSON that adds to the job's `about` what it has been given since the plan was written. It takes
+ * `members`, which are more of the same. */
+char *plan_describe_supplied(const struct job *job, json_t *members);

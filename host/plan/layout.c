@@ -49,6 +49,14 @@ static struct plan_span put_children(const struct layout *layout, GPtrArray *chi
     return (struct plan_span){ first, children->len };
 }
 
+/* Whether the program would not have found a name that the folder lacks on the host either. */
+static bool is_conclusive(const struct job_files *files, const struct job_file *folder)
+{
+    if (!folder->is_whole || folder->has_fifo)
+        return false;
+    return files->has_all || (folder->reach != REACH_ALL && path_is_of_system(folder->path));
+}
+
 struct plan_file layout_file(const struct layout *layout, struct job_file *file)
 {
     bool is_absent =
@@ -57,10 +65,8 @@ struct plan_file layout_file(const struct layout *layout, struct job_file *file)
 
     return (struct plan_file){
         .flags = (is_absent ? PLAN_FILE_ABSENT : 0) | (file->is_mount ? PLAN_FILE_MOUNT : 0) |
-                 (file->is_whole ? PLAN_FILE_WHOLE : 0) |
-                 (file->is_whole && file->reach != REACH_ALL && path_is_of_system(file->path)
-                      ? PLAN_FILE_SYSTEM
-                      : 0),
+                 (file->is_whole ? PLAN_FILE_WHOLE : 0) | (file->is_hidden ? PLAN_FILE_HIDDEN : 0) |
+                 (is_conclusive(layout->job->files, file) ? PLAN_FILE_CONCLUSIVE : 0),
         .mode = file->mode,
         .data = is_absent        ? (struct plan_span){ 0 }
                 : file->children ? put_children(layout, file->children)

@@ -14,6 +14,13 @@
 #define CACHE_MAGIC       "glibc-ld.so.cache1.1"
 #define CACHE_X86_64_LIBC 0x303
 
+#define MUSL_LOADER_PREFIX "ld-musl-"
+#define MUSL_PATH_FILE     "/etc/ld-musl-x86_64.path"
+#define MUSL_DEFAULT_PATH  "/lib:/usr/local/lib:/usr/lib"
+
+/* musl's loader is itself all of these. */
+#define MUSL_OWN_NAMES "^lib(c|pthread|rt|m|dl|util|xnet)\\."
+
 static const char default_path[] =
     "/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib";
 
@@ -41,7 +48,8 @@ struct cache_entry {
 struct search {
     struct job_files *files;
     const char *library_path;
-    GHashTable *found; /* names that have been loaded */
+    const char *musl_path; /* where musl's loader looks last; NULL for glibc's */
+    GHashTable *found;     /* names that have been loaded */
 };
 
 struct dynamic {
@@ -188,6 +196,14 @@ static char *with_origin(const char *search_path, const char *object_path)
 static void add_needs(struct search *search, struct job_file *file, const char *path,
                       const char *inherited, const char *preloads);
 
+static void find_in_system(GPtrArray *paths, const struct search *search, const char *name)
+{
+    if (search->musl_path)
+        find_in_path(paths, search->musl_path, name);
+    else if (!find_in_cache(paths, search->files, name))
+        find_in_path(paths, default_path, name);
+}
+
 static void add_library(struct search *search, const char *name, const char *needer,
                         const char *rpath, const char *runpath)
 {
@@ -195,13 +211,17 @@ static void add_library(struct search *search, const char *name, const char *nee
 
     if (!*name || !g_hash_table_add(search->found, g_strdup(name)))
         return;
+    if (search->musl_path && g_regex_match_simple(MUSL_OWN_NAMES, name, G_REGEX_RAW, 0))
+        return;
     if (strchr(name, '/') && is_library(name))
         g_ptr_array_add(paths, g_strdup(name));
     else if (!find_in_path(paths, *runpath ? "" : rpath, name) &&
              !find_in_path(paths, search->library_path, name) &&
-             !find_in_path(paths, runpath, name) && !find_in_cache(paths, search->files, name))
-        find_in_path(paths, default_path, name);
-    if (!paths->len)
+             !find_in_path(paths, runpath, name))
+        find_in_system(paths, search, name);
+
+    /* A loader that can ask for files has the last word: it may know of other folders. */
+    if (!paths->len && !search->files->is_on_demand)
         fail("%s needs %s, which is not installed; give its folder with --env LD_LIBRARY_PATH=DIR",
              needer, name);
     for (size_t i = 0; i < paths->len; i++)
@@ -261,12 +281,23 @@ static char *follow_last_links(const char *given)
     return path;
 }
 
+static const char *add_musl_path(struct job_files *files)
+{
+    if (!g_file_test(MUSL_PATH_FILE, G_FILE_TEST_IS_REGULAR))
+        return MUSL_DEFAULT_PATH;
+
+    GBytes *lines = job_files_add(files, MUSL_PATH_FILE)->bytes;
+    g_autofree char *path = g_strdup(g_bytes_get_data(lines, NULL));
+
+    return g_intern_string(g_strdelimit(g_strstrip(path), "\n", ':'));
+}
+
 void libraries_add(struct job_files *files, struct job_file *program, const char *path,
                    char **environment)
 {
     g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *own_path = follow_last_links(path);
-    struct search search = { files, g_environ_getenv(environment, "LD_LIBRARY_PATH"), found };
+    struct search search = { files, g_environ_getenv(environment, "LD_LIBRARY_PATH"), NULL, found };
     struct executable object;
     enum err err = parse(program->bytes, &object);
 
@@ -277,6 +308,8 @@ void libraries_add(struct job_files *files, struct job_file *program, const char
             fail("cannot run %s: its interpreter %s is not installed; link it statically", path,
                  object.interpreter);
         g_hash_table_add(found, g_path_get_basename(object.interpreter));
+        if (g_str_has_prefix(strrchr(object.interpreter, '/') + 1, MUSL_LOADER_PREFIX))
+            search.musl_path = add_musl_path(files);
         add_needs(&search, job_files_add(files, object.interpreter), object.interpreter, "", NULL);
     }
     add_needs(&search, program, own_path, "",

@@ -14,7 +14,6 @@
 struct start {
     struct job_files *files;
     char **environment;
-    GPtrArray *warnings;
 };
 
 static char *locate(const char *name)
@@ -36,7 +35,7 @@ static bool is_script(const struct job_file *file)
     return g_str_has_prefix(g_bytes_get_data(file->bytes, NULL), "#!");
 }
 
-char *program_find_on_path(const char *search_path, const char *name)
+static char *find_on_path(const char *search_path, const char *name)
 {
     g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
 
@@ -60,19 +59,12 @@ static char *find_for_env(const struct start *start, const char *script, char **
     if (!*words || strchr(*words, '/'))
         return g_strdup(*words);
 
-    char *path = program_find_on_path(search_path ? search_path : DEFAULT_PATH, *words);
+    char *path = find_on_path(search_path ? search_path : DEFAULT_PATH, *words);
     g_autofree char *users = g_find_program_in_path(*words);
-    g_autofree char *real = path ? realpath(path, NULL) : NULL;
-    g_autofree char *users_real = users ? realpath(users, NULL) : NULL;
 
     if (!path)
         fail("cannot run %s: its interpreter %s is not %s", script, *words,
              users ? "on the program's own PATH; add --env PATH" : "installed");
-    if (users && !search_path && g_strcmp0(real, users_real) != 0)
-        g_ptr_array_add(start->warnings,
-                        g_strdup_printf("the script ran with %s, not with %s as in your shell; "
-                                        "--env PATH gives it your PATH",
-                                        path, users));
     return path;
 }
 
@@ -90,7 +82,6 @@ static void add_interpreter(const struct start *start, const char *script, const
 
     struct job_file *file = job_files_add(start->files, path);
 
-    job_files_choose(file);
     add_needs(start, file, path, depth);
 }
 
@@ -98,6 +89,7 @@ static void add_needs(const struct start *start, struct job_file *file, const ch
 {
     const char *text = g_bytes_get_data(file->bytes, NULL);
 
+    file->is_code = true;
     if (g_str_has_prefix(text, "\xef\xbb\xbf#!"))
         fail("cannot run %s: a byte-order mark stands before its #!; save it without one", path);
     if (!is_script(file)) {
@@ -130,8 +122,16 @@ static void add_needs(const struct start *start, struct job_file *file, const ch
  * This is a path to it that holds in the job and is the same in every checkout, or NULL if there
  * is none.
  */
-static char *steady_path(const char *located, const struct job_file *file, const char *here)
+static char *steady_path(const char *located, const struct job_file *file,
+                         const struct job_files *files)
 {
+    const char *here = files->here;
+
+    /* It may look for its other files beside itself, as Python does for a virtualenv. */
+    if (files->is_on_demand)
+        return files->is_in_checkout && path_is_within(located, here)
+                   ? g_strconcat(".", located + strlen(here), NULL)
+                   : g_strdup(located);
     if (*located != '/' || is_script(file))
         return g_strdup(located);
     if (path_is_of_system(file->host_path))
@@ -143,13 +143,12 @@ static char *steady_path(const char *located, const struct job_file *file, const
                : g_strdup(file->host_path);
 }
 
-struct program program_add(struct job_files *files, const char *name, char **environment,
-                           GPtrArray *warnings)
+struct program program_add(struct job_files *files, const char *name, char **environment)
 {
     g_autofree char *located = locate(name);
-    const struct start start = { files, environment, warnings };
+    const struct start start = { files, environment };
     struct job_file *typed = job_files_add(files, located);
-    struct program program = { steady_path(located, typed, files->here), NULL };
+    struct program program = { steady_path(located, typed, files), NULL };
 
     if (program.path) {
         program.file = job_files_add(files, program.path);

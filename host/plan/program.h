@@ -10,10 +10,6 @@ struct program {
 
 /*
  * Adds the program or script, which is looked for on PATH unless it has a slash, with its
- * interpreter and libraries. `warnings` gains sentences for the result. Fails if it cannot run.
+ * interpreter and libraries. Fails if it cannot run.
  */
-struct program program_add(struct job_files *files, const char *name, char **environment,
-                           GPtrArray *warnings);
-
-/* The first file of that name in those folders that can be run, or NULL. */
-char *program_find_on_path(const char *search_path, const char *name);
+struct program program_add(struct job_files *files, const char *name, char **environment);

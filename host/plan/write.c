@@ -3,6 +3,7 @@
 
 #include "host/base/fail.h"
 #include "host/events/events.h"
+#include "host/plan/inventory.h"
 #include "host/plan/layout.h"
 #include "host/plan/profile.h"
 #include "lib/crc32.h"
@@ -14,6 +15,7 @@ struct writer {
     GHashTable *string_offsets;
     GHashTable *shared; /* from bytes or an event list that is written already to its span */
     GHashTable *shared_files;
+    struct plan_span input_stream; /* its first piece, which is empty; all jobs share the chain */
 };
 
 static struct plan_span put_data(void *context, const void *bytes, size_t size_bytes)
@@ -148,18 +150,45 @@ static json_t *describe_code(const struct job *job, bool at_start)
     return code;
 }
 
-char *plan_describe_supplied(const struct job *job)
+static void describe_files(const struct job *job, json_t *members)
 {
+    json_object_set_new(members, "files", inventory_describe(job->files));
+    if (job_is_private(job))
+        json_object_set_new(members, "private_inputs", json_true());
+}
+
+char *plan_describe_supplied(const struct job *job, json_t *members)
+{
+    describe_files(job, members);
+
     json_auto_t *supplied =
-        json_pack("{s{so*} so}", "job", "files", job_files_describe_chosen(job->files),
-                  "later_code", describe_code(job, false));
+        json_pack("{so so}", "job", members, "later_code", describe_code(job, false));
 
     return json_dumps(supplied, JSON_COMPACT);
 }
 
+static struct plan_span put_input(struct writer *writer, const struct job *job)
+{
+    static const struct plan_input_piece empty;
+
+    if (!(job->settings.flags & JOB_INPUT_STREAM))
+        return put_bytes(writer, job->input);
+    if (!writer->input_stream.first)
+        writer->input_stream = put_data(writer, &empty, sizeof(empty));
+    return writer->input_stream;
+}
+
 static struct plan_span put_about(struct writer *writer, const struct job *job)
 {
-    json_object_set_new(job->about, "files", job_files_describe_chosen(job->files));
+    /* A job that asks is described when it is over, so its files are hashed while it runs. */
+    if (!(job->settings.flags & (JOB_ASKS | JOB_BUILT_IN))) {
+        describe_files(job, job->about);
+        if (job->input && g_bytes_get_size(job->input))
+            json_object_set_new(job->about, "stdin",
+                                json_pack("{sI ss}", "size_bytes",
+                                          (json_int_t)g_bytes_get_size(job->input), "sha256",
+                                          inventory_sha256(job->input)));
+    }
 
     json_t *about = json_pack("{sO so so}", "job", job->about, "code", describe_code(job, true),
                               "later_code", describe_code(job, false));
@@ -182,12 +211,13 @@ static void put_job(struct writer *writer, const struct job *job, uint32_t extra
              entry.period_events, PLAN_PERIOD_MIN);
     entry.name_string = put_string(writer, name);
     entry.program_string = put_string(writer, job->program.path);
+    entry.above_string = put_string(writer, job->files->above ? job->files->above->path : "");
     entry.arguments = put_words(writer, job->arguments);
     entry.environment = put_words(writer, job->environment);
     entry.events = put_events(writer, job->events);
     entry.root_offset = put_files(writer, job);
     entry.msrs = append(writer->msrs, job->msrs);
-    entry.input_data = put_bytes(writer, job->input);
+    entry.input_data = put_input(writer, job);
     entry.shown_data = put_bytes(writer, job->shown_leaves);
     entry.about_data = put_about(writer, job);
     g_array_append_val(writer->jobs, entry);
@@ -211,6 +241,7 @@ GBytes *plan_write(const GPtrArray *jobs, const char *command, uint32_t extra_fl
         strings,
         shared,
         shared_files,
+        { 0 },
     };
     struct plan_header header = { .magic = PLAN_MAGIC, .version = PLAN_VERSION };
     const size_t checked_from = offsetof(struct plan_header, size_bytes);

@@ -69,16 +69,46 @@ void link_send_text(const char *text, size_t length)
     send(LINK_TEXT, text, length);
 }
 
+/* A job and its sibling may both send while they run. */
+static bool is_locked;
+
+static void lock(void)
+{
+    while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE))
+        __builtin_ia32_pause();
+}
+
+static void unlock(void)
+{
+    __atomic_clear(&is_locked, __ATOMIC_RELEASE);
+}
+
 bool link_ask(uint64_t question)
 {
-    static bool busy; /* a job and its sibling may ask at once */
-
     if (!link)
         return false;
-    while (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE))
-        __builtin_ia32_pause();
+    lock();
     send(LINK_QUESTION, &question, sizeof(question));
     wait_for_host(0);
-    __atomic_clear(&busy, __ATOMIC_RELEASE);
+    unlock();
     return true;
+}
+
+uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes)
+{
+    uint64_t start = arch_tsc();
+
+    if (!link)
+        return 0;
+    lock();
+
+    struct link_message *message = begin(LINK_OUTPUT);
+    struct link_output *output = (void *)message->body;
+    uint64_t waited_ticks = arch_tsc() - start;
+
+    output->is_stderr = is_stderr;
+    service_copy(output->bytes, bytes, size_bytes);
+    finish(message, sizeof(*output) + size_bytes);
+    unlock();
+    return MAX(waited_ticks, 1);
 }

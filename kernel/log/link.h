@@ -15,3 +15,9 @@ void link_send_text(const char *text, size_t length);
 
 /* Waits until the host has answered, by changing the plan. Returns false if there is no link. */
 bool link_ask(uint64_t question);
+
+/*
+ * Sends at most LINK_DATA_MAX_BYTES of a program's output. Returns the TSC ticks for which it
+ * waited for room: at least 1, since a run that sends is disturbed as one that waits is.
+ */
+uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes);

@@ -5,6 +5,7 @@
 #include "kernel/memory/service.h"
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
+#include "linux/fs/input.h"
 #include "linux/fs/transfer.h"
 
 #define CHUNK_MAX_BYTES MIB
@@ -244,10 +245,8 @@ long contents_resize(struct task *task, struct node *node, uint64_t size_bytes)
 static long read_file(struct transfer *transfer)
 {
     const struct node *node = transfer->file->node;
-    struct system *system = transfer->task->system;
 
-    if (node == system->tree->input && !system->job->input_data.first)
-        system_notice(system, NOTICE_stdin_empty);
+    input_note_read(transfer->task->system, node);
     while (transfer->left_bytes && *transfer->offset < node->size_bytes) {
         uint64_t size_bytes = MIN(transfer->left_bytes, node->size_bytes - *transfer->offset);
         const uint8_t *bytes = node_bytes(node, *transfer->offset, &size_bytes);

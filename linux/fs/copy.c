@@ -1,5 +1,6 @@
 /* The calls that move bytes from one file to another. */
 #include "linux/fs/descriptors.h"
+#include "linux/fs/input.h"
 #include "linux/fs/transfer.h"
 
 #define SPLICE_NONBLOCK 0x2
@@ -67,6 +68,7 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
         return -EINVAL;
     if (from_pipe && size_bytes && !from->pipe.channel.first && from->pipe.writers)
         return transfer_wait(&(struct transfer){ task, in->file, .flags = flags });
+    input_note_read(task->system, from);
     size_bytes = MIN(size_bytes, COPY_MAX_BYTES);
     for (uint8_t *bytes;
          !err && (piece_bytes = size_bytes - done) && (bytes = peek(in, &piece_bytes));) {

@@ -1,4 +1,5 @@
 /* /dev, and the two streams that take a program's output. */
+#include "kernel/log/link.h"
 #include "kernel/memory/service.h"
 #include "linux/fs/calls.h"
 #include "linux/fs/made_up.h"
@@ -96,10 +97,30 @@ static long write_output(struct transfer *transfer, struct output *output, enum 
     return 0;
 }
 
+/* Only the job's first run sends. The others do the same work, and drop what they write. */
+static long send_output(struct transfer *transfer, enum stream stream)
+{
+    struct system *system = transfer->task->system;
+
+    for (uint64_t size_bytes; (size_bytes = MIN(transfer->left_bytes, LINK_DATA_MAX_BYTES));) {
+        const uint8_t *from = transfer_next(transfer, &size_bytes);
+
+        if (!from)
+            return -EFAULT;
+        if (!(system->job->flags & JOB_OUTPUT_SENT))
+            system->tree->waited_ticks +=
+                link_send_output(stream == STREAM_STDERR, from, size_bytes);
+    }
+    return 0;
+}
+
 static long write_stream(struct transfer *transfer)
 {
-    return write_output(transfer, &transfer->task->system->tree->output,
-                        transfer->file->node->stream);
+    struct system *system = transfer->task->system;
+    enum stream stream = transfer->file->node->stream;
+
+    return system->job->output_max_bytes ? write_output(transfer, &system->tree->output, stream)
+                                         : send_output(transfer, stream);
 }
 
 static unsigned poll_stream(struct task *task, const struct open_file *file)

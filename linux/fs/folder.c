@@ -169,7 +169,7 @@ static struct node *create_given(struct system *system, const struct plan_file *
         node->target = (const char *)system->plan->bytes + origin->data.first;
         node->size_bytes = origin->data.count;
     }
-    node_mark_origin(system, node, PLAN_FILE_USED);
+    node_mark_origin(system, node, PLAN_USE_FOUND);
 
     /* The table may keep removed names under a directory, so its address is never used again. */
     node->references += type == MODE_DIRECTORY;
@@ -369,7 +369,7 @@ static bool find_in_part(struct task *task, struct node *folder, uint32_t part, 
 
         listed->name = name_of(system->plan, file);
         listed->mode = file->mode;
-        if (describe_original(system->tree, folder, listed))
+        if (!(file->flags & PLAN_FILE_HIDDEN) && describe_original(system->tree, folder, listed))
             return true;
     }
     for (; part == PART_SLOTS && *index < folder->folder.slot_count; ++*index) {

@@ -16,6 +16,9 @@ struct node; /* a file, whatever its names */
 /* Makes the system's tree, and gives its first task a working directory and three descriptors. */
 bool fs_start(struct task *first);
 
+/* Call it when a run is over: the job's later runs do not send their output again. */
+void fs_finish(struct system *system);
+
 /* If this fails, `child` holds nothing. */
 bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_folders);
 
@@ -44,7 +47,7 @@ void fs_report(struct system *system, unsigned job, unsigned run, bool first, bo
 
 uint64_t fs_dropped_bytes(const struct system *system);
 
-/* The TSC ticks that the run has spent waiting for the host to give it files. */
+/* The TSC ticks that the run has spent waiting for the host to give it files or take its output. */
 uint64_t fs_waited_ticks(const struct system *system);
 
 /* Zeroed and nameless, with one reference. NULL when out of memory. */
@@ -68,6 +71,9 @@ uint64_t node_size_bytes(const struct node *node);
 
 /* Its entry in the plan, by which its code is named and unwound; NULL if it is not as it came. */
 const struct plan_file *node_origin(const struct node *node);
+
+/* Tells the host, in a job that asks it for files, what was done with this one: a PLAN_USE_*. */
+void node_mark_origin(const struct system *system, const struct node *node, unsigned use);
 
 /* Appends what a link to it in /proc would say. */
 void node_describe(const struct node *node, struct text *text);

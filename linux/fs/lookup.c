@@ -11,7 +11,7 @@
 struct walk {
     struct task *task;
     struct lookup *found;
-    struct node *above_mount; /* where ".." leads from the home, if that was reached by its mount */
+    struct node *above_mount; /* where ".." leads from the home, if not to /home */
     unsigned links_left;
     bool is_miss; /* the host may have the name that was not found */
 };
@@ -57,11 +57,11 @@ void lookup_note_miss(struct system *system, const struct node *start, const cha
                        !path && start && node_is(start, MODE_DIRECTORY) ? start->origin : NULL };
 }
 
-/* Linux would not have found it either in a directory that the program made, or a whole system's.
+/* Linux would not have found it either in a directory that the program made, or one that is whole.
  */
 static bool may_be_on_host(const struct node *folder)
 {
-    return folder->origin ? !(folder->origin->flags & PLAN_FILE_SYSTEM)
+    return folder->origin ? !(folder->origin->flags & PLAN_FILE_CONCLUSIVE)
                           : folder->made_up && folder->made_up->is_partial;
 }
 
@@ -93,7 +93,7 @@ static long step(struct walk *walk, struct node *folder, struct name name)
     walk->is_miss = !found->node && !was_removed && may_be_on_host(folder);
     if (home && found->node && found->node->origin &&
         found->node->origin->flags & PLAN_FILE_MOUNT) {
-        walk->above_mount = folder;
+        walk->above_mount = walk->task->system->tree->above_home ?: folder;
         found->entry = NULL;
         found->node = home;
     }
@@ -164,7 +164,7 @@ static long look_up(struct task *task, struct lookup *found, int at, struct name
 {
     const struct open_file *file = descriptor_any_file(task, at);
     struct node *start = at == AT_FDCWD ? task->folders->working : file ? file->node : NULL;
-    struct walk walk = { task, found, .links_left = LINKS_MAX };
+    struct walk walk = { task, found, task->system->tree->above_home, .links_left = LINKS_MAX };
 
     if (!path.length && !(flags & LOOKUP_EMPTY))
         return -ENOENT;

@@ -108,10 +108,18 @@ void node_describe(const struct node *node, struct text *text)
         format_append(text, "anon_inode:[%s]", node->operations->name);
 }
 
-void node_mark_origin(const struct system *system, const struct node *node, unsigned flag)
+void node_mark_origin(const struct system *system, const struct node *node, unsigned use)
 {
     if (node->origin && system->job->flags & JOB_ASKS)
-        ((struct plan_file *)node->origin)->flags |= flag;
+        ((struct plan_file *)node->origin)->uses |= use;
+}
+
+void node_ask_host(struct system *system, enum plan_ask ask, uint32_t number)
+{
+    uint64_t start = arch_tsc();
+
+    link_ask(plan_question(system->plan, system->job, ask, number));
+    system->tree->waited_ticks += arch_tsc() - start;
 }
 
 bool node_fetch(struct system *system, struct node *node)
@@ -120,13 +128,10 @@ bool node_fetch(struct system *system, struct node *node)
 
     if (!origin || node->has_fetched)
         return true;
-    if ((origin->flags & (PLAN_FILE_ABSENT | PLAN_FILE_ASKED)) == PLAN_FILE_ABSENT &&
+    if (origin->flags & PLAN_FILE_ABSENT && !(origin->uses & PLAN_USE_ASKED) &&
         system->job->flags & JOB_ASKS) {
-        uint64_t start = arch_tsc();
-
-        link_ask(plan_question(system->job - system->plan->jobs, origin->number));
-        system->tree->waited_ticks += arch_tsc() - start;
-        node_mark_origin(system, node, PLAN_FILE_ASKED);
+        node_ask_host(system, PLAN_ASK_FILE, origin->number);
+        node_mark_origin(system, node, PLAN_USE_ASKED);
     }
     node->has_fetched = !(origin->flags & PLAN_FILE_ABSENT);
     if (node->has_fetched && node_has_contents(node))

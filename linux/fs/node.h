@@ -121,7 +121,8 @@ struct miss {
 
 struct tree {
     struct node *root, *input;
-    struct node *home; /* PLAN_WORKING_DIRECTORY */
+    struct node *home;       /* PLAN_WORKING_DIRECTORY */
+    struct node *above_home; /* where ".." leads from there; NULL: to /home */
     struct entry **buckets;
     uint64_t bucket_count, entry_count;
     uint64_t next_inode;
@@ -130,6 +131,7 @@ struct tree {
     struct socket *bound;
     struct output output, notes;
     uint64_t waited_ticks;
+    uint64_t input_read_bytes; /* of a regular file, none or all */
     size_t miss_count;
     struct miss misses[MISSES_MAX];
 };
@@ -181,8 +183,8 @@ void entry_path(const struct entry *entry, struct text *text);
 /* Makes sure that the plan has its data. Returns false if the host did not give it. */
 bool node_fetch(struct system *system, struct node *node);
 
-/* Tells the host, in a job that asks it for files, what an image of the job must keep. */
-void node_mark_origin(const struct system *system, const struct node *node, unsigned flag);
+/* Waits for the host's answer, which is in the plan. The wait is no part of the run's time. */
+void node_ask_host(struct system *system, enum plan_ask ask, uint32_t number);
 
 /* contents.c */
 

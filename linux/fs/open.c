@@ -1,5 +1,6 @@
 /* Opens files by their paths, and finds those that are to be run or mapped. */
 #include "linux/fs/descriptors.h"
+#include "linux/fs/input.h"
 #include "linux/fs/lookup.h"
 #include "linux/fs/made_up.h"
 
@@ -158,6 +159,7 @@ long fs_find_program(struct task *task, int at, const char *path, unsigned at_fl
     if (!node_has_contents(found.node) || !node_permits(found.node, MAY_RUN))
         return -EACCES;
     *program = found.node;
+    node_mark_origin(task->system, found.node, PLAN_USE_RUN);
     return fetch(task->system, found.node);
 }
 
@@ -168,6 +170,8 @@ long fs_find_mappable(struct task *task, int descriptor, struct node **found, bo
     if (!file || !file_reads(file))
         return file ? -EACCES : -EBADF;
     *found = node_has_contents(file->node) ? file->node : NULL;
+    if (*found)
+        input_note_read(task->system, *found);
     *writable = file_writes(file) &&
                 !(*found && file->node->contents.seals & (SEAL_WRITE | SEAL_FUTURE_WRITE));
     return *found || file->node->operations == &zero_operations ? 0 : -ENODEV;

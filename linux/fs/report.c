@@ -89,8 +89,9 @@ static void report_supplied(const struct report *report)
 {
     const struct plan *plan = report->system->plan;
     const struct plan_job *job = report->system->job;
+    uint32_t input_bytes = report->system->tree->input_read_bytes;
 
-    if (job->flags & JOB_ASKS && link_ask(plan_question(job - plan->jobs, PLAN_ASK_ABOUT)))
+    if (job->flags & JOB_ASKS && link_ask(plan_question(plan, job, PLAN_ASK_ABOUT, input_bytes)))
         log_data(report->job, report->run, "supplied", 0, plan->bytes + job->supplied_data.first,
                  job->supplied_data.count);
 }

@@ -279,7 +279,7 @@ long call_getdents64(struct task *task, const uint64_t *args)
     if (!folder->links)
         return -ENOENT;
     if (!file->offset && folder->origin) {
-        node_mark_origin(task->system, folder, PLAN_FILE_LISTED);
+        node_mark_origin(task->system, folder, PLAN_USE_LISTED);
         if (!node_fetch(task->system, folder) || !(folder->origin->flags & PLAN_FILE_WHOLE))
             lookup_note_miss(task->system, folder, NULL, 0);
     }

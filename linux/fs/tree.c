@@ -1,6 +1,7 @@
 /* The tree of a run, and each task's hold on it: its descriptors, working directory and umask. */
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
+#include "linux/fs/input.h"
 #include "linux/fs/lookup.h"
 
 #define NOTES_BYTES   (4 * MIB)
@@ -18,11 +19,10 @@ static bool open_output(struct output *output, struct heap *heap, uint64_t allow
 static bool open_streams(struct task *task)
 {
     struct system *system = task->system;
-    struct node *input = node_create(system, &file_operations, MODE_FILE | 0444);
+    struct node *input = input_create(system);
 
     if (!input)
         return false;
-    contents_give(system, input, system->job->input_data);
     node_hold(system->tree->input = input);
     if (descriptor_open_new(task, input, O_RDONLY | O_LARGEFILE) < 0)
         return false;
@@ -60,6 +60,16 @@ static long enter(struct task *task, struct node *folder)
     return 0;
 }
 
+static void find_above_home(struct task *first)
+{
+    struct system *system = first->system;
+    const char *path = system->plan->strings + system->job->above_string;
+    struct lookup found;
+
+    if (*path && !lookup_path(first, &found, AT_FDCWD, path, lookup_flags(0) | LOOKUP_QUIETLY))
+        system->tree->above_home = found.node;
+}
+
 bool fs_start(struct task *first)
 {
     struct system *system = first->system;
@@ -70,12 +80,25 @@ bool fs_start(struct task *first)
     if (!tree)
         return false;
     bytes_clear(tree, offsetof(struct tree, misses));
-    return open_output(&tree->output, heap, system->job->output_max_bytes) &&
-           open_output(&tree->notes, heap, system->job->flags & JOB_BUILT_IN ? NOTES_BYTES : 0) &&
-           folder_start(system) && (first->descriptors = descriptors_copy(system, NULL)) &&
-           (first->folders = create_folders(heap, tree->root, DEFAULT_UMASK)) &&
-           !lookup_path(first, &found, AT_FDCWD, PLAN_WORKING_DIRECTORY, lookup_flags(0)) &&
-           !enter(first, tree->home = found.node) && open_streams(first);
+    if (!open_output(&tree->output, heap, system->job->output_max_bytes) ||
+        !open_output(&tree->notes, heap, system->job->flags & JOB_BUILT_IN ? NOTES_BYTES : 0) ||
+        !folder_start(system))
+        return false;
+    first->descriptors = descriptors_copy(system, NULL);
+    first->folders = create_folders(heap, tree->root, DEFAULT_UMASK);
+    if (!first->descriptors || !first->folders ||
+        lookup_path(first, &found, AT_FDCWD, PLAN_WORKING_DIRECTORY, lookup_flags(0)) ||
+        enter(first, found.node))
+        return false;
+    tree->home = found.node;
+    find_above_home(first);
+    return open_streams(first);
+}
+
+void fs_finish(struct system *system)
+{
+    if (!system->job->output_max_bytes)
+        ((struct plan_job *)system->job)->flags |= JOB_OUTPUT_SENT;
 }
 
 bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_folders)

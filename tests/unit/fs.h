@@ -141,6 +141,7 @@ bool link_ask(uint64_t question)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 /* clang-format off */
+uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }
 void thread_wake_all(struct wait_queue *queue) {}
 void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns) {}
 void signal_raise(struct task *task, unsigned signal) {}
@@ -212,7 +213,9 @@ static inline struct plan_file *start(const struct plan_file *entries, uint32_t 
     world.job.root_offset = plan_put(&root, sizeof(root));
     world.job.output_max_bytes = PAGE_BYTES;
     world.header.size_bytes = PLAN_BYTES;
-    world.plan = (struct plan){ .bytes = plan_bytes, .header = &world.header, .jobs = &world.job };
+    world.plan = (struct plan){
+        .bytes = plan_bytes, .header = &world.header, .jobs = &world.job, .strings = ""
+    };
     world.system.plan = &world.plan;
     world.system.job = &world.job;
     world.system.heap = &world.heap;

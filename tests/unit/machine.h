@@ -106,6 +106,7 @@ uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes) { return 0;
 void service_exchange_vectors(struct vectors *save, const struct vectors *load, bool xsave) {}
 bool service_map(uint64_t space, struct extents *memory, struct service_data *data) { return true; }
 bool link_ask(uint64_t question) { return false; }
+uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }
 void arch_space_leave(uint64_t space) {}
 struct cpuid_leaf arch_cpuid(uint32_t leaf, uint32_t subleaf) { return (struct cpuid_leaf){ .ebx = 832 }; }
 struct user_registers *arch_user_registers(void) { return &machine.registers; }
@@ -140,7 +141,8 @@ static inline struct task *machine_start(uint64_t seed)
     } bytes;
     static const struct plan_header header = { .size_bytes = sizeof(bytes) };
     static const struct plan plan = { (uint8_t *)&bytes, &header, .strings = bytes.path };
-    static const struct plan_job job = { .root_offset = AT(root) };
+    static const struct plan_job job = { .root_offset = AT(root),
+                                         .above_string = sizeof("/p") - 1 };
     const uint32_t elf_bytes = job.root_offset;
     const uint16_t folder = PLAN_MODE_DIRECTORY | 0755;
 
