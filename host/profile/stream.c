@@ -126,7 +126,7 @@ static bool read_frame(struct parser *parser, const int64_t *numbers)
 {
     struct profile_frame frame = { numbers[0], PROFILE_NONE, numbers[2], PROFILE_NONE, 0 };
 
-    if ((uint64_t)numbers[0] > PROFILE_FRAME_GAP ||
+    if ((uint64_t)numbers[0] >= PROFILE_FRAME_KIND_COUNT ||
         !find_frame(parser, numbers[1], &frame.parent) ||
         (frame.kind == PROFILE_FRAME_THREAD) != (frame.parent == PROFILE_NONE))
         return false;

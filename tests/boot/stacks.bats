@@ -19,3 +19,25 @@ stack() {
     run -1 grep -vE ';\[signal\];(on_signal|inject_call|__restore_rt|\[?libc)' <(grep -F '[signal]' stacks)
     expect '.jobs[0].profile.events[0].unfinished' 0
 }
+
+@test "each function of a chain of tail calls stays on the stack, and other jumps add nothing" {
+    # `first` reaches `last` through `left` or `right`, by a jump of each kind. `last` takes 206.
+    functions=()
+    function_of() {
+        functions+=("global $1:function ($1.end - $1)" "$1:" "${@:2}" .end:)
+    }
+    function_of left 'jmp .on' ud2 '.on: lea rax, [last]' 'jmp rax'
+    function_of first 'test edi, edi' 'jnz left' 'jmp right'
+    function_of right 'mov ecx, 5' '.turn: jmp .on' ud2 '.on: dec ecx' 'jnz .turn' 'jmp last'
+    function_of last 'mov ecx, 51' '.turn: jmp .on' ud2 '.on: nop' 'dec ecx' 'jnz .turn' ret
+    function_of ping 'dec edi' 'jz .done' 'jmp pong' '.done: ret'
+    function_of pong 'jmp ping'
+    assemble chains 'mov edi, 2' 'turn: call first' 'dec edi' 'jns turn' 'mov edi, 100000' \
+        'call ping' exit "${functions[@]}"
+    measure profile -g --folded stacks -- ./chains
+    cat stacks
+    [ "$(stack ';first;left;last')" -eq $((2 * 206)) ]
+    [ "$(stack ';first;right;last')" -eq 206 ]
+    [ "$(stack ';ping;pong')" -eq 99999 ]
+    [ "$(grep -cE "first|ping" stacks)" -eq 7 ]
+}

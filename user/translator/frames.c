@@ -122,6 +122,15 @@ static bool is_on_stack(uint32_t frame, uint64_t site, uint64_t target)
     return frame;
 }
 
+/* The frame of the call that a chain of jumps began with; or the first jump, if that is lost. */
+static uint32_t before_jumps(uint32_t frame)
+{
+    while (EDGES[frame].kind == PROFILE_FRAME_JUMP &&
+           EDGES[EDGES[frame].parent].kind != PROFILE_FRAME_GAP)
+        frame = EDGES[frame].parent;
+    return frame;
+}
+
 static uint32_t place_call(uint32_t parent, enum profile_frame_kind kind, uint64_t site,
                            uint64_t target)
 {
@@ -129,10 +138,13 @@ static uint32_t place_call(uint32_t parent, enum profile_frame_kind kind, uint64
         return need_frame(frames_gap(parent, PROFILE_GAP_NO_ROOM), kind, site, target);
     if (!is_on_stack(parent, site, target))
         return need_frame(parent, kind, site, target);
-    if (EDGES[parent].kind != PROFILE_FRAME_REPEAT)
+
+    const struct edge *caller = &EDGES[before_jumps(parent)];
+
+    if (caller->kind != PROFILE_FRAME_REPEAT)
         return need_frame(parent, PROFILE_FRAME_REPEAT, site, target);
 
-    uint32_t frame = need_frame(EDGES[parent].parent, PROFILE_FRAME_REPEAT, site, target);
+    uint32_t frame = need_frame(caller->parent, PROFILE_FRAME_REPEAT, site, target);
 
     add_edge(parent, site, target)->frame = frame;
     return frame;
@@ -154,8 +166,36 @@ void frames_forget(uint64_t start, uint64_t end)
             edge->is_forgotten = true;
 }
 
+/*
+ * The code from where a frame was entered to where it jumps is all one function's. A jump back into
+ * such a range is a loop, and returns to that frame, so that a loop adds no frame with each turn.
+ */
+uint32_t frames_jump(uint32_t frame, uint64_t site, uint64_t target)
+{
+    uint64_t end = site;
+
+    for (uint32_t earlier = frame;; earlier = EDGES[earlier].parent) {
+        const struct edge *edge = &EDGES[earlier];
+
+        if (edge->kind != PROFILE_FRAME_GAP && edge->target <= target && target <= end)
+            return earlier;
+        if (edge->kind != PROFILE_FRAME_JUMP)
+            break;
+        end = edge->site;
+    }
+
+    uint32_t known = find_frame(frame, site, target);
+
+    if (known)
+        return known;
+    if (edges.count >= EDGES_MAX)
+        frame = frames_gap(frame, PROFILE_GAP_NO_ROOM);
+    return need_frame(frame, PROFILE_FRAME_JUMP, site, target);
+}
+
 struct call frames_call(uint32_t frame)
 {
+    frame = before_jumps(frame);
     return (struct call){ EDGES[frame].kind, EDGES[frame].site, EDGES[frame].target };
 }
 

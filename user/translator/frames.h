@@ -14,7 +14,10 @@ uint32_t frames_enter(uint32_t parent, struct call call, unsigned times);
 /* Other code is in that range now, so later calls from it or to it get frames of their own. */
 void frames_forget(uint64_t start, uint64_t end);
 
-/* The call that leads to a frame. */
+/* The frame that goes on after a jump that may be a tail call. */
+uint32_t frames_jump(uint32_t frame, uint64_t site, uint64_t target);
+
+/* The call that leads to a frame, whatever jumps have followed it. */
 struct call frames_call(uint32_t frame);
 
 /* As the stream numbers it. */

@@ -1,6 +1,7 @@
 /*
  * A call adds a level to the thread's stack, and a return to that call's place takes it off. After
  * any other return or indirect jump, as in longjmp() or an exception, RSP says which level goes on.
+ * A tail call adds no level, but moves its level to another frame.
  */
 #include "user/translator/stacks.h"
 
@@ -151,6 +152,26 @@ static void follow_return(uint64_t rip, uint64_t rsp)
         unwind(rsp);
 }
 
+/* A tail call leaves the return address on top of the stack. */
+static void follow_jump(uint64_t rip, uint64_t rsp)
+{
+    uint64_t end = last->rip + last->size_bytes;
+    struct level *level = top();
+
+    if (rsp != level->rsp || !level->caller_rip)
+        return;
+
+    /* Conditional tail calls are rare, and a frame for each `if` of a leaf would be too many. */
+    if (last->last_flow == FLOW_CONDITIONAL && rip - end < PAGE_BYTES)
+        return;
+    level->frame = frames_jump(level->frame, end - 1, rip);
+}
+
+static bool jumps(enum flow flow)
+{
+    return flow == FLOW_CONDITIONAL || flow == FLOW_JUMP || flow == FLOW_INDIRECT_JUMP;
+}
+
 static bool calls(enum flow flow)
 {
     return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
@@ -165,6 +186,8 @@ static void follow(uint64_t rip, uint64_t rsp)
         follow_return(rip, rsp);
     else if (last->last_flow == FLOW_INDIRECT_JUMP && !holds(top(), rsp))
         unwind(rsp);
+    else if (jumps(last->last_flow))
+        follow_jump(rip, rsp);
 }
 
 /*
@@ -199,11 +222,18 @@ static uint32_t pair_after_call(struct pair *from, const struct trace_row *row)
     return from->successors[0];
 }
 
+/* Direct jumps lead from pair to pair with no look at the level, which so must catch up. */
+static void move_to(const struct pair *pair)
+{
+    last = &BLOCKS[pair->index];
+    top()->frame = pair->frame;
+}
+
 static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row)
 {
     uint32_t call = top()->call;
 
-    last = &BLOCKS[from->index];
+    move_to(from);
     if (calls(from->last_flow))
         return pair_after_call(from, row);
     follow(BLOCKS[row->index].rip, row->rsp);
@@ -218,11 +248,14 @@ static inline uint32_t pair_after(struct pair *from, const struct trace_row *row
     if (from->last_flow >= FLOW_CALL)
         return pair_after_branch(from, row);
 
-    /* The frame stays, and a block that falls through is followed by the next that was made. */
+    /* The level stays, and a block that falls through is followed by the next that was made. */
     uint32_t *successor = &from->successors[row->index == from->index + 1];
 
-    if (!*successor || PAIRS[*successor].index != row->index)
-        *successor = frames_pair(from->frame, row->index);
+    if (!*successor || PAIRS[*successor].index != row->index) {
+        move_to(from);
+        follow(BLOCKS[row->index].rip, row->rsp);
+        *successor = frames_pair(top()->frame, row->index);
+    }
     return *successor;
 }
 
@@ -242,7 +275,7 @@ void stacks_read_trace(void)
 
     for (pair->runs++; ++row < end; pair->runs++)
         pair = &PAIRS[pair_after(pair, row)];
-    last = &BLOCKS[pair->index];
+    move_to(pair);
 }
 
 uint32_t stacks_cancel(void)
