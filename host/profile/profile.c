@@ -166,10 +166,15 @@ const char *profile_describe_aliases(const struct profile_scope *scope)
     g_autoptr(GString) text = g_string_new(NULL);
     size_t count = 0;
 
-    /* Names that start with an underscore are a library's own for the same function. */
-    for (char **alias = aliases; *alias; alias++)
-        if (**alias != '_' && count++ < ALIASES_LISTED)
+    /* A reserved name marks one of the C library's functions, most of which have true aliases. */
+    if (*scope->name == '_')
+        return NULL;
+    for (char **alias = aliases; *alias; alias++) {
+        if (**alias == '_')
+            return NULL;
+        if (count++ < ALIASES_LISTED)
             g_string_append_printf(text, "%s%s", text->len ? ", " : "", *alias);
+    }
     if (count > ALIASES_LISTED)
         g_string_append_printf(text, ", and %zu more", count - ALIASES_LISTED);
     return count ? profile_text(text->str) : NULL;

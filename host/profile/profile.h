@@ -153,7 +153,7 @@ bool profile_is_nameless(const struct profile *profile, uint32_t scope);
 /* A scope's aliases, as a list that may be empty. */
 GStrv profile_aliases(const struct profile_scope *scope);
 
-/* Those that a programmer may have given to other functions: "a, b, and 3 more". NULL if none. */
+/* For people: "a, b, c, and 2 more". NULL if it has none, or they are surely true aliases. */
 const char *profile_describe_aliases(const struct profile_scope *scope);
 
 /* The event's place in `events`, or -1. */
