@@ -45,8 +45,10 @@ static void consider(struct search *search, uint64_t place, uint64_t value)
         return;
     if (search->pending_bytes > sizeof(search->pending) - 2 * VARINT_MAX_BYTES)
         flush(search);
-    search->pending_bytes += record_put_varint(search->pending + search->pending_bytes, (int64_t)place);
-    search->pending_bytes += record_put_varint(search->pending + search->pending_bytes, (int64_t)value);
+    search->pending_bytes +=
+        record_put_varint(search->pending + search->pending_bytes, (int64_t)place);
+    search->pending_bytes +=
+        record_put_varint(search->pending + search->pending_bytes, (int64_t)value);
     search->entry_count++;
 }
 
@@ -66,7 +68,8 @@ static void search_page(struct search *search, uint64_t vaddr)
             consider(search, vaddr + i * sizeof(*words), words[i]);
 }
 
-/* The end of the first writable area from `vaddr` on. After an overflow, RSP lies below its stack. */
+/* The end of the first writable area from `vaddr` on. After an overflow, RSP lies below its stack.
+ */
 static uint64_t find_stack_end(const struct areas *areas, uint64_t vaddr, uint64_t limit_vaddr)
 {
     for (; vaddr < limit_vaddr; vaddr += PAGE_BYTES) {
@@ -86,7 +89,8 @@ void backtrace_report(const struct thread *thread, unsigned job, unsigned run)
         r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15,
     };
     struct search search = { .areas = CONTAINER_OF(thread->space, struct areas, space),
-                             .job = job, .run = run };
+                             .job = job,
+                             .run = run };
 
     if (r->rsp < PAGE_BYTES || r->rsp >= SPACE_END_VADDR)
         return;

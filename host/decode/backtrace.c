@@ -13,7 +13,8 @@ struct site {
     bool was_interrupted;
 };
 
-/* A word that the kernel left out points neither into code nor into the stack, and neither does 0. */
+/* A word that the kernel left out points neither into code nor into the stack, and neither does 0.
+ */
 static bool read_word(const void *words, uint64_t vaddr, uint64_t *word)
 {
     *word = GPOINTER_TO_SIZE(g_hash_table_lookup((GHashTable *)words, GSIZE_TO_POINTER(vaddr)));
@@ -46,7 +47,8 @@ static struct unwind_rule rule_at(struct symbols *symbols, uint64_t space, uint6
     uint64_t linked_vaddr;
     const struct object *object = symbols_find_object(symbols, space, vaddr, &linked_vaddr);
 
-    return object ? unwind_find_rule(object_module(object), linked_vaddr) : (struct unwind_rule){ 0 };
+    return object ? unwind_find_rule(object_module(object), linked_vaddr)
+                  : (struct unwind_rule){ 0 };
 }
 
 /* Adds the sites, innermost first. Returns whether the last is the outermost. */
@@ -65,7 +67,8 @@ static bool walk(GArray *sites, struct profile *profile, struct symbols *symbols
 
     read_stream(run->stack.bytes, &state, words);
     for (size_t depth = 0; depth < DEPTH_MAX; depth++) {
-        struct unwind_rule rule = !depth && could_not_fetch ? just_called : rule_at(symbols, stop->space.value, vaddr);
+        struct unwind_rule rule =
+            !depth && could_not_fetch ? just_called : rule_at(symbols, stop->space.value, vaddr);
         struct site site = { state.ip, PROFILE_NONE, kind == UNWIND_SIGNAL };
 
         /* Neither the bad pointer nor the code that a handler returns to is a caller. */
@@ -93,18 +96,20 @@ static void add_frames(json_t *frames, const struct profile *profile, const stru
         const struct profile_scope *scope = SCOPE_AT(profile, number);
         bool was_interrupted = site->was_interrupted && number == address->scope;
 
-        json_array_append_new(
-            frames, json_pack("{ss ss so ss* so* so* so*}", "function", scope->name, "module",
-                              MODULE_AT(profile, scope->module)->name, "ip", decode_hex(SOME(site->ip)),
-                              "file", line.file, "line", decode_nonzero(line.number),
-                              "inlined", scope->parent != PROFILE_NONE ? json_true() : NULL,
-                              "interrupted", was_interrupted ? json_true() : NULL));
+        json_array_append_new(frames,
+                              json_pack("{ss ss so ss* so* so* so*}", "function", scope->name,
+                                        "module", MODULE_AT(profile, scope->module)->name, "ip",
+                                        decode_hex(SOME(site->ip)), "file", line.file, "line",
+                                        decode_nonzero(line.number), "inlined",
+                                        scope->parent != PROFILE_NONE ? json_true() : NULL,
+                                        "interrupted", was_interrupted ? json_true() : NULL));
         line = scope->called;
         number = scope->parent;
     }
 }
 
-void decode_backtrace(const struct job_decoding *decoding, const struct run_log *run, uint64_t stop_vaddr)
+void decode_backtrace(const struct job_decoding *decoding, const struct run_log *run,
+                      uint64_t stop_vaddr)
 {
     if (!run->stack.bytes->len)
         return;
@@ -117,6 +122,7 @@ void decode_backtrace(const struct job_decoding *decoding, const struct run_log 
     name_profile(profile);
     for (size_t i = 0; i < sites->len; i++)
         add_frames(frames, profile, &g_array_index(sites, struct site, i));
-    decode_add(json_object_get(decoding->job, "stop"), "{so sb}", "stack", frames, "stack_is_whole", is_whole);
+    decode_add(json_object_get(decoding->job, "stop"), "{so sb}", "stack", frames, "stack_is_whole",
+               is_whole);
     profile_free(profile);
 }

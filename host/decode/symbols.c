@@ -53,8 +53,10 @@ static struct file *file_of(struct symbols *symbols, const json_t *about, uint64
 
     file = g_new(struct file, 1);
     *file = (struct file){
-        .module = { .name = profile_text(base), .path = profile_text(uri),
-                    .build_id = profile_text(json_string_value(json_array_get(entry, FILE_BUILD_ID))),
+        .module = { .name = profile_text(base),
+                    .path = profile_text(uri),
+                    .build_id =
+                        profile_text(json_string_value(json_array_get(entry, FILE_BUILD_ID))),
                     .crc = json_integer_value(json_array_get(entry, FILE_CRC)) },
         .segments = json_array_get(entry, FILE_SEGMENTS),
     };

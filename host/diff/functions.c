@@ -30,7 +30,8 @@ static const struct profile_module *module_named(const struct profile *profile, 
 }
 
 /* FILE:NAME if the scope has namesakes, and otherwise `name` itself. */
-static const char *with_file(GHashTable *namesakes, const struct profile_scope *scope, const char *name)
+static const char *with_file(GHashTable *namesakes, const struct profile_scope *scope,
+                             const char *name)
 {
     const char *file = namesakes_file(namesakes, scope);
 
@@ -47,7 +48,8 @@ static const char *shared_name(const struct profile *profile, uint32_t number,
     bool lacks_units = own->lacks_split_units || (other && other->lacks_split_units);
 
     if (scope->parent != PROFILE_NONE)
-        return least == NAMES_DEBUG && !lacks_units ? with_file(namesakes, scope, scope->name) : NULL;
+        return least == NAMES_DEBUG && !lacks_units ? with_file(namesakes, scope, scope->name)
+                                                    : NULL;
     if (own->path && ((other && least < NAMES_SYMBOLS && own->names != other->names) ||
                       (profile_is_nameless(profile, number) && !(other && other->crc == own->crc))))
         return other ? profile_format("[%s]", own->name) : g_intern_static_string("[no symbol]");
@@ -307,7 +309,8 @@ static struct tally_key gate_key(const struct profile *profile, uint32_t scope, 
     const struct wanted *wanted = context;
     const char *name = SCOPE_AT(profile, scope)->name;
 
-    if (wanted->match == MATCH_NONE || match_scope(SCOPE_AT(profile, scope), wanted->name) != wanted->match)
+    if (wanted->match == MATCH_NONE ||
+        match_scope(SCOPE_AT(profile, scope), wanted->name) != wanted->match)
         return (struct tally_key){ 0 };
     return (struct tally_key){ wanted->by_name ? GPOINTER_TO_SIZE(match_stable_name(name)) : 1, 0 };
 }
@@ -351,12 +354,14 @@ bool functions_check_gate(const struct gate *gate, const struct result *old,
     return true;
 }
 
-static struct tally_key each_match_key(const struct profile *profile, uint32_t scope, const void *wanted)
+static struct tally_key each_match_key(const struct profile *profile, uint32_t scope,
+                                       const void *wanted)
 {
     return (struct tally_key){ gate_key(profile, scope, wanted).one ? scope + 1 : 0, 0 };
 }
 
-GPtrArray *functions_gated(const struct gate *gate, const struct result *old, const struct result *new)
+GPtrArray *functions_gated(const struct gate *gate, const struct result *old,
+                           const struct result *new)
 {
     const struct profile *profiles[] = { old->profile, new->profile };
     g_autoptr(GHashTable) namesakes = namesakes_find(old->profile, new->profile);
@@ -398,8 +403,8 @@ static GHashTable *names_of_code(const struct profile *profile, const struct wan
 }
 
 /*
- * A function that shares its code with the gate's in `profile`, and ran apart from it in `other`; or
- * NULL. Its counts are then in the gate's figure on one side only.
+ * A function that shares its code with the gate's in `profile`, and ran apart from it in `other`;
+ * or NULL. Its counts are then in the gate's figure on one side only.
  */
 static const char *find_folded(const struct profile *profile, const struct profile *other,
                                const struct wanted *wanted)

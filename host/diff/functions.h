@@ -42,7 +42,8 @@ GArray *pairing_changes(const struct pairing *pairing, const char *event);
  * The names to hold a gate to, one at a time: its own, or FILE:NAME for each of several functions
  * of that name, so that one's fall cannot hide another's rise.
  */
-GPtrArray *functions_gated(const struct gate *gate, const struct result *old, const struct result *new);
+GPtrArray *functions_gated(const struct gate *gate, const struct result *old,
+                           const struct result *new);
 
 /* A gate's function in one result, as a count. Its total if both have stacks; otherwise its self.
  */

@@ -16,7 +16,7 @@
 struct walk {
     struct profile *profile;
     const GArray *addresses;
-    uint32_t *units; /* for each of them, the number of the unit that took it, from 1 */
+    uint32_t *units;      /* for each of them, the number of the unit that took it, from 1 */
     bool *is_in_function; /* likewise, whether a function's entry has taken it */
     uint32_t unit;
     GHashTable *paths; /* from elfutils' text to ours */
@@ -225,12 +225,14 @@ static bool take_lines(struct walk *walk, Dwarf_Die *unit)
 /*
  * Linkers leave the lines of a function that they dropped in a sequence that starts at address 0,
  * and a long one reaches the live code of a PIE. elfutils sorts all sequences into one table, so
- * before it reads them, those are moved to where no code is. It works on a private copy of the file.
+ * before it reads them, those are moved to where no code is. It works on a private copy of the
+ * file.
  */
 static void move_dropped_lines(Dwarf *dwarf)
 {
     /* DWARF 5, 6.2.5.3: an extended opcode, its length, and its operand. */
-    static const uint8_t set_to_0[3 + sizeof(uint64_t)] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
+    static const uint8_t set_to_0[3 + sizeof(uint64_t)] = { 0, 1 + sizeof(uint64_t),
+                                                            DW_LNE_set_address };
     const uint8_t far_top_byte = 0x80;
     Elf_Data *lines = section_find(dwarf_getelf(dwarf), ".debug_line", &(GElf_Shdr){ 0 });
 
@@ -246,7 +248,8 @@ bool name_from_debug_info(struct profile *profile, const GArray *addresses, Dwar
     g_autofree uint32_t *units = g_new0(uint32_t, addresses->len);
     g_autofree bool *is_in_function = g_new0(bool, addresses->len);
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
-    struct walk walk = { profile, addresses, units, is_in_function, 0, paths, { 0 }, profile->scopes->len };
+    struct walk walk = { profile, addresses, units, is_in_function,
+                         0,       paths,     { 0 }, profile->scopes->len };
     Dwarf_Die unit, split;
     bool has_lines = false;
     uint8_t type;

@@ -107,9 +107,12 @@ struct listings *listings_new(const struct profile *profile, const uint32_t *own
     struct listings *listings = g_new(struct listings, 1);
 
     *listings =
-        (struct listings){ profile, owners, NULL,
+        (struct listings){ profile,
+                           owners,
+                           NULL,
                            g_hash_table_new_full(NULL, NULL, NULL, free_source),
-                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)object_free), false };
+                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)object_free),
+                           false };
     listings->rows = tally_addresses(profile, address_key, listings);
     if (profile->has_stacks)
         add_calls(listings);
@@ -168,7 +171,8 @@ static const struct source *source_of(struct listings *listings, const char *pat
     g_autofree char *text = is_here && !is_withheld ? text_load(path, NULL) : NULL;
 
     source = g_new(struct source, 1);
-    *source = (struct source){ g_ptr_array_new_with_free_func(g_free), status.st_mtime, is_withheld };
+    *source =
+        (struct source){ g_ptr_array_new_with_free_func(g_free), status.st_mtime, is_withheld };
     split_lines(source->lines, text ? text : "");
     g_hash_table_insert(listings->sources, (char *)path, source);
     return source;

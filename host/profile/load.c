@@ -73,11 +73,13 @@ static bool load_module(struct loading *loading, json_t *item)
     int named_later = false, lacks_split_units = false;
 
     if (json_unpack(item, "{ss s?s s?s s?I ss s?b s?b}", "name", &name, "uri", &uri, "build_id",
-                    &build_id, "crc", &crc, "names", &names, "named_later", &named_later, "lacks_split_units", &lacks_split_units))
+                    &build_id, "crc", &crc, "names", &names, "named_later", &named_later,
+                    "lacks_split_units", &lacks_split_units))
         return false;
 
     struct profile_module module = {
-        profile_text(name), profile_text(uri), profile_text(build_id), crc, NAMES_DEBUG, named_later, lacks_split_units
+        profile_text(name), profile_text(uri), profile_text(build_id), crc,
+        NAMES_DEBUG,        named_later,       lacks_split_units
     };
 
     while (module.names && strcmp(profile_names_words[module.names], names) != 0)
@@ -99,7 +101,8 @@ static const char *get_aliases(const json_t *row)
     size_t i;
 
     json_array_foreach (json_array_get(row, SCOPE_ALIASES), i, alias)
-        g_string_append_printf(text, "%s%s", i ? PROFILE_ALIAS_SEPARATOR : "", json_string_value(alias) ?: "");
+        g_string_append_printf(text, "%s%s", i ? PROFILE_ALIAS_SEPARATOR : "",
+                               json_string_value(alias) ?: "");
     return text->len ? profile_text(text->str) : NULL;
 }
 

@@ -83,7 +83,8 @@ static bool path_ends_with(const char *path, const char *tail, size_t tail_lengt
 static enum match match_names(const struct profile_scope *scope, const char *wanted)
 {
     enum match best = match_name(scope->name, wanted);
-    g_auto(GStrv) aliases = scope->aliases && strstr(scope->aliases, wanted) ? profile_aliases(scope) : NULL;
+    g_auto(GStrv) aliases =
+        scope->aliases && strstr(scope->aliases, wanted) ? profile_aliases(scope) : NULL;
 
     for (char **alias = aliases; alias && *alias; alias++)
         best = MIN(best, match_name(*alias, wanted));

@@ -29,7 +29,8 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
     g_autofree char *chosen = g_steal_pointer(&object->debug_path);
 
     if (!chosen)
-        return unzstd_file(dwfl_standard_find_debuginfo(module, context, name, base, path, link, crc, found));
+        return unzstd_file(
+            dwfl_standard_find_debuginfo(module, context, name, base, path, link, crc, found));
     *found = strdup(chosen);
     return unzstd_file(open(chosen, O_RDONLY | O_CLOEXEC));
 }
@@ -38,7 +39,9 @@ struct object *object_open(const char *path, const char *debug_path)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
     struct object *object = g_new(struct object, 1);
-    int descriptor = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? unzstd_file(open(path, O_RDONLY | O_CLOEXEC)) : -1;
+    int descriptor = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                         ? unzstd_file(open(path, O_RDONLY | O_CLOEXEC))
+                         : -1;
     void **context;
 
     g_unsetenv("DEBUGINFOD_URLS");
@@ -63,7 +66,9 @@ struct object *object_open(const char *path, const char *debug_path)
 struct object *object_open_unchanged(const char *uri, uint32_t crc, const char *debug_path)
 {
     g_autofree char *path = uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
-    g_autoptr(GMappedFile) file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    g_autoptr(GMappedFile) file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                      ? g_mapped_file_new(path, FALSE, NULL)
+                                      : NULL;
 
     if (!file || crc32_of(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)) != crc)
         return NULL;
@@ -133,7 +138,8 @@ bool object_find_function(struct object *object, uint64_t vaddr, struct object_f
 
 const char *object_aliases(const struct object *object, const struct object_function *function)
 {
-    const struct stretch *best = function->name ? symtab_find(object->symbols, function->start) : NULL;
+    const struct stretch *best =
+        function->name ? symtab_find(object->symbols, function->start) : NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) aliases = g_string_new(NULL);
 
@@ -148,7 +154,8 @@ const char *object_aliases(const struct object *object, const struct object_func
 
         /* A label, such as the start of a section, only happens to be there. */
         if (!other->is_label && g_hash_table_add(seen, (char *)name))
-            g_string_append_printf(aliases, "%s%s", aliases->len ? PROFILE_ALIAS_SEPARATOR : "", name);
+            g_string_append_printf(aliases, "%s%s", aliases->len ? PROFILE_ALIAS_SEPARATOR : "",
+                                   name);
     }
     return aliases->len ? profile_text(aliases->str) : NULL;
 }

@@ -35,7 +35,7 @@ struct profile_module {
     const char *build_id;
     uint32_t crc;
     enum profile_names names;
-    bool named_later; /* than its stacks were gathered, which so know nothing of inlining */
+    bool named_later;       /* than its stacks were gathered, which so know nothing of inlining */
     bool lacks_split_units; /* of its debug information, and so what was inlined in them */
 };
 

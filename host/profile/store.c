@@ -54,11 +54,12 @@ static json_t *store_row(const struct profile *profile, const struct tally_row *
     bool has_total = profile->has_stacks && !(is_inlined && module->named_later);
 
     return json_pack(
-        "{ss so* ss* ss* so* ss* so* so so* so* so* so* so*}", "name", scope->name, "aliases", scope->aliases ? store_aliases(scope) : NULL, "module",
-        is_inlined ? NULL : module->name, "build_id", is_inlined ? NULL : module->build_id,
-        "offset", scope->size_bytes ? hex(scope->offset) : NULL, "file", scope->defined.file,
-        "line", positive(scope->defined.number), "self", by_event(profile, row->self, false),
-        "self_error", by_event(profile, row->self, true), "total",
+        "{ss so* ss* ss* so* ss* so* so so* so* so* so* so*}", "name", scope->name, "aliases",
+        scope->aliases ? store_aliases(scope) : NULL, "module", is_inlined ? NULL : module->name,
+        "build_id", is_inlined ? NULL : module->build_id, "offset",
+        scope->size_bytes ? hex(scope->offset) : NULL, "file", scope->defined.file, "line",
+        positive(scope->defined.number), "self", by_event(profile, row->self, false), "self_error",
+        by_event(profile, row->self, true), "total",
         has_total ? by_event(profile, row->total, false) : NULL, "total_error",
         has_total ? by_event(profile, row->total, true) : NULL, "calls", positive(row->calls),
         "jumped_to", row->has_more_calls ? json_true() : NULL);
@@ -110,8 +111,9 @@ static json_t *store_events(const struct profile *profile)
 
         json_array_append_new(
             list,
-            json_pack("{ss sb sI so* so* so*}", "name", event->name, "exact", !event->every && !profile->is_partial, "sum",
-                      (json_int_t)event->sum, "every", positive(event->every), "samples",
+            json_pack("{ss sb sI so* so* so*}", "name", event->name, "exact",
+                      !event->every && !profile->is_partial, "sum", (json_int_t)event->sum, "every",
+                      positive(event->every), "samples",
                       event->every ? json_integer(event->sum / event->every) : NULL, "unfinished",
                       profile->has_stacks ? json_integer(tree_of(profile)->unfinished[i]) : NULL));
     }
@@ -125,12 +127,13 @@ static json_t *store_modules(const struct profile *profile)
     for (size_t i = 0; i < profile->modules->len; i++) {
         const struct profile_module *module = MODULE_AT(profile, i);
 
-        json_array_append_new(list,
-                              json_pack("{ss ss* ss* so* ss so* so*}", "name", module->name, "uri",
-                                        module->path, "build_id", module->build_id, "crc",
-                                        module->path ? json_integer(module->crc) : NULL, "names",
-                                        profile_names_words[module->names], "named_later",
-                                        module->named_later ? json_true() : NULL, "lacks_split_units", module->lacks_split_units ? json_true() : NULL));
+        json_array_append_new(
+            list, json_pack("{ss ss* ss* so* ss so* so*}", "name", module->name, "uri",
+                            module->path, "build_id", module->build_id, "crc",
+                            module->path ? json_integer(module->crc) : NULL, "names",
+                            profile_names_words[module->names], "named_later",
+                            module->named_later ? json_true() : NULL, "lacks_split_units",
+                            module->lacks_split_units ? json_true() : NULL));
     }
     return list;
 }

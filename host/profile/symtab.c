@@ -212,7 +212,8 @@ static void give_parts_their_units(GArray *table)
         g_autofree char *as_static = function_key(all[i].unit, all[i].symbol);
         g_autofree char *as_global = function_key(NULL, all[i].symbol);
 
-        if (!g_hash_table_contains(functions, as_static) && g_hash_table_contains(functions, as_global))
+        if (!g_hash_table_contains(functions, as_static) &&
+            g_hash_table_contains(functions, as_global))
             all[i].unit = NULL;
     }
 }

@@ -7,7 +7,7 @@
 
 struct stretch {
     uint64_t start, end;
-    char *symbol; /* as the file has it */
+    char *symbol;     /* as the file has it */
     const char *unit; /* the source file that a local symbol is private to; or NULL */
     bool is_global;
     bool is_label;    /* it has no size, so `end` is only its section's */

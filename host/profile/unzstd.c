@@ -23,8 +23,9 @@ static GBytes *decompress(Elf_Scn *section)
     const Elf_Data *packed = elf_rawdata(section, NULL);
     g_autofree void *plain = packed ? g_try_malloc(compression.ch_size) : NULL;
 
-    if (!plain || ZSTD_decompress(plain, compression.ch_size, (char *)packed->d_buf + sizeof(Elf64_Chdr),
-                                  packed->d_size - sizeof(Elf64_Chdr)) != compression.ch_size)
+    if (!plain ||
+        ZSTD_decompress(plain, compression.ch_size, (char *)packed->d_buf + sizeof(Elf64_Chdr),
+                        packed->d_size - sizeof(Elf64_Chdr)) != compression.ch_size)
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&plain), compression.ch_size);
 }

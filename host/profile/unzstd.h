@@ -2,7 +2,7 @@
 #pragma once
 
 /*
- * Takes an open file. Returns it, or if it has such sections, closes it and returns a copy in memory
- * in which they are plain. A section that is damaged stays as it is.
+ * Takes an open file. Returns it, or if it has such sections, closes it and returns a copy in
+ * memory in which they are plain. A section that is damaged stays as it is.
  */
 int unzstd_file(int descriptor);

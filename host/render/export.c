@@ -120,7 +120,8 @@ static void write_cost(struct callgrind *writer, const struct cost *cost)
 {
     static const struct profile_scope no_function;
     const struct profile *profile = writer->profile;
-    const struct profile_scope *function = cost->mark ? &no_function : SCOPE_AT(profile, cost->function);
+    const struct profile_scope *function =
+        cost->mark ? &no_function : SCOPE_AT(profile, cost->function);
     struct profile_address place = { .offset = function->offset, .line = function->defined };
     const int64_t *counts = cost->call ? cost->call->total : profile_counts(profile, cost->address);
 
@@ -158,7 +159,8 @@ static void add_calls(GArray *costs, const struct profile *profile, const GArray
     FOR_EACH_ROW (row, calls) {
         const struct tree_node *callee = NODE_AT(tree, row->item);
         const struct tree_node *caller = NODE_AT(tree, tree_caller(profile, row->item));
-        struct cost cost = { caller->scope, caller->label ? PROFILE_NONE : callee->site, callee->scope, row, caller->label };
+        struct cost cost = { caller->scope, caller->label ? PROFILE_NONE : callee->site,
+                             callee->scope, row, caller->label };
 
         g_array_append_val(costs, cost);
     }
@@ -190,8 +192,7 @@ static void write_header(const struct result *result, FILE *out)
         g_autofree char *name =
             g_strconcat(g_ascii_isalpha(*event->name) ? "" : "e", event->name, NULL);
         g_autofree char *about = text_printable(
-            profile_format("%s (%s, %s)", event->name, source,
-                           method_of(profile, event)));
+            profile_format("%s (%s, %s)", event->name, source, method_of(profile, event)));
 
         g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
         fprintf(out, "desc: %s: %s\n", name, about);

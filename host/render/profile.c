@@ -443,10 +443,11 @@ static void write_missing_units(const struct showing *showing)
 {
     for (size_t i = 0; i < showing->profile->modules->len; i++)
         if (MODULE_AT(showing->profile, i)->lacks_split_units)
-            sheet_line(showing->sheet, STYLE_WARNING,
-                       "%s has split debug information that could not be read, so inlined functions "
-                       "are not named; keep its .dwo files, since a .dwp needs elfutils 0.191",
-                       MODULE_AT(showing->profile, i)->name);
+            sheet_line(
+                showing->sheet, STYLE_WARNING,
+                "%s has split debug information that could not be read, so inlined functions "
+                "are not named; keep its .dwo files, since a .dwp needs elfutils 0.191",
+                MODULE_AT(showing->profile, i)->name);
 }
 
 void report_profile(struct sheet *sheet, const struct result *result, const json_t *job)

@@ -96,7 +96,8 @@ static json_t *function_json(const struct profile *profile, const struct tally_r
     const struct profile_scope *scope = SCOPE_AT(profile, row->item);
 
     return json_pack("{so so so sb so so sI so so so so}", "name", text_json(scope->name), "brief",
-                     brief_json(scope->name), "aliases", text_json(profile_describe_aliases(scope)), "isJumpedTo", row->has_more_calls, "module",
+                     brief_json(scope->name), "aliases", text_json(profile_describe_aliases(scope)),
+                     "isJumpedTo", row->has_more_calls, "module",
                      text_json(MODULE_AT(profile, scope->module)->name), "place",
                      text_json(profile_short_line(scope->defined)), "calls", (json_int_t)row->calls,
                      "self", numbers_json(row->self, profile->event_count), "total",
