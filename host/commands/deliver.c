@@ -333,6 +333,29 @@ static int check_profile(const struct result *result, const char *option)
     return obstacle ? EXIT_RINGSIDE : 0;
 }
 
+/* A page is made to be passed on. So this says whose source it holds, and returns its widest mode.
+ */
+static mode_t declare_page(const struct delivery *delivery, const struct result *result,
+                           const char *path)
+{
+    g_autoptr(GPtrArray) sources = render_page_sources(result);
+    mode_t mode = mode_for_output(delivery, result);
+
+    if (sources->len)
+        notice("%s holds source from these files:", strcmp(path, "-") == 0 ? "the page" : path);
+    for (size_t i = 0; i < sources->len; i++) {
+        g_autofree char *printable = text_printable(sources->pdata[i]);
+        struct stat status;
+        mode_t own =
+            stat(sources->pdata[i], &status) == 0 ? file_mode_for_copy(&status) : FILE_MODE_PRIVATE;
+
+        fprintf(stderr, "  %s%s\n", printable,
+                own == FILE_MODE_PUBLIC ? "" : " (private, so the page is too)");
+        mode &= own;
+    }
+    return mode;
+}
+
 int deliver_result(const struct delivery *delivery, struct result *result,
                    const struct boot_log *log)
 {
@@ -357,7 +380,10 @@ int deliver_result(const struct delivery *delivery, struct result *result,
             continue;
         }
 
-        struct file_writer writer = begin(path_of(options, i), result);
+        const char *path = path_of(options, i);
+        mode_t mode = forms[i].render == render_html ? declare_page(delivery, result, path)
+                                                     : FILE_MODE_PUBLIC;
+        struct file_writer writer = begin_with_mode(path, result, mode);
 
         forms[i].render(result, writer.stream);
         lost = worse(lost, file_commit(&writer));

@@ -146,6 +146,10 @@ END
     grep -q 'honest(9)' page.html
     grep -q ">$PWD/quoting.c<" page.html
     [ "$(stat -c %a page.html)" = 644 ]
+    chmod 600 quoting.c
+    run -0 --separate-stderr ringside report -q result.json --html page.html
+    [[ $stderr == *"$PWD/quoting.c"* && $stderr != *"$PWD/key"* ]]
+    [ "$(stat -c %a page.html)" = 600 ]
 }
 
 @test "static functions that share a name are compared and gated apart, with or without -g" {
