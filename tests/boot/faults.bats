@@ -150,7 +150,7 @@ good_counts_are_exact() {
 
 @test "a flood of output is capped and counted" {
     measure stat --max-output 10K -- seq -w 100000 299999
-    [ "$status" -eq 0 ]
+    [ "$status" -eq 125 ]
     expect '.jobs[0].output_dropped_bytes' $((200000 * 7 - 10240))
     run ringside stat -q --max-output 1 --machine emulated -- echo abc
     [[ $output == 'a'*'cut short'* ]]

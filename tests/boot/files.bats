@@ -10,7 +10,7 @@ same_as_native() {
         shift
     done
     measure stat -e instructions "${options[@]}" "$@"
-    env -i "${@:2}" >native.out 2>/dev/null || native=$?
+    "${@:2}" >native.out 2>/dev/null || native=$?
     diff native.out <(printf '%s\n' "$output") | head -n 40
     [ "$output" = "$(<native.out)" ]
     [ "$status" -eq "$native" ]
@@ -37,8 +37,8 @@ instructions() {
     ln -s ../elsewhere/target tree/out
     ln -s nowhere tree/dangling
     touch -hd '2001-02-03 04:05:06.789' tree/inner/leaf tree/out
-    same_as_native --file tree -- stat -c '%N %a %s %.9Y' tree/inner/leaf tree/out tree/dangling
-    same_as_native --file tree -- grep -R . tree/out
+    same_as_native --no-auto-files --file tree -- stat -c '%N %a %s %.9Y' tree/inner/leaf tree/out tree/dangling
+    same_as_native --no-auto-files --file tree -- grep -R . tree/out
 }
 
 @test "two checkouts count alike, and make finds nothing in its future" {
@@ -65,8 +65,8 @@ instructions() {
     cd work
     echo old >data
     script="echo new >data; cat $PWD/data $PWD/../up; rm $PWD/data; ls; rmdir $PWD || echo kept"
-    for way in --auto-files "--file=$BATS_TEST_TMPDIR"; do
-        measure stat "$way" --file "$PWD/../up" -- busybox sh -c "$script"
+    for way in --auto-files --no-auto-files; do
+        measure stat "$way" --file "$BATS_TEST_TMPDIR" -- busybox sh -c "$script"
         [ "$output" = $'new\nabove\nkept' ]
     done
 }
@@ -80,9 +80,9 @@ instructions() {
         cc -xc - -Llib -lvariant -Wl,-rpath,'$ORIGIN/lib' -o asks
     mkdir bin
     ln -s ../asks bin/link
-    same_as_native -- bin/link
-    same_as_native -- "$PWD/asks"
-    measure stat --env GLIBC_TUNABLES=glibc.cpu.hwcaps=-SSE4_2 -- ./asks
+    same_as_native --no-auto-files -- bin/link
+    same_as_native --no-auto-files -- "$PWD/asks"
+    measure stat --no-auto-files --env GLIBC_TUNABLES=glibc.cpu.hwcaps=-SSE4_2 -- ./asks
     [ "$output" = 1 ]
 }
 
@@ -91,11 +91,12 @@ instructions() {
     echo two >b
     printf '#!/usr/bin/env perl\nprint <>;\n' >script
     chmod +x script
-    same_as_native -- ./script a b
-    same_as_native -- dd if=a status=none
-    expect '.jobs[0].files' "[{\"path\":\"a\",\"size_bytes\":4,\"sha256\":\"$(sha256sum <a | cut -c-64)\"}]"
+    same_as_native --no-auto-files --clean-env -- ./script a b
+    same_as_native --no-auto-files -- dd if=a status=none
+    expect '.jobs[0].files[] | select(.role == "input") | "\(.sha256)  \(.path) \(.size_bytes)"' \
+        "$(sha256sum a) 4"
     truncate -s 3G huge
-    same_as_native -- stat -c %s huge
+    same_as_native --no-auto-files -- stat -c %s huge
 }
 
 @test "a script that Linux would not run is refused with the cause" {
@@ -114,7 +115,7 @@ instructions() {
 # shellcheck disable=SC2016 # Perl's variables
 READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; print <F> }'
 
-@test "--auto-files gives what is read, counts as naming it does, and lists it" {
+@test "auto-files give what is read, count as naming it does, and list it" {
     mkdir data
     seq 3 >data/a
     seq 1200 >data/b
@@ -129,33 +130,25 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
         measure stat -e "$events" -r 2 --auto-files -- perl -e "$READS"
         expect '[.jobs[0].counts[].spread] | add' 0
     done
-    measure stat -e instructions,cycles --auto-files -- perl -e "$READS"
+    measure stat -e instructions,cycles --clean-env -- perl -e "$READS"
     found=$(jq -c .jobs[0].counts result.json)
-    measure stat -e instructions,cycles --file data --file "$perl_folder" --file /etc/perl \
-        -- perl -e "$READS"
+    measure stat -e instructions,cycles --no-auto-files --clean-env --file data \
+        --file "$perl_folder" --file /etc/perl -- perl -e "$READS"
     expect .jobs[0].counts "$found"
 }
 
-@test "a compiler that needs a PATH to find its parts is given one" {
-    echo 'int answer(void) { return 42; }' >answer.c
-    measure stat -e instructions --auto-files --fetch out -- gcc -c answer.c
-    expect '.jobs[0].warnings | any(contains("--env PATH"))' true
-    gcc -c answer.c
-    cmp answer.o out/answer.o
-}
-
-@test "an image gets the files that --auto-files finds, and no other name" {
+@test "an image gets the files that a trial run reads, and no other name" {
     mkdir data
     seq 3 >data/a
     echo unread >secret-name
-    run ringside stat --auto-files --plan plan -- perl -e "$READS"
+    run ringside stat --plan plan -- perl -e "$READS"
     [ "$status" -eq 0 ]
     [[ $output == *"$(sha256sum data/a)"* ]]
     run ! grep -q secret-name plan
-    same_as_native --auto-files --boot bios -- perl -e "$READS"
+    same_as_native --boot bios -- perl -e "$READS"
 }
 
-@test "--auto-files reads nothing of the user's elsewhere, and writes nothing" {
+@test "an image takes nothing of the user's from elsewhere, and no run writes to the host" {
     mkdir work private
     echo secret >private/key
     cd work
@@ -163,23 +156,24 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
     ln -s ../private/key relative
     ln -s "$BATS_TEST_TMPDIR/private" absolute
     script="cat relative absolute/key ../private/key $BATS_TEST_TMPDIR/private/key /etc/shadow"
-    measure stat --auto-files -- sh -c "$script; echo changed >own; rm relative"
+    measure stat --boot bios -- sh -c "$script; echo changed >own; rm relative"
     [ -z "$output" ]
     [ "$(cat own relative)" = $'kept\nsecret' ]
     expect '.jobs[0].warnings | any(contains("../private/key") and contains("--file"))' true
-    measure stat --auto-files --file ../private -- sh -c 'cat relative'
+    measure stat -- sh -c 'cat relative; echo changed >relative; rm own'
     [ "$output" = secret ]
+    [ "$(cat own relative)" = $'kept\nsecret' ]
 }
 
 @test "advice names only files that are here, by their paths here" {
     echo here >present
-    measure stat -- sh -c 'read -r _ <present; read -r _ <absent; echo >made'
+    measure stat --no-auto-files --clean-env -- sh -c 'read -r _ <present; read -r _ <absent; echo >made'
     expect '.jobs[0].missing_files' '["/home/ringside/present","/home/ringside/absent"]'
-    expect '.jobs[0].warnings | any(contains("(present); --auto-files"))' true
+    expect '.jobs[0].warnings | any(contains("(present); leave out --no-auto-files"))' true
     expect '[.jobs[0].notices[].text] | any(contains("wrote made;") and contains("--fetch"))' true
     [[ $stderr != */home/ringside* ]]
-    measure stat -- ls
-    expect '.jobs[0].warnings | any(contains("(.); --auto-files"))' true
+    measure stat --no-auto-files -- ls
+    expect '.jobs[0].warnings | any(contains("(.); leave out --no-auto-files"))' true
 }
 
 @test "a stored log with supplied, listed and fetched files opens whole" {

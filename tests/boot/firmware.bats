@@ -187,7 +187,7 @@ screen_has() {
 # The program is in ring 3 by the time this returns, and stays there for some seconds.
 start_spinning() {
     assemble spin 'jmp _start'
-    ringside stat -e instructions --timeout "$1" --plan plan -- ./spin
+    ringside stat -e instructions --timeout "$1" --no-auto-files --plan plan -- ./spin
     start_vm "${DIRECT[@]}" -serial file:serial.log "${@:2}"
     eventually shows 'RIP=0000000000401000.*CPL=3' info registers
 }

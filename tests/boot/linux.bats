@@ -10,9 +10,9 @@ setup() {
 # The same output and status as under Linux, with no unsupported call but those in LACKING.
 behaves_natively() {
     local native=0 ours=0
-    env -i PATH="$PATH" "$@" <words.txt >native.out 2>native.err || native=$?
+    "$@" <words.txt >native.out 2>native.err || native=$?
     ringside stat -q --machine "${MACHINE:-emulated}" -e instructions --json result.json \
-        --file words.txt --stdin words.txt -- "$@" >ours.out 2>ours.err || ours=$?
+        -- "$@" <words.txt >ours.out 2>ours.err || ours=$?
     echo "$*: status $ours, natively $native"
     diff native.out ours.out
     diff native.err ours.err
@@ -88,8 +88,8 @@ behaves_natively() {
     [ "$first" = "$output" ]
 }
 
-@test "the environment holds only what --env gives" {
-    FROM_HERE=kept measure stat --env 'A=b c' --env FROM_HERE -- env
+@test "with --clean-env, the environment holds only what --env gives" {
+    FROM_HERE=kept measure stat --clean-env --env 'A=b c' --env FROM_HERE -- env
     [ "$output" = $'A=b c\nFROM_HERE=kept' ]
 }
 
@@ -98,10 +98,10 @@ behaves_natively() {
     echo deep >tree/inner/leaf
     ln -s .. tree/inner/loop
     cd work
-    measure stat --file ../tree --file "$BATS_TEST_TMPDIR/words.txt" \
+    measure stat --no-auto-files --file ../tree --file "$BATS_TEST_TMPDIR/words.txt" \
         -- grep -rc -e deep -e ^0003 ../tree "$BATS_TEST_TMPDIR/words.txt"
     [ "$output" = "../tree/inner/leaf:1"$'\n'"$BATS_TEST_TMPDIR/words.txt:1" ]
-    measure stat -- cat forgotten.txt
+    measure stat --no-auto-files --clean-env -- cat forgotten.txt
     expect '.jobs[0].missing_files' '["/home/ringside/forgotten.txt"]'
 }
 
@@ -112,7 +112,7 @@ behaves_natively() {
     measure stat --fetch out --file words.txt -- busybox sh -c \
         'echo a >made; echo b >../../../../tmp/up; echo c >direct; read -r x <words.txt'
     [ "$status" -eq 0 ]
-    [ "$(cat out/made out/tmp/up out/direct)" = $'a\nb\nc' ]
+    [ "$(cat out/made out/tmp/up out/copy-2/direct)" = $'a\nb\nc' ]
     [ ! -e out/words.txt ]
     measure stat --fetch out -- perl -e 'mkdir "link"; open F, ">link/escape"; print F "d"'
     [ "$status" -eq 125 ]
@@ -127,14 +127,14 @@ behaves_natively() {
 @test "a fixed clock, an empty input and a library that was not found are disclosed" {
     measure stat -- perl -e 'my @before = times; my @after = times'
     has_notice clock_read
-    measure stat -- wc -l
+    measure stat --boot bios --no-auto-files -- wc -l
     expect '.jobs[0].warnings | any(contains("--stdin"))' true
     : >empty
     measure stat --stdin empty -- wc -l
     expect '.jobs[0].warnings' '[]'
     printf '#include <dlfcn.h>\nint main(void) { return !dlopen("libz.so.1", RTLD_NOW); }' |
         cc -xc - -o opens
-    measure stat -- ./opens
+    measure stat --no-auto-files --clean-env -- ./opens
     expect '.jobs[0].missing_files' '["/lib/x86_64-linux-gnu/libz.so.1"]'
 }
 

@@ -96,7 +96,7 @@ start_on_terminal() {
 
 @test "listen keeps what it has when the line goes dead, and names the job in flight" {
     assemble spin 'jmp _start'
-    ringside stat --plan plan -- ./spin
+    ringside stat --no-auto-files --plan plan -- ./spin
     start_on_terminal -S
     timeout "$VM_LIMIT_SECONDS" "$RINGSIDE" listen -q "$line" --log serial.log 2>notices 3>&- &
     eventually test -e serial.log
