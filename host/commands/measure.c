@@ -304,15 +304,10 @@ static struct target run_on_best(const struct measurement *measurement, struct c
 }
 
 /* Says what the image will lack, while the user can still add it. */
-static void tell_of_trial(const struct capture *capture, const struct options *options)
+static void tell_of_trial(const struct decoded *trial, const struct options *options)
 {
-    g_autoptr(GError) error = NULL;
-    struct decoded decoded;
-
-    if (!decode_log(&decoded, capture->reader, &error))
-        fail("the trial run that finds the program's files failed: %s", error->message);
-    missed_review(decoded.result, decoded.log, options);
-    FOR_EACH_ITEM (job, decoded.result->document, "jobs") {
+    missed_review(trial->result, trial->log, options);
+    FOR_EACH_ITEM (job, trial->result->document, "jobs") {
         if (!field_is(job, "outcome", "exited"))
             notice("the run that found the program's files was cut short, so some may be missing");
         FOR_EACH_ITEM (item, job, "notices")
@@ -328,6 +323,8 @@ static void run_trial(const struct measurement *measurement)
     struct options options;
     struct measurement trial = { .command = "stat", .jobs = g_ptr_array_new() };
     struct capture capture = { 0 };
+    g_autoptr(GError) error = NULL;
+    struct decoded decoded;
 
     options_init(&options);
     options.quiet = true;
@@ -339,16 +336,23 @@ static void run_trial(const struct measurement *measurement)
     run_on_best(&trial, &capture);
     if (capture_signal())
         exit(EXIT_SIGNAL + capture_signal());
-    if (capture.trouble)
+    if (capture.trouble || !decode_log(&decoded, capture.reader, &error))
         fail("the trial run that finds the program's files failed: %s; --no-auto-files does "
              "without one",
-             capture.trouble);
+             capture.trouble ? capture.trouble : error->message);
+    for (size_t i = 0; i < measurement->jobs->len; i++) {
+        struct job *job = measurement->jobs->pdata[i];
+
+        supply_close(job);
+        if (i < decoded.log->jobs->len)
+            json_object_set_new(job->about, "native_misses",
+                                missed_natively(json_array_get(result_jobs(decoded.result), i),
+                                                decoded.log->jobs->pdata[i]));
+    }
 
     /* Otherwise the real run follows at once, and its result tells. */
     if (given->iso || given->plan)
-        tell_of_trial(&capture, given);
-    for (size_t i = 0; i < measurement->jobs->len; i++)
-        supply_close(measurement->jobs->pdata[i]);
+        tell_of_trial(&decoded, given);
 }
 
 static void run_on_serial(const struct measurement *measurement, const struct target *target,

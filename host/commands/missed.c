@@ -20,12 +20,20 @@ static const char *spell(const char *path)
     return *path ? path : ".";
 }
 
-static bool is_reported(const json_t *job, const char *path)
+/* The result names only the first place in which a loader looked for a library. */
+static bool stands_for(const char *reported, const char *typed)
 {
-    g_autofree char *plain = g_canonicalize_filename(path, "/");
+    g_autofree char *plain = g_canonicalize_filename(typed, "/");
+    const char *name = strrchr(plain, '/');
 
-    FOR_EACH_ITEM (other, job, "missing_files")
-        if (strcmp(json_string_value(other), plain) == 0)
+    return strcmp(reported, plain) == 0 ||
+           (strstr(name, ".so") && g_str_has_suffix(reported, name));
+}
+
+static bool is_reported(const json_t *job, const char *typed)
+{
+    FOR_EACH_ITEM (reported, job, "missing_files")
+        if (stands_for(json_string_value(reported), typed))
             return true;
     return false;
 }
@@ -126,33 +134,32 @@ static void warn_of_denied(json_t *job, const struct job_log *ran, const struct 
 static bool was_denied(const struct job_log *ran, const char *reported)
 {
     FOR_EACH_RECORD (missing, ran->others) {
-        g_autofree char *plain = g_canonicalize_filename(missing->path, "/");
+        const char *path = path_is_of_kernel(missing->path) ? missing->path : spell(missing->path);
 
-        if (strcmp(plain, reported) == 0 &&
-            is_readable_here(path_is_of_kernel(plain) ? plain : spell(missing->path)))
+        if (stands_for(reported, missing->path) && is_readable_here(path))
             return true;
     }
     return false;
 }
 
-static void drop_native_misses(json_t *job, const struct job_log *ran)
+json_t *missed_natively(const json_t *job, const struct job_log *ran)
 {
-    json_t *paths = json_object_get(job, "missing_files");
+    json_t *paths = json_array();
 
-    for (size_t i = json_array_size(paths); i--;)
-        if (!was_denied(ran, json_string_value(json_array_get(paths, i))))
-            json_array_remove(paths, i);
-    if (!json_array_size(paths))
-        json_object_del(job, "missing_files");
+    FOR_EACH_ITEM (path, job, "missing_files")
+        if (!was_denied(ran, json_string_value(path)))
+            json_array_append(paths, (json_t *)path);
+    return paths;
 }
 
 void missed_review(struct result *result, const struct boot_log *log, const struct options *options)
 {
     for (size_t i = 0; i < MIN(log->jobs->len, json_array_size(result_jobs(result))); i++) {
         json_t *job = json_array_get(result_jobs(result), i);
+        json_auto_t *native = missed_natively(job, log->jobs->pdata[i]);
 
         warn_of_denied(job, log->jobs->pdata[i], options);
         if (!options->no_auto_files)
-            drop_native_misses(job, log->jobs->pdata[i]);
+            decode_drop_misses(job, native);
     }
 }

@@ -4,6 +4,9 @@
 #include "host/decode/decode.h"
 #include "host/options/options.h"
 
+/* Those of the job's `missing_files` that the program could not have read here either. */
+json_t *missed_natively(const json_t *job, const struct job_log *ran);
+
 /*
  * Leaves in each job's `missing_files` only what this machine has, unless the options turn
  * auto-files off, and warns of such files. Only for a run whose plan was made here and now.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/plan.h"
+#include "host/decode/decode.h"
 #include "host/decode/join.h"
 #include "host/decode/notes.h"
 #include "host/decode/snippet.h"
@@ -60,6 +61,18 @@ static void add_missing(json_t *job, const json_t *code, const char *typed)
             return;
     if (!is_known_library(job, code, path))
         decode_append(job, "missing_files", decode_text(path));
+}
+
+void decode_drop_misses(json_t *job, const json_t *paths)
+{
+    json_t *missing = json_object_get(job, "missing_files");
+
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        for (size_t j = json_array_size(missing); j--;)
+            if (json_equal(json_array_get(missing, j), json_array_get(paths, i)))
+                json_array_remove(missing, j);
+    if (!json_array_size(missing))
+        json_object_del(job, "missing_files");
 }
 
 static void add_msr(json_t *job, const struct record_msr *msr)
@@ -166,6 +179,10 @@ json_t *decode_job(struct result *result, const struct job_log *log)
         add_unsupported(job, unsupported);
     FOR_EACH_RECORD (missing, log->others)
         add_missing(job, json_object_get(about, "code"), missing->path);
+
+    /* An image knows from its trial run which lookups fail on the host too. */
+    decode_drop_misses(job, json_object_get(job, "native_misses"));
+    json_object_del(job, "native_misses");
     FOR_EACH_RECORD (msr, log->others)
         add_msr(job, msr);
     FOR_EACH_RECORD (warning, log->others)

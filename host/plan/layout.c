@@ -54,7 +54,11 @@ static bool is_conclusive(const struct job_files *files, const struct job_file *
 {
     if (!folder->is_whole || folder->has_fifo)
         return false;
-    return files->has_all || (folder->reach != REACH_ALL && path_is_of_system(folder->path));
+
+    /* A trial run must report the lookups that its image will, which has fewer names. */
+    if (files->is_on_demand)
+        return files->has_all;
+    return path_is_of_system(folder->path);
 }
 
 struct plan_file layout_file(const struct layout *layout, struct job_file *file)

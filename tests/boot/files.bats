@@ -145,7 +145,9 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
     [ "$status" -eq 0 ]
     [[ $output == *"$(sha256sum data/a)"* ]]
     run ! grep -q secret-name plan
-    same_as_native --boot bios -- perl -e "$READS"
+    LC_ALL=C.UTF-8 same_as_native --boot bios --log log -- perl -e "$READS"
+    ringside report -q log --json result.json 2>/dev/null
+    expect '.jobs[0] | [.missing_files, .warnings]' '[null,[]]'
 }
 
 @test "an image takes nothing of the user's from elsewhere, and no run writes to the host" {
@@ -172,7 +174,7 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
     expect '.jobs[0].warnings | any(contains("(present); leave out --no-auto-files"))' true
     expect '[.jobs[0].notices[].text] | any(contains("wrote made;") and contains("--fetch"))' true
     [[ $stderr != */home/ringside* ]]
-    measure stat --no-auto-files -- ls
+    measure stat --no-auto-files --clean-env -- ls
     expect '.jobs[0].warnings | any(contains("(.); leave out --no-auto-files"))' true
 }
 

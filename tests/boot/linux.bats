@@ -57,7 +57,7 @@ behaves_natively() {
         cc -xc - -Llib -lanswer -Wl,-rpath,'$ORIGIN/lib' -o asks
     behaves_natively ./asks
     rm lib/libanswer.so
-    refuses 'needs libanswer.so' stat -- ./asks
+    refuses 'needs libanswer.so' stat --no-auto-files -- ./asks
 }
 
 @test "a Rust program runs" {
@@ -76,14 +76,15 @@ behaves_natively() {
     MACHINE=kvm behaves_natively "$WORKLOADS/linux-calls"
 }
 
-@test "a command is the same in every run, wherever the program and its caller are" {
+@test "with only named files and variables, a command is the same wherever the program and its caller are" {
     mkdir -p 'a much, longer folder'
     cp "$WORKLOADS/demands" 'a much, longer folder/'
-    PATH="$WORKLOADS:$PATH" measure stat -e instructions -- demands surroundings
+    PATH="$WORKLOADS:$PATH" measure stat -e instructions --no-auto-files --clean-env \
+        -- demands surroundings
     first=$output
     counted=$(jq '.jobs[0].counts.instructions.value' result.json)
     PATH="$PWD/a much, longer folder:$PATH" measure stat -e instructions --memory 1G \
-        -- demands surroundings
+        --no-auto-files --clean-env -- demands surroundings
     expect_count instructions "$counted"
     [ "$first" = "$output" ]
 }

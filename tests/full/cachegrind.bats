@@ -21,7 +21,7 @@ counts_as_cachegrind() {
 
     # Outputs lie outside the folder and Cachegrind goes last, so that both of ours see the same files.
     for machine in translated emulated; do
-        ringside stat -q --machine "$machine" -e instructions --auto-files --timeout 200 \
+        ringside stat -q --machine "$machine" -e instructions --clean-env --timeout 200 \
             --json "../$machine.json" "${environment[@]/#/--env=}" -- "$program" "${@:2}" >"../$machine.out"
     done
     env -i "${environment[@]}" "$(command -v valgrind)" --tool=cachegrind --cache-sim=no \

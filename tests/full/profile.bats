@@ -50,7 +50,7 @@ browse() {
 
 @test "each instruction of a static C++ program has Callgrind's count, but for REP and start-up" {
     build_cxx -static
-    measure profile -q -- ./program
+    measure profile -q --clean-env -- ./program
     env -i "$(command -v valgrind)" -q --tool=callgrind --skip-plt=no --dump-instr=yes --dump-line=no \
         --compress-pos=no --callgrind-out-file=theirs ./program
     jq -r '.jobs[0].profile.addresses[] | "\(.[1]) \(.[5])"' result.json >ours

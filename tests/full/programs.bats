@@ -20,7 +20,7 @@ untimed() {
 
 # Ringside goes first, since the native run leaves its files behind.
 runs_as_natively() {
-    local environment=(PATH=/usr/bin:/bin HOME=/tmp) given=() ours=0 native=0 variable
+    local environment=(PATH=/usr/bin:/bin HOME=/tmp) given=(--clean-env) ours=0 native=0 variable
     for variable in "${environment[@]}"; do
         given+=(--env "$variable")
     done
