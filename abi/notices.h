@@ -36,8 +36,6 @@ enum notice_kind {
     ROW(region_not_open, SKIPPED_WORK, "ringside_end() named a region that was not open")          \
                                                                                                    \
     /* It ran otherwise than under Linux. */                                                       \
-    ROW(shared_mapping_stale, DOUBT,                                                               \
-        "a file was written while mapped as shared; the mapping does not show that")               \
     ROW(limit_not_enforced, DOUBT,                                                                 \
         "the program limited its CPU time or its memory, which is not enforced here")              \
     ROW(exception_not_trapped, DOUBT,                                                              \

@@ -73,8 +73,9 @@ struct mapping {
     uint64_t paddr; /* 0: no memory */
     uint64_t size_bytes;
     unsigned access;
-    bool large;    /* wherever the addresses allow it */
-    bool borrowed; /* the memory is not the space's to free */
+    bool large;     /* wherever the addresses allow it */
+    bool borrowed;  /* the memory is not the space's to free */
+    bool untouched; /* when mapping small pages: they are left for the CPU to mark */
 };
 
 uint64_t arch_space_create(struct extents *memory); /* 0: out of memory */
@@ -86,13 +87,22 @@ void arch_space_destroy(uint64_t space, struct extents *memory);
 #define SPACE_RAM_VADDR (512 * GIB)
 void arch_space_expose_ram(uint64_t space);
 
-/* Replaces what was there. Returns false when out of memory for tables. */
+/* Replaces what was there, but for its marks. Returns false when out of memory for tables. */
 bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, struct mapping mapping);
 
 /* What is at `vaddr`, which need not be aligned, for at most `size_bytes`. */
 struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_bytes);
 
-/* A quicker way to one byte that is to be read or written; NULL if the program could not. */
+/* The CPU marks a page as accessed, and as dirty when it is written. This does so for the kernel.
+ */
+void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsigned access);
+bool arch_space_is_dirty(uint64_t space, uint64_t vaddr);
+
+/* Between whole pages that have memory. */
+void arch_space_copy_marks(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
+                           uint64_t size_bytes);
+
+/* A quicker way to one byte; NULL unless the program has accessed its page so, and still may. */
 void *arch_space_byte(uint64_t space, uint64_t vaddr, unsigned access);
 
 /* Also drops stale translations. 0 is the kernel's own space. Returns the one that it left. */

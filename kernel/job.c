@@ -231,16 +231,17 @@ static bool run_together(struct team *team)
 static void share_memory(struct team *team, const struct extents *memory)
 {
     struct extents *lower = &team->job_memory[0], *upper = &team->job_memory[1];
-    uint64_t left_bytes = align_down(extents_total_bytes(memory) / 2, PAGE_BYTES);
+    uint64_t lower_bytes = align_up(extents_total_bytes(memory) / 2, PAGE_BYTES);
 
     extents_copy(lower, memory);
-    upper->count = 0;
-    for (size_t i = memory->count; team->count == 2 && left_bytes && i--;) {
-        uint64_t end = memory->items[i].end, size = MIN(left_bytes, end - memory->items[i].start);
+    extents_clear(upper);
+    for (struct extent range = extents_next(memory, 0); team->count == 2 && range.end;
+         range = extents_next(memory, range.end)) {
+        uint64_t kept_bytes = MIN(lower_bytes, range.end - range.start);
 
-        extents_remove(lower, end - size, end);
-        extents_add(upper, end - size, end);
-        left_bytes -= size;
+        extents_remove(lower, range.start + kept_bytes, range.end);
+        extents_add(upper, range.start + kept_bytes, range.end);
+        lower_bytes -= kept_bytes;
     }
 }
 

@@ -26,14 +26,14 @@ static void claim_memory(struct machine *machine)
     machine->memory_bytes = extents_total_bytes(memory);
     extents_remove(memory, kernel.start, kernel.end);
     extents_remove(memory, align_down(module.start, PAGE_BYTES), align_up(module.end, PAGE_BYTES));
-    if (memory->count && memory->items[0].start < MIB)
+    if (extents_touch(memory, 0, MIB))
         machine->trampoline_paddr = extents_take_lowest(memory, PAGE_BYTES, PAGE_BYTES);
 
     /* Firmware's tables may lie in the rest of the first MiB, whatever the map says. */
     extents_remove(memory, 0, MIB);
-    for (size_t i = 0; i < usable->count && usable->items[i].start < PHYSICAL_RAM_LIMIT; i++)
-        read_physical(usable->items[i].start,
-                      MIN(usable->items[i].end, PHYSICAL_RAM_LIMIT) - usable->items[i].start);
+    for (struct extent range = extents_next(usable, 0);
+         range.end && range.start < PHYSICAL_RAM_LIMIT; range = extents_next(usable, range.end))
+        read_physical(range.start, MIN(range.end, PHYSICAL_RAM_LIMIT) - range.start);
 }
 
 /*

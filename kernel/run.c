@@ -38,9 +38,7 @@ static const char *prepare(struct run *run)
     bool sampled = run->purpose == RUN_SAMPLE;
     bool records = job->spec->flags & JOB_BRANCHES && !job->why_no_branches && !job->run_count;
 
-    extents_copy(run->memory, job->memory);
-    run->heap.memory = run->memory;
-    run->heap.prefers_large = job->spec->flags & JOB_TRANSLATE;
+    heap_open(&run->heap, run->memory, job->memory);
     run->service = service_create_data(run->memory);
     if (!run->service)
         return no_memory;

@@ -3,28 +3,13 @@
 
 #include "lib/bytes.h"
 
-#define PAGE_USER       BIT(2)
-#define PAGE_UNCACHED   (BIT(3) | BIT(4))
-#define PAGE_ACCESSED   BIT(5)
-#define PAGE_DIRTY      BIT(6)
-#define PAGE_BORROWED   BIT(9) /* which the CPU ignores */
-#define PAGE_ADDRESS    BITS(51, 12)
-#define PAGE_NO_EXECUTE BIT(63)
+#define PAGE_BORROWED BIT(9) /* which the CPU ignores */
+#define PAGE_MARKS    (PAGE_ACCESSED | PAGE_DIRTY)
 
-/* Accessed and dirty from the start, or the program would pay for setting them. */
+/* Accessed from the start, or the program would pay for setting that. */
 #define PAGE_TABLE (PAGE_PRESENT | PAGE_WRITABLE | PAGE_USER | PAGE_ACCESSED)
-#define PAGE_LEAF  (PAGE_USER | PAGE_ACCESSED | PAGE_DIRTY)
 
-#define TABLE_ENTRIES     512
 #define PHYSICAL_MAP_SPAN BIT(46)
-
-/* Levels, by the number of address bits that one entry covers. */
-enum {
-    LEVEL_SMALL = 12,
-    LEVEL_LARGE = 21,
-    LEVEL_TOP = 39,
-    LEVEL_STEP = 9
-};
 
 extern const char image_end[];
 static uint64_t no_execute;
@@ -71,6 +56,17 @@ static void fill(uint64_t *entry, uint64_t count, uint64_t leaf, uint64_t step)
 #pragma GCC unroll 8
     for (uint64_t i = 0; i < count; i++, leaf += step)
         entry[i] = leaf;
+}
+
+static void fill_keeping_marks(uint64_t *entry, uint64_t count, uint64_t leaf)
+{
+    for (uint64_t i = 0; i < count; i++, leaf += PAGE_BYTES)
+        entry[i] = (leaf & ~PAGE_MARKS) | (entry[i] & PAGE_MARKS);
+}
+
+static struct page_entries find_entries(uint64_t space, uint64_t vaddr, uint64_t size_bytes)
+{
+    return page_tables_find(PHYSICAL_BASE_VADDR, space, vaddr, vaddr + size_bytes);
 }
 
 /* The entry for `vaddr` at that level, with tables made, or a large page split, if need be. */
@@ -131,13 +127,14 @@ static void free_table(uint64_t table, struct extents *memory, unsigned level, s
     const uint64_t *entry = arch_physical(table), *end = entry + count;
 
     while ((entry = bytes_skip_zeros(entry, end)) < end) {
-        uint64_t first = *entry++, paddr = first & PAGE_ADDRESS, size_bytes = BIT(level);
+        uint64_t first = *entry++ | PAGE_MARKS, paddr = first & PAGE_ADDRESS,
+                 size_bytes = BIT(level);
 
         if (level > LEVEL_SMALL && !(first & PAGE_LARGE)) {
             free_table(paddr, memory, level - LEVEL_STEP, TABLE_ENTRIES);
             continue;
         }
-        for (; entry < end && *entry == first + size_bytes; entry++)
+        for (; entry < end && (*entry | PAGE_MARKS) == first + size_bytes; entry++)
             size_bytes += BIT(level);
         if (!(first & PAGE_BORROWED))
             extents_add(memory, paddr, paddr + size_bytes);
@@ -162,8 +159,9 @@ static uint64_t leaf_of(struct mapping mapping)
 {
     if (!mapping.paddr)
         return 0;
-    return mapping.paddr | PAGE_LEAF | (mapping.large ? PAGE_LARGE : 0) |
-           (mapping.borrowed ? PAGE_BORROWED : 0) | (mapping.access ? PAGE_PRESENT : 0) |
+    return mapping.paddr | PAGE_USER | (mapping.untouched ? 0 : PAGE_MARKS) |
+           (mapping.large ? PAGE_LARGE : 0) | (mapping.borrowed ? PAGE_BORROWED : 0) |
+           (mapping.access ? PAGE_PRESENT : 0) |
            (mapping.access & ACCESS_WRITE ? PAGE_WRITABLE : 0) |
            (mapping.access & ACCESS_EXECUTE ? 0 : no_execute);
 }
@@ -186,7 +184,10 @@ bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, stru
             if (entry[i] && !(entry[i] & PAGE_LARGE))
                 extents_add(memory, entry[i] & PAGE_ADDRESS,
                             (entry[i] & PAGE_ADDRESS) + PAGE_BYTES);
-        fill(entry, count, leaf_of(mapping), mapping.paddr ? BIT(level) : 0);
+        if (*entry && mapping.paddr && !mapping.large)
+            fill_keeping_marks(entry, count, leaf_of(mapping));
+        else
+            fill(entry, count, leaf_of(mapping), mapping.paddr ? BIT(level) : 0);
         vaddr += count << level;
         mapping.paddr += mapping.paddr ? count << level : 0;
         mapping.size_bytes -= count << level;
@@ -196,22 +197,14 @@ bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, stru
 
 struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_bytes)
 {
-    unsigned level = LEVEL_TOP;
-    const uint64_t *entry = entry_in(space, vaddr, level);
-
-    while (level > LEVEL_SMALL && *entry && !(*entry & PAGE_LARGE)) {
-        level -= LEVEL_STEP;
-        entry = entry_in(*entry, vaddr, level);
-    }
-
-    uint64_t leaf = *entry, offset = vaddr % BIT(level), step = leaf ? BIT(level) : 0;
-    const uint64_t *next = entry + 1;
-    const uint64_t *end =
-        entry + MIN(TABLE_ENTRIES - slot(vaddr, level), ((offset + size_bytes - 1) >> level) + 1);
+    struct page_entries found = find_entries(space, vaddr, size_bytes);
+    const uint64_t *entry = found.first, *next = entry + 1, *end = entry + found.count;
+    unsigned level = found.level;
+    uint64_t leaf = *entry, offset = vaddr % BIT(level), like = leaf | PAGE_MARKS;
 
     if (!leaf && next < end)
         next = bytes_skip_zeros(next, end);
-    for (uint64_t like = leaf + step; leaf && next < end && *next == like; like += step)
+    while (leaf && next < end && (*next | PAGE_MARKS) == (like += BIT(level)))
         next++;
 
     uint64_t found_bytes = ((uint64_t)(next - entry) << level) - offset;
@@ -227,8 +220,52 @@ struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_byt
     };
 }
 
+static uint64_t marks_for(unsigned access)
+{
+    return access & ACCESS_WRITE ? PAGE_MARKS : PAGE_ACCESSED;
+}
+
+void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsigned access)
+{
+    uint64_t marks = marks_for(access), end = vaddr + size_bytes;
+
+    while (vaddr < end) {
+        struct page_entries found = find_entries(space, vaddr, end - vaddr);
+
+        if (found.level != LEVEL_SMALL)
+            found.count = 1;
+
+        /* A hypervisor that shadows the tables traps each write to them. */
+        for (uint64_t *entry = found.first; entry < found.first + found.count; entry++)
+            if (~*entry & marks && *entry)
+                *entry |= marks;
+        vaddr = align_down(vaddr, BIT(found.level)) + (found.count << found.level);
+    }
+}
+
+bool arch_space_is_dirty(uint64_t space, uint64_t vaddr)
+{
+    return *find_entries(space, vaddr, 1).first & PAGE_DIRTY;
+}
+
+void arch_space_copy_marks(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
+                           uint64_t size_bytes)
+{
+    for (uint64_t done = 0, count; done < size_bytes; done += count * PAGE_BYTES) {
+        struct page_entries target = find_entries(to, to_vaddr + done, size_bytes - done);
+        struct page_entries source = find_entries(from, from_vaddr + done, size_bytes - done);
+
+        if (target.level != LEVEL_SMALL || source.level != LEVEL_SMALL)
+            return; /* large pages are marked from the start */
+        count = MIN(target.count, source.count);
+        for (uint64_t i = 0; i < count; i++)
+            target.first[i] = (target.first[i] & ~PAGE_MARKS) | (source.first[i] & PAGE_MARKS);
+    }
+}
+
 void *arch_space_byte(uint64_t space, uint64_t vaddr, unsigned access)
 {
+    uint64_t needed = access & ACCESS_WRITE ? PAGE_WRITABLE | PAGE_MARKS : PAGE_ACCESSED;
     uint64_t entry = space;
 
 #pragma GCC unroll 4
@@ -237,9 +274,8 @@ void *arch_space_byte(uint64_t space, uint64_t vaddr, unsigned access)
         if (!(entry & PAGE_PRESENT))
             return NULL;
         if (level == LEVEL_SMALL || (level == LEVEL_LARGE && entry & PAGE_LARGE))
-            return access & ACCESS_WRITE && !(entry & PAGE_WRITABLE)
-                       ? NULL
-                       : arch_physical((entry & PAGE_ADDRESS) + vaddr % BIT(level));
+            return ~entry & needed ? NULL
+                                   : arch_physical((entry & PAGE_ADDRESS) + vaddr % BIT(level));
     }
     return NULL;
 }

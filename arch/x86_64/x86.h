@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "lib/platform/page_tables.h"
 
 #define KERNEL_VADDR UINT64_C(0xffffffff80000000) /* also in linker.ld */
 
@@ -29,10 +30,6 @@
 #define EFER_SCE BIT(0)
 #define EFER_LME BIT(8)
 #define EFER_NXE BIT(11)
-
-#define PAGE_PRESENT  BIT(0)
-#define PAGE_WRITABLE BIT(1)
-#define PAGE_LARGE    BIT(7)
 
 #define RFLAGS_RESET BIT(1)
 

@@ -31,7 +31,9 @@ static const struct refinement {
     { "thread limit", "", NULL, "a job can have 4,096 threads at a time" },
     { "process limit", "", NULL, "a job can have 1,024 processes at a time" },
     { "out of memory", "", NULL, "raise --memory" },
-    { "stack overflow", "", NULL, "link with -Wl,-z,stack-size=BYTES for a larger stack" },
+    { "stack overflow", "", NULL,
+      "for a larger stack, run it as sh -c 'ulimit -s KIB; exec PROGRAM', or link with "
+      "-Wl,-z,stack-size=BYTES" },
 };
 
 static const struct refinement *refine(const struct record_stop *stop)

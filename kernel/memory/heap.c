@@ -6,6 +6,14 @@
 #define SMALLEST_BITS 4
 #define LARGEST_BYTES BIT(SMALLEST_BITS + HEAP_CLASSES - 1)
 
+void heap_open(struct heap *heap, struct extents *memory, const struct extents *free)
+{
+    /* A program can leave any number of holes. */
+    memory->reach_page = arch_physical;
+    extents_copy(memory, free);
+    heap->memory = memory;
+}
+
 void *heap_take_pages(struct extents *memory, uint64_t size_bytes)
 {
     uint64_t paddr =

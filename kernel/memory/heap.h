@@ -8,10 +8,12 @@
 struct heap {
     struct extents *memory; /* free physical memory */
     uint64_t wanted_bytes;  /* the first request that memory was too small for */
-    bool prefers_large;     /* no count can tell, and large pages are quicker to map and to use */
     void *free[HEAP_CLASSES];
     uint8_t *rest[HEAP_CLASSES]; /* of the page that each size is cut from */
 };
+
+/* Starts a zeroed heap on `memory`, which becomes a copy of `free`. */
+void heap_open(struct heap *heap, struct extents *memory, const struct extents *free);
 
 /* Whole pages, not cleared, for what outlasts a run. NULL if there are none. */
 void *heap_take_pages(struct extents *memory, uint64_t size_bytes);

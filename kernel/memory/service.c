@@ -3,6 +3,7 @@
 
 #include "lib/bytes.h"
 #include "lib/crc32.h"
+#include "lib/platform/page_tables.h"
 
 #define STACK_BYTES         sizeof(((struct service_data *)NULL)->stack)
 #define BULK_MIN_BYTES      (2 * KIB) /* less is not worth the crossing */
@@ -25,13 +26,13 @@ static bool map_into(uint64_t space, struct extents *memory, const void *data, u
         .borrowed = true,
     };
     const struct mapping stubs = { arch_paddr(data) - PAGE_BYTES, PAGE_BYTES,
-                                   code.access | ACCESS_WRITE, false, true };
+                                   code.access | ACCESS_WRITE, .borrowed = true };
 
     return arch_space_map(space, memory, SERVICE_CODE_VADDR, code) &&
            arch_space_map(space, memory, SERVICE_STUBS_VADDR, stubs) &&
            arch_space_map(space, memory, SERVICE_DATA_VADDR,
                           (struct mapping){ arch_paddr(data), align_up(data_bytes, PAGE_BYTES),
-                                            ACCESS_WRITE, false, true });
+                                            ACCESS_WRITE, .borrowed = true });
 }
 
 static void *take_data(struct extents *memory, uint64_t data_bytes)
@@ -199,6 +200,15 @@ uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes)
     return goes_to_ring_3(size_bytes)
                ? call_bulk(service_image.skip_zeros, from, from + size_bytes, 0) - from
                : (bytes_skip_zeros(words, end) - words) * sizeof(*words);
+}
+
+uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end)
+{
+    _Static_assert(SERVICE_RAM_VADDR == SPACE_RAM_VADDR, "the service finds the tables there");
+
+    return goes_to_ring_3((end - start) / PAGE_BYTES * sizeof(uint64_t))
+               ? call_bulk(service_image.count_accessed, space, start, end)
+               : page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end);
 }
 
 /* A software hypervisor may not even know XRSTOR in ring 0. */

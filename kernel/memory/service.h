@@ -45,4 +45,5 @@ void service_clear(void *to, uint64_t size_bytes);
 void service_copy(void *to, const void *from, uint64_t size_bytes);
 uint32_t service_crc(const void *bytes, size_t size_bytes);
 uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes); /* leading, in whole words */
+uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end); /* in bytes */
 void service_exchange_vectors(struct vectors *save, const struct vectors *load, bool xsave);

@@ -47,6 +47,22 @@ static bool map(struct space *space, uint64_t vaddr, struct mapping piece)
     return false;
 }
 
+static bool is_the_programs(uint64_t vaddr)
+{
+    return vaddr - SPACE_TRANSLATOR_VADDR >= SPACE_TRANSLATOR_BYTES;
+}
+
+/* Maps memory into a hole. */
+static bool give(struct space *space, uint64_t vaddr, struct mapping piece)
+{
+    piece.untouched = space->marks_touches && is_the_programs(vaddr) && !piece.large;
+    if (!map(space, vaddr, piece))
+        return false;
+    if (is_the_programs(vaddr))
+        space->given_bytes += piece.size_bytes;
+    return true;
+}
+
 /* Every change to pages that have memory comes through here. */
 static void change(struct space *space, uint64_t vaddr, struct mapping piece)
 {
@@ -56,40 +72,20 @@ static void change(struct space *space, uint64_t vaddr, struct mapping piece)
     map(space, vaddr, piece);
 }
 
-/* Gives a hole's start large pages, or else leaves `paddr` 0 and ends it where they could begin. */
-static void try_large_pages(struct extents *memory, uint64_t vaddr, struct mapping *piece)
-{
-    uint64_t head_bytes = -vaddr % LARGE_PAGE_BYTES, size_bytes = piece->size_bytes;
-
-    if (head_bytes && size_bytes >= head_bytes + LARGE_PAGE_BYTES)
-        piece->size_bytes = head_bytes;
-    for (; !head_bytes && !piece->paddr && size_bytes >= LARGE_PAGE_BYTES; size_bytes /= 2) {
-        size_bytes = align_down(size_bytes, LARGE_PAGE_BYTES);
-        piece->paddr = extents_take_lowest(memory, size_bytes, LARGE_PAGE_BYTES);
-        piece->size_bytes = piece->paddr ? size_bytes : piece->size_bytes;
-    }
-    piece->large = piece->paddr;
-}
-
 /* Fills as much of a hole as one piece of physical memory can. Returns its bytes, not cleared. */
 static uint8_t *fill_hole(struct space *space, uint64_t vaddr, struct mapping *piece, bool whole)
 {
     uint64_t page_bytes = piece->large ? LARGE_PAGE_BYTES : PAGE_BYTES;
     struct extents *memory = space->heap->memory;
 
-    piece->paddr = 0;
-    if (space->heap->prefers_large && !piece->large && !whole &&
-        piece->size_bytes >= LARGE_PAGE_BYTES && piece->size_bytes <= extents_total_bytes(memory))
-        try_large_pages(memory, vaddr, piece);
-    if (!piece->paddr)
-        piece->paddr = extents_take_lowest(memory, piece->size_bytes, page_bytes);
+    piece->paddr = extents_take_lowest(memory, piece->size_bytes, page_bytes);
     if (!piece->paddr && (whole || piece->size_bytes > extents_total_bytes(memory)))
         return NULL;
     while (!piece->paddr && piece->size_bytes > page_bytes) {
         piece->size_bytes = align_up(piece->size_bytes / 2, page_bytes);
         piece->paddr = extents_take_lowest(memory, piece->size_bytes, page_bytes);
     }
-    return piece->paddr && map(space, vaddr, *piece) ? arch_physical(piece->paddr) : NULL;
+    return piece->paddr && give(space, vaddr, *piece) ? arch_physical(piece->paddr) : NULL;
 }
 
 bool space_provide(struct space *space, uint64_t vaddr, uint64_t size_bytes, unsigned access,
@@ -118,8 +114,8 @@ bool space_provide(struct space *space, uint64_t vaddr, uint64_t size_bytes, uns
 bool space_borrow(struct space *space, uint64_t vaddr, const void *pages, uint64_t size_bytes,
                   unsigned access)
 {
-    return map(space, vaddr,
-               (struct mapping){ arch_paddr(pages), size_bytes, access, false, true });
+    return give(space, vaddr,
+                (struct mapping){ arch_paddr(pages), size_bytes, access, .borrowed = true });
 }
 
 void space_protect(struct space *space, uint64_t vaddr, uint64_t size_bytes, unsigned access)
@@ -146,10 +142,13 @@ void space_release(struct space *space, uint64_t vaddr, uint64_t size_bytes)
 
     for (uint64_t done = 0; done < size_bytes; done += piece.size_bytes) {
         piece = arch_space_find(space->root, vaddr + done, size_bytes - done);
-        if (piece.paddr && !piece.borrowed)
+        if (!piece.paddr)
+            continue;
+        unmap(space, vaddr + done, piece);
+        if (is_the_programs(vaddr + done))
+            space->given_bytes -= piece.size_bytes;
+        if (!piece.borrowed)
             extents_add(space->heap->memory, piece.paddr, piece.paddr + piece.size_bytes);
-        if (piece.paddr)
-            unmap(space, vaddr + done, piece);
     }
 }
 
@@ -159,10 +158,13 @@ bool space_move(struct space *space, uint64_t to_vaddr, uint64_t from_vaddr, uin
 
     for (uint64_t done = 0; done < size_bytes; done += piece.size_bytes) {
         piece = arch_space_find(space->root, from_vaddr + done, size_bytes - done);
-        if (piece.paddr && !map(space, to_vaddr + done, piece))
+        if (!piece.paddr)
+            continue;
+        if (!map(space, to_vaddr + done, piece))
             return false;
-        if (piece.paddr)
-            unmap(space, from_vaddr + done, piece);
+        arch_space_copy_marks(space->root, to_vaddr + done, space->root, from_vaddr + done,
+                              piece.size_bytes);
+        unmap(space, from_vaddr + done, piece);
     }
     return true;
 }
@@ -173,12 +175,10 @@ bool space_copy(struct space *to, const struct space *from, uint64_t vaddr, uint
 
     for (uint64_t done = 0; done < size_bytes; done += piece.size_bytes) {
         piece = arch_space_find(from->root, vaddr + done, size_bytes - done);
-        if (piece.borrowed && !map(to, vaddr + done, piece))
+        if (piece.borrowed && !give(to, vaddr + done, piece))
             return false;
         if (piece.borrowed || !piece.paddr)
             continue;
-
-        piece.large &= !to->heap->prefers_large;
 
         const uint8_t *original = arch_physical(piece.paddr);
         uint8_t *bytes = fill_hole(to, vaddr + done, &piece, false);
@@ -188,6 +188,7 @@ bool space_copy(struct space *to, const struct space *from, uint64_t vaddr, uint
             return false;
         }
         service_copy(bytes, original, piece.size_bytes);
+        arch_space_copy_marks(to->root, vaddr + done, from->root, vaddr + done, piece.size_bytes);
     }
     return true;
 }
@@ -198,10 +199,33 @@ bool space_inherit(struct space *to, const struct space *from)
            space_copy(to, from, TRANSLATOR_BEQUEST_VADDR, TRANSLATOR_BEQUEST_BYTES);
 }
 
+uint64_t space_touched_bytes(const struct space *space, uint64_t vaddr, uint64_t size_bytes)
+{
+    uint64_t end = vaddr + size_bytes, total_bytes = 0;
+    uint64_t lower_end = MIN(end, SPACE_TRANSLATOR_VADDR);
+    uint64_t upper_start = MAX(vaddr, SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES);
+
+    if (vaddr < lower_end)
+        total_bytes += service_count_accessed(space->root, vaddr, lower_end);
+    if (upper_start < end)
+        total_bytes += service_count_accessed(space->root, upper_start, end);
+    return total_bytes;
+}
+
+uint64_t space_resident_bytes(const struct space *space)
+{
+    return space_touched_bytes(space, 0, SPACE_END_VADDR);
+}
+
 bool space_supply(struct space *space, uint64_t vaddr)
 {
-    return vaddr < SPACE_END_VADDR && space->supply &&
-           !arch_space_find(space->root, vaddr, 1).paddr && space->supply(space, vaddr);
+    if (vaddr >= SPACE_END_VADDR || !space->supply)
+        return false;
+
+    struct mapping page = arch_space_find(space->root, vaddr, 1);
+    bool may_need_copy = page.borrowed && !(page.access & ACCESS_WRITE);
+
+    return (!page.paddr || may_need_copy) && space->supply(space, vaddr);
 }
 
 uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, unsigned access)
@@ -219,10 +243,14 @@ uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, 
 
     struct mapping piece = arch_space_find(space->root, vaddr, MIN(*size_bytes, GIB));
 
-    if (!piece.paddr && space_supply(space, vaddr))
+    while ((!piece.paddr || access & ACCESS_WRITE & ~piece.access) && space_supply(space, vaddr))
         piece = arch_space_find(space->root, vaddr, MIN(*size_bytes, GIB));
     *size_bytes = piece.size_bytes;
-    return piece.paddr && (piece.access & access) == access ? arch_physical(piece.paddr) : NULL;
+    if (!piece.paddr || (piece.access & access) != access)
+        return NULL;
+    if (access)
+        arch_space_touch(space->root, vaddr, piece.size_bytes, access);
+    return arch_physical(piece.paddr);
 }
 
 uint8_t *space_page(struct space *space, uint64_t vaddr, unsigned access)

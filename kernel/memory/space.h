@@ -22,8 +22,13 @@ struct space {
     /* The host names addresses by the number. It changes when other code takes over `replaced`. */
     unsigned number;
     struct extent replaced;
+    bool marks_touches;   /* without it, a page counts as touched once it has memory */
+    uint64_t given_bytes; /* the program's pages that have memory, touched or not */
 
-    /* Called for a page that has no memory. Returns whether it now has some. May be NULL. */
+    /*
+     * Called for a page that has no memory, or that is borrowed and cannot be written. Returns
+     * whether it has given the page memory, or a copy. May be NULL.
+     */
     bool (*supply)(struct space *space, uint64_t vaddr);
 
     /* Whether the page can also be written by another address. May be NULL. */
@@ -68,10 +73,17 @@ bool space_inherit(struct space *to, const struct space *from);
 /* What is at `vaddr`, for at most `size_bytes`. A hole is given whole. */
 struct mapping space_find(const struct space *space, uint64_t vaddr, uint64_t size_bytes);
 
-/* After a fault at `vaddr`: whether the page had no memory, and now has. */
+/* The program's whole pages that it, or the kernel for it, has touched since they got memory. */
+uint64_t space_touched_bytes(const struct space *space, uint64_t vaddr, uint64_t size_bytes);
+uint64_t space_resident_bytes(const struct space *space); /* all of them */
+
+/* After a fault at `vaddr`: whether `supply` has changed the page, so that it is worth a retry. */
 bool space_supply(struct space *space, uint64_t vaddr);
 
-/* The next bytes that lie together and have that access, or NULL. Shortens `size_bytes` to them. */
+/*
+ * The next bytes that lie together and have that access, or NULL. Shortens `size_bytes` to them,
+ * and marks them as touched.
+ */
 uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, unsigned access);
 
 /* The bytes from `vaddr` to the end of its page, if they have that access; otherwise NULL. */
@@ -81,5 +93,5 @@ uint8_t *space_page(struct space *space, uint64_t vaddr, unsigned access);
 bool space_read(struct space *space, void *to, uint64_t vaddr, uint64_t size_bytes);
 bool space_write(struct space *space, uint64_t vaddr, const void *from, uint64_t size_bytes);
 
-/* Writes, whatever the access. The pages are the space's own. */
+/* Writes, whatever the access, and marks nothing. The pages are the space's own. */
 void space_fill(struct space *space, uint64_t vaddr, const void *from, uint64_t size_bytes);

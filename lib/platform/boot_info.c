@@ -201,5 +201,5 @@ enum err boot_info_parse(struct boot_info *info, uint32_t magic, uint64_t paddr,
                       ? parse_v1(info, paddr, read)
                       : magic == BOOT_MAGIC_PVH && parse_pvh(info, paddr, read);
 
-    return parsed && info->usable.count ? ERR_OK : ERR_BOOT_INFO;
+    return parsed && extents_total_bytes(&info->usable) ? ERR_OK : ERR_BOOT_INFO;
 }

@@ -1,27 +1,30 @@
 /* A process's directory in /proc, and those of its tasks: proc(5). */
 #include "linux/fs/descriptors.h"
 #include "linux/fs/made_up.h"
+#include "linux/task/usage.h"
 
 #define NS_PER_TICK      (NS_PER_SECOND / TICKS_A_SECOND)
 #define MAPS_NAME_COLUMN 73
 #define UNLIMITED        UINT64_MAX
 
-static size_t area_count(const struct process *process)
+static const struct area *first_area(const struct process *process)
 {
-    return process->areas ? process->areas->count : 0;
+    return process->areas ? areas_first(process->areas) : NULL;
 }
 
-/* Memory is given when it is asked for, so what can be touched counts as resident. */
-static uint64_t mapped_bytes(const struct process *process, bool only_resident)
+struct sizes {
+    uint64_t mapped_bytes, resident_bytes;
+    struct memory_use use;
+};
+
+static struct sizes sizes_of(const struct process *process)
 {
-    uint64_t total_bytes = 0;
+    struct sizes sizes = { .use = usage_of_process(process) };
 
-    for (size_t i = 0; i < area_count(process); i++) {
-        const struct area *area = process->areas->items[i];
-
-        total_bytes += area->access || !only_resident ? area->end - area->start : 0;
-    }
-    return total_bytes;
+    sizes.resident_bytes = usage_resident_bytes(process);
+    for (const struct area *area = first_area(process); area; area = area_next(area))
+        sizes.mapped_bytes += area->end - area->start;
+    return sizes;
 }
 
 static unsigned task_count(const struct process *process)
@@ -85,8 +88,7 @@ static void write_name(const struct subject *subject, struct text *text)
 
 static void write_maps(const struct subject *subject, struct text *text)
 {
-    for (size_t i = 0; i < area_count(subject->process); i++) {
-        const struct area *area = subject->process->areas->items[i];
+    for (const struct area *area = first_area(subject->process); area; area = area_next(area)) {
         size_t name_start = text->length + MAPS_NAME_COLUMN;
         const char *kind = area->flags & AREA_STACK   ? "[stack]"
                            : area->flags & AREA_BREAK ? "[heap]"
@@ -108,15 +110,17 @@ static void write_maps(const struct subject *subject, struct text *text)
 static void write_statistics(const struct subject *subject, struct text *text)
 {
     const struct process *process = subject->process;
+    struct sizes sizes = sizes_of(process);
     uint64_t spent_ns = 0;
 
     for (const struct task *task = process->tasks; task; task = task->next)
         if (task == subject->task || id_of(subject) == process->pid)
             spent_ns += task->thread.spent_ns;
-    format_append(text, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 %lu 0 0 0 20 0 %u 0 0 %lu %lu %lu ",
-                  id_of(subject), name_of(subject), *state_of(subject), parent_of(process),
-                  process->group, process->session, spent_ns / NS_PER_TICK, task_count(process),
-                  mapped_bytes(process, false), mapped_bytes(process, true) / PAGE_BYTES,
+    format_append(text, "%d (%s) %c %d %d %d 0 -1 0 %lu %lu 0 0 ", id_of(subject), name_of(subject),
+                  *state_of(subject), parent_of(process), process->group, process->session,
+                  sizes.use.touched_pages, process->children_memory.touched_pages);
+    format_append(text, "%lu 0 0 0 20 0 %u 0 0 %lu %lu %lu ", spent_ns / NS_PER_TICK,
+                  task_count(process), sizes.mapped_bytes, sizes.resident_bytes / PAGE_BYTES,
                   UNLIMITED);
     format_append(text, "0 0 %lu 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 %lu %lu %lu %lu 0\n",
                   process->auxiliary.start, process->arguments.start, process->arguments.end,
@@ -125,8 +129,10 @@ static void write_statistics(const struct subject *subject, struct text *text)
 
 static void write_sizes(const struct subject *subject, struct text *text)
 {
-    format_append(text, "%lu %lu 0 0 0 0 0\n", mapped_bytes(subject->process, false) / PAGE_BYTES,
-                  mapped_bytes(subject->process, true) / PAGE_BYTES);
+    struct sizes sizes = sizes_of(subject->process);
+
+    format_append(text, "%lu %lu 0 0 0 0 0\n", sizes.mapped_bytes / PAGE_BYTES,
+                  sizes.resident_bytes / PAGE_BYTES);
 }
 
 static void write_signals(const struct subject *subject, struct text *text)
@@ -149,6 +155,7 @@ static void write_signals(const struct subject *subject, struct text *text)
 static void write_status(const struct subject *subject, struct text *text)
 {
     const struct process *process = subject->process;
+    struct sizes sizes = sizes_of(process);
     unsigned last_cpu = subject->asker->system->cpu_count - 1;
 
     format_append(text, "Name:\t%s\n", name_of(subject));
@@ -161,9 +168,10 @@ static void write_status(const struct subject *subject, struct text *text)
                   state_of(subject), process->pid, id_of(subject), parent_of(process));
     for (const char *kind = "UG"; *kind; kind++)
         format_append(text, "%cid:\t%d\t%d\t%d\t%d\n", *kind, USER_ID, USER_ID, USER_ID, USER_ID);
-    format_append(text, "VmSize:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%u\n",
-                  mapped_bytes(process, false) / KIB, mapped_bytes(process, true) / KIB,
-                  task_count(process));
+    format_append(text, "VmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%u\n",
+                  sizes.mapped_bytes / KIB,
+                  process->areas ? process->areas->use.peak_bytes / KIB : 0,
+                  sizes.resident_bytes / KIB, task_count(process));
     write_signals(subject, text);
     format_append(text, last_cpu ? "Cpus_allowed_list:\t0-%u\n" : "Cpus_allowed_list:\t%u\n",
                   last_cpu);

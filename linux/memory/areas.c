@@ -1,30 +1,25 @@
-/* The sorted list of a process's mappings. */
-#include "lib/executable.h"
+/* Maps, unmaps and changes ranges, by splitting and joining a process's areas. */
 #include "linux/memory/memory.h"
+#include "linux/task/usage.h"
 
-#define AREAS_MAX      65530 /* Linux's vm.max_map_count */
-#define FIRST_CAPACITY 64
+#define STACK_GAP_BYTES MIB /* that a stack leaves to the mapping below it, as under Linux */
 
 static bool is_shared(struct space *space, uint64_t vaddr)
 {
     const struct area *area = areas_find(CONTAINER_OF(space, struct areas, space), vaddr);
 
-    return area && area->flags & AREA_SHARED;
+    return area && area->node &&
+           (area->flags & AREA_SHARED || node_mappings(area->node)->shared_writers);
 }
 
 struct areas *areas_create(struct system *system)
 {
-    struct areas *areas = heap_take(system->heap, sizeof(*areas));
+    struct areas *areas = heap_take_zeroed(system->heap, sizeof(*areas));
 
     if (!areas)
         return NULL;
     areas->system = system;
     areas->users = 1;
-    areas->registered_barriers = 0;
-    areas->count = areas->capacity = areas->vacant.count = 0;
-    areas->items = NULL;
-    areas->guard = areas->generated_code = (struct extent){ 0 };
-    areas->code = NULL;
     if (!space_create(&areas->space, system->heap, system->service)) {
         areas_drop(areas);
         return NULL;
@@ -32,88 +27,28 @@ struct areas *areas_create(struct system *system)
     areas->space.number = system->space_count++;
     areas->space.supply = pages_supply;
     areas->space.is_shared = is_shared;
-    extents_add(&areas->vacant, EXECUTABLE_LOWEST_VADDR, SPACE_TRANSLATOR_VADDR);
-    extents_add(&areas->vacant, SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES, SPACE_END_VADDR);
-    return areas;
-}
 
-static void free_area(struct areas *areas, struct area *area)
-{
-    if (area->node)
-        node_drop(areas->system, area->node);
-    heap_give(areas->system->heap, area, sizeof(*area));
+    /* Built-in programs measure the CPU, which spends cycles on marking a page. */
+    areas->space.marks_touches = !(system->job->flags & JOB_BUILT_IN);
+    return areas;
 }
 
 void areas_drop(struct areas *areas)
 {
-    struct heap *heap = areas->system->heap;
-
     if (--areas->users)
         return;
+    usage_end(areas);
     space_destroy(&areas->space);
-    for (size_t i = 0; i < areas->count; i++)
-        free_area(areas, areas->items[i]);
-    heap_give(heap, areas->items, areas->capacity * sizeof(void *));
-    heap_give(heap, areas, sizeof(*areas));
+    layout_destroy(areas);
+    heap_give(areas->system->heap, areas, sizeof(*areas));
 }
 
-size_t areas_search(const struct areas *areas, uint64_t vaddr)
+void areas_leave(struct process *process)
 {
-    size_t low = 0, high = areas->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (areas->items[middle]->end <= vaddr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-struct area *areas_find(const struct areas *areas, uint64_t vaddr)
-{
-    size_t i = areas_search(areas, vaddr);
-
-    return i < areas->count && areas->items[i]->start <= vaddr ? areas->items[i] : NULL;
-}
-
-bool areas_are_vacant(const struct areas *areas, uint64_t start, uint64_t end)
-{
-    size_t i = areas_search(areas, start);
-
-    return i == areas->count || areas->items[i]->start >= end;
-}
-
-bool areas_are_reserved(uint64_t vaddr, uint64_t size_bytes)
-{
-    return vaddr < SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES &&
-           vaddr + size_bytes > SPACE_TRANSLATOR_VADDR;
-}
-
-bool areas_are_free(const struct areas *areas, uint64_t vaddr, uint64_t size_bytes)
-{
-    return vaddr >= EXECUTABLE_LOWEST_VADDR && range_fits(vaddr, size_bytes, areas->guard.start) &&
-           !areas_are_reserved(vaddr, size_bytes) &&
-           areas_are_vacant(areas, vaddr, vaddr + size_bytes);
-}
-
-uint64_t areas_covered_end(const struct areas *areas, uint64_t start, uint64_t end)
-{
-    for (size_t i = areas_search(areas, start);
-         start < end && i < areas->count && areas->items[i]->start <= start; i++)
-        start = areas->items[i]->end;
-    return MIN(start, end);
-}
-
-uint64_t areas_choose(struct areas *areas, uint64_t size_bytes, uint64_t alignment)
-{
-    uint64_t vaddr = extents_take_highest(&areas->vacant, size_bytes, alignment);
-
-    if (vaddr)
-        extents_add(&areas->vacant, vaddr, vaddr + size_bytes);
-    return vaddr;
+    /* What the child of a vfork has touched is its parent's. */
+    if (process->areas->users == 1)
+        process->past_memory = usage_of_process(process);
+    areas_drop(process->areas);
 }
 
 const struct plan_file *linux_find_code(const struct thread *thread, uint64_t vaddr,
@@ -127,64 +62,23 @@ const struct plan_file *linux_find_code(const struct thread *thread, uint64_t va
     return node_origin(area->node);
 }
 
-static bool insert(struct areas *areas, size_t index, const struct area *model)
-{
-    struct heap *heap = areas->system->heap;
-
-    if (areas->count == AREAS_MAX)
-        return false;
-    if (areas->count == areas->capacity) {
-        size_t capacity = MAX(2 * areas->capacity, FIRST_CAPACITY);
-        void *items = heap_resize(heap, areas->items, areas->capacity * sizeof(void *),
-                                  capacity * sizeof(void *));
-
-        if (!items)
-            return false;
-        areas->items = items;
-        areas->capacity = capacity;
-    }
-
-    struct area *area = heap_take(heap, sizeof(*area));
-
-    if (!area)
-        return false;
-    *area = *model;
-    if (area->node)
-        node_hold(area->node);
-    for (struct area **to = areas->items + areas->count++, **last = areas->items + index; to > last;
-         to--)
-        *to = to[-1];
-    areas->items[index] = area;
-    return true;
-}
-
-static void remove_areas(struct areas *areas, size_t first, size_t last)
-{
-    struct area **to = areas->items + first, **end = areas->items + areas->count;
-
-    for (size_t i = first; i < last; i++)
-        free_area(areas, areas->items[i]);
-    for (struct area **from = areas->items + last; from < end;)
-        *to++ = *from++;
-    areas->count -= last - first;
-}
-
 /* Makes `vaddr` a border, if it lies inside an area. */
 static bool split(struct areas *areas, uint64_t vaddr)
 {
-    size_t i = areas_search(areas, vaddr);
+    struct area *lower = areas_search(areas, vaddr);
 
-    if (i == areas->count || areas->items[i]->start >= vaddr)
+    if (!lower || lower->start >= vaddr)
         return true;
 
-    struct area *lower = areas->items[i], upper = *lower;
+    struct area upper = *lower;
 
     upper.start = vaddr;
     upper.offset += upper.node ? vaddr - lower->start : 0;
-    if (!insert(areas, i + 1, &upper))
-        return false;
     lower->end = vaddr;
-    return true;
+    if (layout_insert(areas, &upper, area_next(lower)))
+        return true;
+    lower->end = upper.end;
+    return false;
 }
 
 static bool continues(const struct area *lower, const struct area *upper)
@@ -197,31 +91,35 @@ static bool continues(const struct area *lower, const struct area *upper)
 /* Undoes the borders from `start` to `end` that have like areas on both sides. */
 static void join(struct areas *areas, uint64_t start, uint64_t end)
 {
-    for (size_t i = MAX(areas_search(areas, start), 1);
-         i < areas->count && areas->items[i]->start <= end;) {
-        if (continues(areas->items[i - 1], areas->items[i])) {
-            areas->items[i - 1]->end = areas->items[i]->end;
-            remove_areas(areas, i, i + 1);
+    struct area *upper = areas_search(areas, start), *lower = areas_before(areas, upper);
+
+    while (upper && upper->start <= end) {
+        uint64_t upper_end = upper->end;
+
+        if (lower && continues(lower, upper)) {
+            upper = layout_remove(upper);
+            layout_move_end(lower, upper_end);
         } else {
-            i++;
+            lower = upper;
+            upper = area_next(upper);
         }
     }
 }
 
 static bool add(struct areas *areas, const struct area *area)
 {
-    size_t i = areas_search(areas, area->start);
+    struct area *next = areas_search(areas, area->start), *before = areas_before(areas, next);
 
-    /* Mappings mostly grow downwards, and the list would have to move for each. */
-    if (i < areas->count && continues(area, areas->items[i])) {
-        areas->items[i]->start = area->start;
-        areas->items[i]->offset = area->offset;
-    } else if (!insert(areas, i, area)) {
+    if (before && continues(before, area)) {
+        layout_move_end(before, area->end);
+        if (next && continues(before, next))
+            join(areas, area->end, area->end);
+    } else if (next && continues(area, next)) {
+        layout_move_start(next, area->start);
+    } else if (!layout_insert(areas, area, next)) {
         return false;
     }
-    extents_remove(&areas->vacant, area->start, area->end);
     code_note(areas, area);
-    join(areas, area->start, area->start);
     return true;
 }
 
@@ -230,7 +128,7 @@ bool areas_map(struct areas *areas, struct area area)
     if ((area.flags & AREA_LAZY || pages_provide(areas, &area, area.start, area.end)) &&
         add(areas, &area))
         return true;
-    space_release(&areas->space, area.start, area.end - area.start);
+    pages_release(areas, area.start, area.end);
     return false;
 }
 
@@ -238,17 +136,9 @@ bool areas_unmap(struct areas *areas, uint64_t start, uint64_t end)
 {
     if (!split(areas, start) || !split(areas, end))
         return false;
-
-    size_t first = areas_search(areas, start), last = first;
-
-    for (; last < areas->count && areas->items[last]->start < end; last++) {
-        const struct area *area = areas->items[last];
-
-        space_release(&areas->space, area->start, area->end - area->start);
-        extents_add(&areas->vacant, area->start, MIN(area->end, areas->guard.start));
-    }
-    if (first < last)
-        remove_areas(areas, first, last);
+    for (struct area *area = areas_search(areas, start); area && area->start < end;
+         area = layout_remove(area))
+        pages_release(areas, area->start, area->end);
     return true;
 }
 
@@ -256,9 +146,8 @@ bool areas_protect(struct areas *areas, uint64_t start, uint64_t end, unsigned a
 {
     bool fits = split(areas, start) && split(areas, end);
 
-    for (size_t i = areas_search(areas, start);
-         fits && i < areas->count && areas->items[i]->start < end; i++) {
-        struct area *area = areas->items[i];
+    for (struct area *area = areas_search(areas, start); fits && area && area->start < end;
+         area = area_next(area)) {
         unsigned before = area->access;
 
         if (access == before)
@@ -267,7 +156,7 @@ bool areas_protect(struct areas *areas, uint64_t start, uint64_t end, unsigned a
         fits = pages_protect(areas, area);
         if (!fits) {
             area->access = before;
-            space_protect(&areas->space, area->start, area->end - area->start, before);
+            pages_protect(areas, area);
         } else if (!(before & ACCESS_EXECUTE)) {
             code_note(areas, area);
         }
@@ -280,11 +169,31 @@ bool areas_mark(struct areas *areas, uint64_t start, uint64_t end, unsigned flag
 {
     if (!split(areas, start) || !split(areas, end))
         return false;
-    for (size_t i = areas_search(areas, start); i < areas->count && areas->items[i]->start < end;
-         i++)
-        areas->items[i]->flags = (areas->items[i]->flags & ~flag) | (set ? flag : 0);
+    for (struct area *area = areas_search(areas, start); area && area->start < end;
+         area = area_next(area))
+        area->flags = (area->flags & ~flag) | (set ? flag : 0);
     join(areas, start, end);
     return true;
+}
+
+void areas_limit_stack(struct areas *areas, uint64_t limit_bytes)
+{
+    struct area *stack = areas_find(areas, areas->guard.end);
+
+    if (!stack || !(stack->flags & AREA_STACK))
+        return;
+    pages_trim_stack(stack);
+
+    /* It may start anywhere from just above what is below it, up to its deepest page in use. */
+    uint64_t below = MAX(areas->guard.start, stack->start - stack->place.room_bytes);
+    uint64_t lowest = MIN(below + STACK_GAP_BYTES, stack->start);
+    struct mapping bottom = space_find(&areas->space, stack->start, stack->end - stack->start);
+    uint64_t unused_bytes = bottom.paddr || areas->users > 1 ? 0 : bottom.size_bytes;
+    uint64_t highest = MIN(stack->start + unused_bytes, stack->end - PAGE_BYTES);
+    uint64_t wanted = SPACE_END_VADDR - align_down(MIN(limit_bytes, SPACE_END_VADDR), PAGE_BYTES);
+
+    areas->guard.end = MAX(lowest, MIN(wanted, highest));
+    layout_move_start(stack, areas->guard.end);
 }
 
 bool areas_move(struct areas *areas, uint64_t to, uint64_t start, uint64_t end)
@@ -312,18 +221,16 @@ struct areas *areas_fork(struct areas *from)
     areas->break_vaddr = from->break_vaddr;
     areas->guard = from->guard;
     areas->registered_barriers = from->registered_barriers;
-    extents_copy(&areas->vacant, &from->vacant);
-    for (size_t i = 0; i < from->count; i++) {
-        struct area *area = from->items[i];
-
+    for (struct area *area = areas_first(from); area; area = area_next(area)) {
         if (area->flags & AREA_NOT_FORKED)
             continue;
-        if (!pages_fork(areas, from, area) || !insert(areas, areas->count, area)) {
+        if (!pages_fork(areas, area) || !layout_insert(areas, area, NULL)) {
             areas_drop(areas);
             return NULL;
         }
     }
     code_inherit(areas, from);
+    usage_inherit(areas);
     if (space_inherit(&areas->space, &from->space))
         return areas;
     areas_drop(areas);

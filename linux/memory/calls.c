@@ -41,7 +41,7 @@ enum {
 };
 /* clang-format on */
 
-#define LOW_MAPPING_VADDR GIB
+#define MAP_32BIT_RANGE ((struct extent){ GIB, 2 * GIB })
 
 static bool splits_large_page(const struct areas *areas, uint64_t vaddr)
 {
@@ -117,13 +117,20 @@ static long place(struct task *task, uint64_t vaddr, uint64_t size_bytes, unsign
         return vaddr % page_bytes
                    ? -EINVAL
                    : clear_place(task, vaddr, size_bytes, !(flags & MAP_FIXED_NOREPLACE));
-    for (vaddr = flags & MAP_32BIT ? LOW_MAPPING_VADDR : align_down(vaddr, page_bytes);
-         flags & MAP_32BIT && !areas_are_free(areas, vaddr, size_bytes); vaddr += LARGE_PAGE_BYTES)
-        if (vaddr + size_bytes > 2 * LOW_MAPPING_VADDR)
-            return -ENOMEM;
-    if (!areas_are_free(areas, vaddr, size_bytes))
+    vaddr = align_down(vaddr, page_bytes);
+    if (flags & MAP_32BIT)
+        vaddr = areas_choose_within(areas, MAP_32BIT_RANGE, size_bytes, page_bytes);
+    else if (!areas_are_free(areas, vaddr, size_bytes))
         vaddr = areas_choose(areas, size_bytes, page_bytes);
     return vaddr ? (long)vaddr : -ENOMEM;
+}
+
+/* For pages that have memory. Those of no file count as written, so their first write is free. */
+static void make_resident(struct areas *areas, const struct area *area, uint64_t start,
+                          uint64_t end)
+{
+    arch_space_touch(areas->space.root, start, end - start,
+                     area->node ? ACCESS_READ : ACCESS_WRITE);
 }
 
 /* `area` lacks only its place. */
@@ -142,7 +149,11 @@ static long map(struct task *task, struct area area, uint64_t hint, uint64_t siz
         return vaddr;
     area.start = vaddr;
     area.end = vaddr + size_bytes;
-    return areas_map(task->process->areas, area) ? vaddr : -ENOMEM;
+    if (!areas_map(task->process->areas, area))
+        return -ENOMEM;
+    if (flags & (MAP_POPULATE | MAP_LOCKED))
+        make_resident(task->process->areas, &area, area.start, area.end);
+    return vaddr;
 }
 
 /* A file that takes so much of memory is mostly holes, or is never read whole. */
@@ -194,7 +205,7 @@ long call_ringside_map(struct task *task, const uint64_t *args)
     const struct area area = { .access = ACCESS_READ | ACCESS_WRITE,
                                .flags = args[1] & (AREA_LARGE | AREA_CONTIGUOUS) };
 
-    return map(task, area, 0, args[0], 0);
+    return map(task, area, 0, args[0], MAP_POPULATE);
 }
 
 long call_munmap(struct task *task, const uint64_t *args)
@@ -211,10 +222,10 @@ static unsigned flags_in(const struct areas *areas, uint64_t start, uint64_t end
     unsigned flags = 0;
 
     *has_file = false;
-    for (size_t i = areas_search(areas, start); i < areas->count && areas->items[i]->start < end;
-         i++) {
-        flags |= areas->items[i]->flags;
-        *has_file |= areas->items[i]->node != NULL;
+    for (const struct area *area = areas_search(areas, start); area && area->start < end;
+         area = area_next(area)) {
+        flags |= area->flags;
+        *has_file |= area->node != NULL;
     }
     return flags;
 }
@@ -291,15 +302,32 @@ long call_mremap(struct task *task, const uint64_t *args)
 
 static long populate(struct areas *areas, uint64_t start, uint64_t end)
 {
-    for (size_t i = areas_search(areas, start); i < areas->count && areas->items[i]->start < end;
-         i++) {
-        const struct area *area = areas->items[i];
+    for (const struct area *area = areas_search(areas, start); area && area->start < end;
+         area = area_next(area)) {
+        uint64_t first = MAX(start, area->start), last = MIN(end, area->end);
 
-        if (!(area->flags & AREA_LARGE) &&
-            !pages_provide(areas, area, MAX(start, area->start), MIN(end, area->end)))
+        if (area->flags & AREA_LARGE || !area->access)
+            continue;
+        if (!pages_provide(areas, area, first, last))
             return -ENOMEM;
+        make_resident(areas, area, first, last);
     }
     return 0;
+}
+
+/* MADV_POPULATE_READ and MADV_POPULATE_WRITE fail where the program's own access would. */
+static long populate_for(struct areas *areas, uint64_t start, uint64_t end, unsigned access)
+{
+    for (const struct area *area = areas_search(areas, start); area && area->start < end;
+         area = area_next(area)) {
+        uint64_t last_page = MIN(end, area->end) - PAGE_BYTES;
+
+        if (!(area->access & access))
+            return -EINVAL;
+        if (area->node && area->offset + (last_page - area->start) >= node_size_bytes(area->node))
+            return -EFAULT;
+    }
+    return populate(areas, start, end);
 }
 
 static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned advice)
@@ -308,9 +336,9 @@ static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned a
 
     flags_in(areas, start, end, &has_file);
     switch (advice) {
-    case MADV_DONTNEED: /* a touch then brings zeros, or the file's bytes */
+    case MADV_DONTNEED:
     case MADV_DONTNEED_LOCKED:
-        space_release(&areas->space, start, end - start);
+        pages_release(areas, start, end);
         return 0;
     case MADV_FREE:
         return has_file ? -EINVAL : 0;
@@ -328,8 +356,9 @@ static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned a
                    ? 0
                    : -ENOMEM;
     case MADV_POPULATE_READ:
+        return populate_for(areas, start, end, ACCESS_READ);
     case MADV_POPULATE_WRITE:
-        return populate(areas, start, end);
+        return populate_for(areas, start, end, ACCESS_WRITE);
     default:
         return 0; /* a hint, which no program can see the effect of */
     }
@@ -360,14 +389,20 @@ long call_mincore(struct task *task, const uint64_t *args)
     if (!range_fits(args[0], args[1], SPACE_END_VADDR) || !is_mapped(areas, args[0], end))
         return -ENOMEM;
     for (uint64_t at = args[0]; at < end;) {
-        struct mapping piece = space_find(&areas->space, at, end - at);
+        const struct area *area = areas_find(areas, at);
+        struct mapping piece = space_find(&areas->space, at, MIN(end, area->end) - at);
         uint64_t count = piece.size_bytes / PAGE_BYTES;
 
         if (!piece.paddr && put_user(task, to, NULL, count))
             return -EFAULT;
-        for (uint64_t i = 0; piece.paddr && i < count; i++)
-            if (put_user(task, to + i, &(bool){ true }, 1))
+        for (uint64_t i = 0; piece.paddr && i < count; i++) {
+            /* A file's page is in memory whether or not this process has touched it. */
+            bool is_resident =
+                area->node || space_touched_bytes(&areas->space, at + i * PAGE_BYTES, PAGE_BYTES);
+
+            if (put_user(task, to + i, &is_resident, 1))
                 return -EFAULT;
+        }
         at += piece.size_bytes;
         to += count;
     }

@@ -1,9 +1,14 @@
 /*
  * Gives areas their memory. That is done when they are mapped, so that no fault falls among the
  * counts, unless they are lazy. Pages that a process may write are its own, and fork copies them.
+ *
+ * A page of a private mapping shows its file until the process writes to it. It is the plan's page
+ * or a copy, which is dropped when the file changes. While a shared mapping can change the file
+ * unseen, it is the file's own page instead, and is copied at the first write.
  */
 #include "kernel/memory/service.h"
 #include "linux/memory/memory.h"
+#include "linux/task/usage.h"
 
 /* What one fault supplies. The second is for a page next to those that an earlier one did. */
 #define FAULT_BYTES         (64 * KIB)
@@ -32,17 +37,30 @@ static bool provide_file(struct areas *areas, const struct area *area, uint64_t 
 {
     uint64_t offset = area->offset + (vaddr - area->start);
     bool shared = area->flags & AREA_SHARED;
-    bool may_write = shared ? !(area->flags & AREA_READ_ONLY) : area->access & ACCESS_WRITE;
+    bool may_write = shared ? area_writes_file(area) : area->access & ACCESS_WRITE;
     const uint8_t *pages = may_write ? NULL : node_constant_pages(area->node);
+    unsigned access = shared ? area->access : (area->access | ACCESS_READ) & ~ACCESS_WRITE;
 
     if (pages)
         pages += offset;
-    else if (shared)
-        pages = node_shared_bytes(areas->system, area->node, offset, size_bytes, may_write);
+    else if (shared || node_mappings(area->node)->shared_writers)
+        pages = node_shared_bytes(areas->system, area->node, offset, size_bytes,
+                                  area_writes_file(area));
     else
         return copy_file(areas, area, vaddr, *size_bytes);
     *size_bytes = align_up(*size_bytes, PAGE_BYTES);
-    return pages && space_borrow(&areas->space, vaddr, pages, *size_bytes, area->access);
+    return pages && space_borrow(&areas->space, vaddr, pages, *size_bytes, access);
+}
+
+/* The address in an area that maps a file's offset, or whichever of its ends is nearer to that. */
+static uint64_t address_of(const struct area *area, uint64_t offset)
+{
+    return area->start + MIN(offset - MIN(area->offset, offset), area->end - area->start);
+}
+
+static uint64_t file_end_in(const struct area *area)
+{
+    return address_of(area, align_up(node_size_bytes(area->node), PAGE_BYTES));
 }
 
 bool pages_provide(struct areas *areas, const struct area *area, uint64_t start, uint64_t end)
@@ -54,16 +72,66 @@ bool pages_provide(struct areas *areas, const struct area *area, uint64_t start,
     if (!area->node)
         return space_provide(&areas->space, start, end - start, area->access,
                              area->flags & (AREA_LARGE | AREA_CONTIGUOUS));
-
-    uint64_t file_bytes = align_up(node_size_bytes(area->node), PAGE_BYTES);
-
-    end = MIN(end, area->start + (file_bytes - MIN(area->offset, file_bytes)));
+    end = MIN(end, file_end_in(area));
     for (; start < end; start += piece.size_bytes) {
         piece = space_find(&areas->space, start, end - start);
         if (!piece.paddr && !provide_file(areas, area, start, &piece.size_bytes))
             return false;
     }
     return true;
+}
+
+void pages_release(struct areas *areas, uint64_t start, uint64_t end)
+{
+    usage_release(areas, start, end);
+    space_release(&areas->space, start, end - start);
+}
+
+static void release_unwritten(struct areas *areas, uint64_t start, uint64_t end)
+{
+    struct mapping piece;
+
+    for (uint64_t at = start; at < end; at += piece.size_bytes) {
+        piece = space_find(&areas->space, at, end - at);
+        if (piece.borrowed) {
+            pages_release(areas, at, at + piece.size_bytes);
+        } else if (piece.paddr) {
+            for (uint64_t page = at; page < at + piece.size_bytes; page += PAGE_BYTES)
+                if (!arch_space_is_dirty(areas->space.root, page))
+                    pages_release(areas, page, page + PAGE_BYTES);
+        }
+    }
+}
+
+void pages_refresh(struct node *node, uint64_t offset, uint64_t end)
+{
+    for (struct area *area = node_mappings(node)->first; area; area = area->next_of_node) {
+        uint64_t first = address_of(area, align_down(offset, PAGE_BYTES));
+        uint64_t last = address_of(area, align_up(end, PAGE_BYTES));
+        uint64_t cut = MAX(first, MIN(file_end_in(area), last));
+
+        /* Past the file's end, even pages that the process has written go, as under Linux. */
+        if (cut < last)
+            pages_release(area->areas, cut, last);
+        if (!area_writes_file(area))
+            release_unwritten(area->areas, first, cut);
+    }
+}
+
+static bool is_copied_to_write(const struct area *area)
+{
+    return area->node && !(area->flags & AREA_SHARED) && area->access & ACCESS_WRITE;
+}
+
+static bool copy_on_write(struct areas *areas, const struct area *area, uint64_t page)
+{
+    if (!is_copied_to_write(area))
+        return false;
+    pages_release(areas, page, page + PAGE_BYTES);
+    if (copy_file(areas, area, page, PAGE_BYTES))
+        return true;
+    areas->system->out_of_memory = true;
+    return false;
 }
 
 static bool has_memory(const struct space *space, uint64_t vaddr)
@@ -79,6 +147,8 @@ bool pages_supply(struct space *space, uint64_t vaddr)
 
     if (!area || !area->access)
         return false;
+    if (has_memory(space, vaddr))
+        return copy_on_write(areas, area, align_down(vaddr, PAGE_BYTES));
     if (area->flags & AREA_LARGE)
         size_bytes = LARGE_PAGE_BYTES;
     else if ((start > area->start && has_memory(space, start - 1)) ||
@@ -93,37 +163,44 @@ bool pages_supply(struct space *space, uint64_t vaddr)
 
 bool pages_protect(struct areas *areas, const struct area *area)
 {
-    bool needs_copies = area->node && !(area->flags & AREA_SHARED) && area->access & ACCESS_WRITE;
+    bool needs_copies = is_copied_to_write(area);
     struct mapping piece;
 
     for (uint64_t at = area->start; needs_copies && at < area->end; at += piece.size_bytes) {
         piece = space_find(&areas->space, at, area->end - at);
         if (piece.borrowed)
-            space_release(&areas->space, at, piece.size_bytes);
+            pages_release(areas, at, at + piece.size_bytes);
     }
     space_protect(&areas->space, area->start, area->end - area->start, area->access);
     return area->flags & AREA_LAZY || pages_provide(areas, area, area->start, area->end);
 }
 
-/* The first program's stack is all there and hardly used. Forks need not copy its zeros. */
-static void trim_stack(struct space *space, struct area *area)
+void pages_trim_stack(struct area *area)
 {
-    for (uint64_t at = area->start; at < area->end;) {
-        struct mapping piece = space_find(space, at, area->end - at);
+    if (area->flags & AREA_LAZY)
+        return;
+    area->flags |= AREA_LAZY;
+
+    uint64_t end = area->start;
+
+    while (end < area->end) {
+        struct mapping piece = space_find(&area->areas->space, end, area->end - end);
         uint64_t zero_bytes =
             piece.paddr ? service_count_zeros(arch_physical(piece.paddr), piece.size_bytes)
                         : piece.size_bytes;
 
-        space_release(space, at, align_down(zero_bytes, PAGE_BYTES));
-        at = zero_bytes < piece.size_bytes ? area->end : at + zero_bytes;
+        end += zero_bytes;
+        if (zero_bytes < piece.size_bytes)
+            break;
     }
-    area->flags |= AREA_LAZY;
+    pages_release(area->areas, area->start, align_down(end, PAGE_BYTES));
 }
 
-bool pages_fork(struct areas *to, struct areas *from, struct area *area)
+bool pages_fork(struct areas *to, struct area *area)
 {
-    if ((area->flags & (AREA_STACK | AREA_LAZY)) == AREA_STACK)
-        trim_stack(&from->space, area);
+    /* The first program's stack is all there and hardly used. Forks need not copy its zeros. */
+    if (area->flags & AREA_STACK)
+        pages_trim_stack(area);
     return area->flags & AREA_FORKED_EMPTY ||
-           space_copy(&to->space, &from->space, area->start, area->end - area->start);
+           space_copy(&to->space, &area->areas->space, area->start, area->end - area->start);
 }

@@ -1,8 +1,8 @@
 /* Clocks and sleeps. All clocks follow the scheduler's, and so the work done. */
 #include "linux/process/process.h"
+#include "linux/task/usage.h"
 
 #define TIMER_ABSTIME 1
-#define RUSAGE_BYTES  144
 
 /* A negative clock is a process's or a thread's: its ID inverted, above these bits. */
 #define CPU_CLOCK_BITS   3
@@ -95,24 +95,34 @@ long call_time(struct task *task, const uint64_t *args)
     return args[0] && put_user(task, args[0], &seconds, sizeof(seconds)) ? -EFAULT : seconds;
 }
 
-long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns)
+long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns, struct memory_use memory)
 {
-    return put_user(task, vaddr, NULL, RUSAGE_BYTES)
-               ? -EFAULT
-               : put_user_time(task, vaddr, spent_ns, NS_PER_US);
+    const struct {
+        uint64_t user_s, user_us, system_s, system_us;
+        uint64_t peak_kib, unused_sizes[3], minor_faults, other_counts[9];
+    } usage = {
+        .user_s = spent_ns / NS_PER_SECOND,
+        .user_us = spent_ns % NS_PER_SECOND / NS_PER_US,
+        .peak_kib = memory.peak_bytes / KIB,
+        .minor_faults = memory.touched_pages,
+    };
+
+    return put_user(task, vaddr, &usage, sizeof(usage));
 }
 
 long call_getrusage(struct task *task, const uint64_t *args)
 {
+    const struct process *process = task->process;
     int who = (int)args[0];
 
     if (who < RUSAGE_CHILDREN || who > RUSAGE_THREAD)
         return -EINVAL;
     task->system->clock_readings++;
+    if (who == RUSAGE_CHILDREN)
+        return put_user_usage(task, args[1], process->children_ns, process->children_memory);
     return put_user_usage(task, args[1],
-                          who == RUSAGE_SELF     ? process_spent_ns(task->process)
-                          : who == RUSAGE_THREAD ? task->thread.spent_ns
-                                                 : task->process->children_ns);
+                          who == RUSAGE_SELF ? process_spent_ns(process) : task->thread.spent_ns,
+                          usage_of_process(process));
 }
 
 long call_times(struct task *task, const uint64_t *args)

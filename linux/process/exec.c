@@ -186,7 +186,7 @@ static void replace(struct task *task, const struct load *load)
     task_leave_memory(task);
     timers_delete(process, false);
     if (process->areas) {
-        areas_drop(process->areas);
+        areas_leave(process);
         node_drop(task->system, process->program);
     }
     task->system->out_of_memory |= !fs_exec(task);

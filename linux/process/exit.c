@@ -1,6 +1,7 @@
 /* Ends threads and processes, and tells those who wait for them. The first one's end is the job's.
  */
 #include "linux/process/process.h"
+#include "linux/task/usage.h"
 
 #define WNOHANG    0x1
 #define WSTOPPED   0x2
@@ -116,7 +117,7 @@ long process_end(struct task *task, unsigned status)
         system_notice(system, NOTICE_child_faulted);
     task_end_others(task);
     end_task(task);
-    areas_drop(process->areas);
+    areas_leave(process);
     node_drop(system, process->program);
     process->areas = NULL;
     process->program = NULL;
@@ -188,13 +189,16 @@ static long take_news(struct task *task, struct process *child, unsigned options
                       uint64_t usage_vaddr)
 {
     uint64_t spent_ns = process_spent_ns(child) + child->children_ns;
+    struct memory_use memory = usage_of_process(child);
 
+    usage_add(&memory, child->children_memory);
     child->has_news = options & WNOWAIT;
     if (!child->tasks && !child->has_news) {
         task->process->children_ns += spent_ns;
+        usage_add(&task->process->children_memory, memory);
         reap(child);
     }
-    return usage_vaddr ? put_user_usage(task, usage_vaddr, spent_ns) : 0;
+    return usage_vaddr ? put_user_usage(task, usage_vaddr, spent_ns, memory) : 0;
 }
 
 long call_wait4(struct task *task, const uint64_t *args)

@@ -70,25 +70,28 @@ static bool map_segment(struct areas *areas, const struct image *image, size_t i
         .access = ACCESS_READ | (segment->writable ? ACCESS_WRITE : 0) |
                   (segment->executable ? ACCESS_EXECUTE : 0),
     };
-    struct area file = { zeros.start,  align_up(file_end, PAGE_BYTES),
-                         zeros.access, 0,
-                         image->node,  align_down(segment->file_offset, PAGE_BYTES) };
+    struct area file = {
+        .start = zeros.start,
+        .end = align_up(file_end, PAGE_BYTES),
+        .access = zeros.access,
+        .node = image->node,
+        .offset = align_down(segment->file_offset, PAGE_BYTES),
+    };
 
     if (is_irregular(image, i) || !segment->file_bytes) {
         if (!copy_segment(areas, zeros, vaddr, image->bytes + segment->file_offset,
                           segment->file_bytes))
             return false;
         if (segment->file_bytes)
-            code_note(areas, &(struct area){ vaddr, file_end, file.access, 0, file.node,
-                                             segment->file_offset });
+            code_note(areas, &(struct area){ vaddr, file_end, file.access, .node = file.node,
+                                             .offset = segment->file_offset });
         return true;
     }
     zeros.start = file.end;
     if (!areas_map(areas, file) || (zeros.start < zeros.end && !areas_map(areas, zeros)))
         return false;
-    if (segment->memory_bytes > segment->file_bytes)
-        space_fill(&areas->space, file_end, NULL, file.end - file_end);
-    return true;
+    return segment->memory_bytes == segment->file_bytes ||
+           space_write(&areas->space, file_end, NULL, file.end - file_end);
 }
 
 static enum err map_image(struct areas *areas, const struct image *image)
@@ -177,8 +180,11 @@ static enum err map_stack(struct load *load, struct process *process, uint64_t g
     const struct executable *elf = &load->program.elf;
     struct areas *areas = load->areas;
     struct limit *limit = &process->limits[RLIMIT_STACK];
-    uint64_t size_bytes = elf->stack_bytes ? elf->stack_bytes : limit->soft;
+    uint64_t size_bytes = MAX(elf->stack_bytes, limit->soft);
 
+    /* Built-in programs ask for a small one, which makes each of their many runs start sooner. */
+    if (elf->stack_bytes && process->system->job->flags & JOB_BUILT_IN)
+        size_bytes = elf->stack_bytes;
     size_bytes = align_up(MAX(MIN(size_bytes, STACK_MAX_BYTES), STACK_MIN_BYTES), PAGE_BYTES);
     if (given_bytes > size_bytes / 2)
         return ERR_ARGUMENTS;
@@ -196,7 +202,6 @@ static enum err map_stack(struct load *load, struct process *process, uint64_t g
      */
     load->stack_vaddr = stack.end - sizeof(uint64_t);
     areas->guard = (struct extent){ stack.start - STACK_GUARD_BYTES, stack.start };
-    extents_remove(&areas->vacant, areas->guard.start, areas->guard.end);
     return areas_map(areas, stack) ? ERR_OK : ERR_NO_MEMORY;
 }
 

@@ -74,6 +74,8 @@ static long exchange_limit(struct task *task, struct process *process, unsigned 
     if (after.soft < before.soft &&
         (resource == RLIMIT_CPU || resource == RLIMIT_DATA || resource == RLIMIT_AS))
         system_notice(task->system, NOTICE_limit_not_enforced);
+    if (resource == RLIMIT_STACK && after.soft != before.soft && process->areas)
+        areas_limit_stack(process->areas, after.soft);
     process->limits[resource] = after;
     return old_vaddr ? put_user(task, old_vaddr, &before, sizeof(before)) : 0;
 }

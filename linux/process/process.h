@@ -63,7 +63,7 @@ bool clock_counts_work(int clock);
 /* The same clock, by a number that means it to any task. */
 int clock_pin(const struct task *task, int clock);
 
-long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns);
+long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns, struct memory_use memory);
 
 /* With `all`, those of setitimer() too, which outlast an exec. */
 void timers_delete(struct process *process, bool all);

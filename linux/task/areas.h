@@ -2,6 +2,8 @@
 #pragma once
 
 #include "kernel/memory/space.h"
+#include "kernel/thread.h"
+#include "lib/avl.h"
 
 #define AREA_LARGE        SPACE_LARGE
 #define AREA_CONTIGUOUS   SPACE_CONTIGUOUS
@@ -13,11 +15,22 @@
 #define AREA_NOT_FORKED   BIT(7)
 #define AREA_FORKED_EMPTY BIT(8)
 
+/* What getrusage() says of memory. */
+struct memory_use {
+    uint64_t touched_pages; /* each time that one is first touched since it was mapped */
+    uint64_t peak_bytes;    /* the most that were touched and held at once */
+};
+
 struct area {
     uint64_t start, end;
     unsigned access, flags;
     struct node *node; /* NULL: private zeros */
     uint64_t offset;
+
+    /* Set when it is added to a process. */
+    struct areas *areas;
+    struct avl_node place; /* its room is the gap below it */
+    struct area *next_of_node, **link_of_node;
 };
 
 struct areas {
@@ -25,11 +38,31 @@ struct areas {
     struct system *system;
     unsigned users;               /* processes */
     unsigned registered_barriers; /* commands of membarrier() */
-    size_t count, capacity;
-    struct area **items; /* ascending */
+    size_t count;
+    struct avl_tree tree; /* by address */
     uint64_t break_start_vaddr, break_vaddr;
     struct extent guard;     /* below the stack: nothing is placed here unless it is asked for */
-    struct extents vacant;   /* where mappings are placed */
     struct code_range *code; /* what the space's number stands for */
     struct extent generated_code; /* spans all code that was ever in no file */
+
+    /* linux/task/usage.c keeps these. */
+    struct memory_use use;
+    int64_t resident_bytes;  /* at the last count, less what has been released since */
+    uint64_t released_bytes; /* that were resident, since the last count */
 };
+
+/* These three give NULL when there is none. */
+static inline struct area *area_at(struct avl_node *place)
+{
+    return place ? CONTAINER_OF(place, struct area, place) : NULL;
+}
+
+static inline struct area *areas_first(const struct areas *areas)
+{
+    return area_at(avl_first(&areas->tree, AVL_UP, 0));
+}
+
+static inline struct area *area_next(const struct area *area)
+{
+    return area_at(avl_next(&area->place, AVL_UP, 0));
+}

@@ -23,12 +23,6 @@ struct signal_listener {
     struct signal_listener *next;
 };
 
-/* What getrusage() says of memory. */
-struct memory_use {
-    uint64_t touched_pages; /* each time that one is first touched since it was mapped */
-    uint64_t peak_bytes;    /* the most that were touched and held at once */
-};
-
 struct limit {
     uint64_t soft, hard;
 };

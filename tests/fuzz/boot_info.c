@@ -12,9 +12,7 @@ static void check(uint32_t magic)
 
     memset(&info, 0, sizeof(info));
     boot_info_parse(&info, magic, 0, read_ram);
-    for (size_t i = 0; i < info.usable.count; i++) {
-        struct extent range = info.usable.items[i];
-
+    for (struct extent range; (range = extents_next(&info.usable, previous_end)).end;) {
         if (range.start <= previous_end || range.end <= range.start ||
             (range.start | range.end) % PAGE_BYTES)
             abort();

@@ -53,10 +53,8 @@ static enum err finish(void)
 TEST(reserved_ranges_win_in_any_order_and_only_whole_pages_are_usable)
 {
     const struct extent expected[] = {
-        { 0x1000, 0xa0000 },
-        { MIB, 8 * MIB },
-        { 9 * MIB + 0x1000, 16 * MIB },
-        { 4 * GIB, 7 * GIB },
+        { 0x1000, 0xa0000 },  { MIB, 8 * MIB }, { 9 * MIB + 0x1000, 16 * MIB },
+        { 4 * GIB, 7 * GIB }, { 0, 0 },
     };
 
     start();
@@ -65,8 +63,13 @@ TEST(reserved_ranges_win_in_any_order_and_only_whole_pages_are_usable)
                                       { 0, 12 * MIB, USABLE },
                                       { 10 * MIB, 6 * MIB, USABLE } });
     assert_int_equal(finish(), ERR_OK);
-    assert_int_equal(info.usable.count, ARRAY_LEN(expected));
-    assert_memory_equal(info.usable.items, expected, sizeof(expected));
+
+    struct extent range = { 0 };
+
+    for (size_t i = 0; i < ARRAY_LEN(expected); i++) {
+        range = extents_next(&info.usable, range.end);
+        assert_memory_equal(&range, &expected[i], sizeof(range));
+    }
 }
 
 TEST(a_reserved_range_that_wraps_takes_all_above_its_start)

@@ -56,25 +56,62 @@ TEST(random_changes_leave_exactly_the_expected_addresses)
     }
 }
 
-TEST(a_full_set_loses_addresses_and_never_gains_them)
+TEST(a_set_that_cannot_grow_loses_addresses_and_never_gains_them)
 {
-    set.count = 0;
-    for (uint64_t i = 1; i <= EXTENTS_MAX + 10; i++)
+    extents_clear(&set);
+    for (uint64_t i = 1; i <= EXTENTS_OWN_NODES + 10; i++)
         extents_add(&set, i * 10, i * 10 + 5);
-    assert_int_equal(set.count, EXTENTS_MAX);
+    assert_int_equal(extents_total_bytes(&set), EXTENTS_OWN_NODES * 5);
     extents_remove(&set, 12, 13);
     assert_false(extents_touch(&set, 12, 13));
     assert_true(extents_contain(&set, 10, 12));
     assert_true(extents_contain(&set, 20, 25));
 }
 
+#define RAM_PAGES 20000
+
+static uint8_t ram[RAM_PAGES][PAGE_BYTES] __attribute__((aligned(PAGE_BYTES)));
+static bool holds_nodes[RAM_PAGES];
+
+static void *reach_page(uint64_t address)
+{
+    holds_nodes[address / PAGE_BYTES] = true;
+    return ram[address / PAGE_BYTES];
+}
+
+TEST(a_set_that_can_grow_loses_no_page_and_stays_balanced)
+{
+    static struct extents pages = { .reach_page = reach_page };
+    size_t node_pages = 0;
+
+    for (uint64_t page = 1; page < RAM_PAGES; page += 2)
+        extents_add(&pages, page * PAGE_BYTES, (page + 1) * PAGE_BYTES);
+
+    /* An AVL tree of n nodes is at most 1.44 log2(n + 2) high. */
+    assert_true(pages.tree.root->height <= 19);
+    assert_int_equal(extents_take_lowest(&pages, 2 * PAGE_BYTES, PAGE_BYTES), 0);
+    for (uint64_t page = 2; page < RAM_PAGES; page += 2)
+        extents_add(&pages, page * PAGE_BYTES, (page + 1) * PAGE_BYTES);
+    for (uint64_t page = 1; page < RAM_PAGES; page++) {
+        assert_int_equal(extents_contain(&pages, page * PAGE_BYTES, (page + 1) * PAGE_BYTES),
+                         !holds_nodes[page]);
+        node_pages += holds_nodes[page];
+    }
+    assert_true(node_pages * PAGE_BYTES <= RAM_PAGES / 2 * sizeof(struct extents_node));
+}
+
 TEST(the_missing_ranges_are_what_was_taken)
 {
-    static struct extents whole = { 3, { { 10, 40 }, { 50, 60 }, { 70, 90 } } };
-    static struct extents part = { 4, { { 15, 20 }, { 30, 40 }, { 50, 60 }, { 70, 80 } } };
+    static struct extents whole, part;
     const struct extent taken[] = { { 10, 15 }, { 20, 30 }, { 80, 90 }, { 0, 0 } };
     struct extent found = { 0 };
 
+    extents_add(&whole, 10, 40);
+    extents_add(&whole, 50, 60);
+    extents_add(&whole, 70, 90);
+    extents_copy(&part, &whole);
+    for (size_t i = 0; i < ARRAY_LEN(taken); i++)
+        extents_remove(&part, taken[i].start, taken[i].end);
     for (size_t i = 0; i < ARRAY_LEN(taken); i++) {
         found = extents_next_missing(&whole, &part, found.end);
         assert_memory_equal(&found, &taken[i], sizeof(found));

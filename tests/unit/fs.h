@@ -107,6 +107,20 @@ uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, 
     return vaddr - MEMORY_VADDR < MEMORY_BYTES ? memory + (vaddr - MEMORY_VADDR) : NULL;
 }
 
+uint64_t space_resident_bytes(const struct space *space)
+{
+    (void)space;
+    return 0;
+}
+
+uint64_t space_touched_bytes(const struct space *space, uint64_t vaddr, uint64_t size_bytes)
+{
+    (void)space;
+    (void)vaddr;
+    (void)size_bytes;
+    return 0;
+}
+
 uint8_t *space_page(struct space *space, uint64_t vaddr, unsigned access)
 {
     return space_reach(space, vaddr, &(uint64_t){ 1 }, access);

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "lib/random.h"
+#include "linux/task/usage.h"
 #include "tests/unit/machine.h"
 
 #define WINDOW_VADDR UINT64_C(0x300000000000) /* where this process has nothing either */
@@ -91,6 +92,65 @@ TEST(random_mappings_hold_what_this_kernel_s_do)
                                  touch_natively(SYS_process_vm_writev, vaddr, &next));
         }
     }
+}
+
+TEST(a_mapping_goes_in_the_highest_gap_that_holds_it)
+{
+    struct task *task = machine_start(0);
+    const uint64_t top = task->process->areas->guard.start;
+    static bool is_mapped[4000]; /* by pages down from the top */
+
+    for (unsigned turn = 0; turn < 4000; turn++) {
+        uint64_t count = 1 + below(4), depth = below(400), run = 0;
+        bool maps = below(2);
+
+        if (maps) {
+            for (depth = 0; run < count; depth++)
+                run = is_mapped[depth] ? 0 : run + 1;
+            depth -= count;
+            CALL(task, mmap, 0, count * PAGE_BYTES, below(2) * PROT_READ, ANONYMOUS);
+            assert_int_equal(task->thread.registers->rax, top - (depth + count) * PAGE_BYTES);
+        } else {
+            CALL(task, munmap, top - (depth + count) * PAGE_BYTES, count * PAGE_BYTES);
+        }
+        memset(is_mapped + depth, maps, count);
+    }
+}
+
+static void touch_pages(struct task *task, uint64_t first, uint64_t count)
+{
+    assert_int_equal(put_user(task, WINDOW_VADDR + first * PAGE_BYTES, NULL, count * PAGE_BYTES),
+                     0);
+}
+
+TEST(a_job_s_peak_is_what_its_processes_held_at_one_time)
+{
+    struct task *parent = machine_start(0);
+    const uint64_t own_pages = 1; /* the top of its stack */
+
+    assert_ptr_equal(machine_choose(), parent);
+    CALL(parent, mmap, WINDOW_VADDR, 1000 * PAGE_BYTES, READ_WRITE, ANONYMOUS | MAP_FIXED);
+    touch_pages(parent, 0, 100);
+    CALL(parent, fork, 0);
+    touch_pages(parent, 100, 20);
+    CALL(parent, wait4, -1);
+
+    struct task *child = machine_choose();
+
+    touch_pages(child, 50, 350);
+    CALL(child, munmap, WINDOW_VADDR, 1000 * PAGE_BYTES);
+    CALL(child, exit_group, 0);
+    assert_ptr_equal(machine_choose(), parent);
+    touch_pages(parent, 120, 30);
+    CALL(parent, getpid, 0);
+
+    struct memory_use job = usage_of_job(machine.system);
+
+    assert_int_equal(job.touched_pages, own_pages + 150 + 300);
+    assert_int_equal(job.peak_bytes / PAGE_BYTES, 2 * own_pages + 120 + 400);
+    assert_int_equal(usage_of_process(parent->process).peak_bytes / PAGE_BYTES, own_pages + 150);
+    assert_int_equal(parent->process->children_memory.peak_bytes / PAGE_BYTES, own_pages + 400);
+    assert_int_equal(parent->process->children_memory.touched_pages, 300);
 }
 
 static size_t count_blocks(void)

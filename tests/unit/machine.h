@@ -13,6 +13,7 @@
 #include "kernel/log/link.h"
 #include "kernel/memory/service.h"
 #include "lib/bytes.h"
+#include "lib/platform/page_tables.h"
 #include "linux/linux.h"
 #include "linux/process/process.h"
 #include "tests/unit/test.h"
@@ -103,6 +104,7 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
 void service_clear(void *to, uint64_t size_bytes) { bytes_clear(to, size_bytes); }
 void service_copy(void *to, const void *from, uint64_t size_bytes) { bytes_copy(to, from, size_bytes); }
 uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes) { return 0; }
+uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end) { return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end); }
 void service_exchange_vectors(struct vectors *save, const struct vectors *load, bool xsave) {}
 bool service_map(uint64_t space, struct extents *memory, struct service_data *data) { return true; }
 bool link_ask(uint64_t question) { return false; }
@@ -160,6 +162,7 @@ static inline struct task *machine_start(uint64_t seed)
     machine_stop();
     machine.ram = mmap(NULL, RAM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     extents_add(&machine.memory, arch_paddr(machine.ram), arch_paddr(machine.ram) + RAM_BYTES);
+    machine.memory.reach_page = arch_physical;
     machine.heap.memory = &machine.memory;
     machine.cpu.xsave_states = BITS(2, 0);
     machine.limit_tsc = NEVER;

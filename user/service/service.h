@@ -13,6 +13,9 @@
 #define SERVICE_STUBS_VADDR (SERVICE_CODE_VADDR + 64 * KIB)
 #define SERVICE_DATA_VADDR  (SERVICE_STUBS_VADDR + PAGE_BYTES)
 
+/* All RAM, in the service's own space only. */
+#define SERVICE_RAM_VADDR (512 * GIB)
+
 /* A built-in workload's results, for the host: (bytes, size_bytes). */
 #define SERVICE_SYS_NOTE 0x525301
 
@@ -21,13 +24,14 @@ struct service_entries {
     uint64_t call; /* calls the function in RAX, then makes a system call with its result */
 
     /* Functions for `call`. */
-    uint64_t clear;      /* memset() */
-    uint64_t copy;       /* memcpy() */
-    uint64_t crc;        /* crc32_of() */
-    uint64_t skip_zeros; /* bytes_skip_zeros() */
-    uint64_t exchange;   /* vectors_exchange() */
-    uint64_t prepare;    /* generates the marks */
-    uint64_t calibrate;  /* fills in `mark_cost` */
+    uint64_t clear;          /* memset() */
+    uint64_t copy;           /* memcpy() */
+    uint64_t crc;            /* crc32_of() */
+    uint64_t skip_zeros;     /* bytes_skip_zeros() */
+    uint64_t count_accessed; /* page_tables_accessed_bytes() */
+    uint64_t exchange;       /* vectors_exchange() */
+    uint64_t prepare;        /* generates the marks */
+    uint64_t calibrate;      /* fills in `mark_cost` */
 
     /* Probes, whose every instruction is known. Each ends with a system call. */
     uint64_t loop;  /* RDI turns of a decrement and a branch */
