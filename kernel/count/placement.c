@@ -254,14 +254,17 @@ static void take_slot(struct placed_event *event, struct schedule_slot slot,
     };
 }
 
-/* One pass without samples has nothing to compare, and so needs no count of instructions. */
+/*
+ * One pass without samples has nothing to compare, and so needs no count of instructions. The
+ * translator's is kept all the same: the job's clock goes by it, and no spare counter could serve.
+ */
 static unsigned schedule(struct placement *placement, const struct plan_job *job)
 {
     size_t own = job->events.count, own_passes = 0;
 
     for (size_t i = 0; i < own; i++)
         own_passes += !placement->events[i].reason && placement->events[i].flags & EVENT_OWN_PASS;
-    if (!job->period_events && own_passes <= 1 &&
+    if (!job->period_events && !(job->flags & JOB_TRANSLATE) && own_passes <= 1 &&
         schedule_build(placement->needs, own, placement->slots, placement->scratch) <= 1) {
         placement->events[own + IMPLICIT_INSTRUCTIONS].reason = not_needed;
         return 1;

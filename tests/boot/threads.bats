@@ -88,8 +88,10 @@ answers_as_linux() {
 }
 
 @test "time follows the work done, and a sleep costs nothing" {
-    measure stat -e branches -- "$THREADS" time
-    [ "$output" = '6 1000000 6' ]
+    for machine in emulated translated; do
+        measure stat --machine "$machine" -e branches -- "$THREADS" time
+        [ "$output" = '6 1000000 6' ]
+    done
 }
 
 @test "a program with threads reads its own clock with rdtsc, unless the job is timed" {
@@ -115,6 +117,11 @@ answers_as_linux() {
         [ "$status" -eq $((1 + 44 + 46)) ]
         expect_count instructions 50
         expect '.jobs[0].warnings' '[]'
+    done
+    for machine in emulated translated; do
+        measure stat --machine "$machine" -e branches -- ./clock
+        [ "$status" -eq $((1 + 44 + 46)) ]
+        expect '.jobs[0].counts | keys' '["branches"]'
     done
 }
 
