@@ -336,6 +336,9 @@ static struct job *create(const struct options *options, const char *program, ch
     add_files(job, options, program, environment);
     if (options->seed)
         json_object_set_new(job->about, "seed", json_integer((json_int_t)options->seed));
+    if (options->memory_bytes)
+        json_object_set_new(job->about, "memory_bytes",
+                            json_integer((json_int_t)options->memory_bytes));
     if (options->visible_cpus > 1)
         json_object_set_new(job->about, "visible_cpus",
                             json_integer((json_int_t)options->visible_cpus));

@@ -226,9 +226,10 @@ diff_after() {
     ringside stat -q --machine emulated -e instructions --json new.json -- ./app "$(printf %064d 0)"
     expect '.jobs[0].stdout_sha256' "$(printf 2 | sha256sum | cut -d' ' -f1)" new.json
     run -1 ringside diff old.json new.json --fail-above instructions=1000%
-    for sign in memory 'standard input' 'over 63 bytes' 'not open'; do
+    for sign in memory 'over 63 bytes' 'not open'; do
         grep "only the new run: .*$sign" <<<"$output"
     done
+    [[ $output == *'the input differs: the standard input'* ]]
     [[ $output == *'the standard output has changed'* && $output != *'standard error'* ]]
 }
 

@@ -153,7 +153,7 @@ good_counts_are_exact() {
     [ "$status" -eq 125 ]
     expect '.jobs[0].output_dropped_bytes' $((200000 * 7 - 10240))
     run ringside stat -q --max-output 1 --machine emulated -- echo abc
-    [[ $output == 'a'*'cut short'* ]]
+    [[ $output == 'a'*'warning: the last 3 bytes of output were dropped'* ]]
     run ringside stat -x, --max-output 1 --machine emulated -- echo abc
     [[ $output == *$'\n# warning: the last 3 bytes'* ]]
 }

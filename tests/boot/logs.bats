@@ -83,7 +83,7 @@ damaged() {
     { cat "$BATS_FILE_TMPDIR/other.log" "$GOOD.log" && head -n 30 "$STORED.log"; } >serial.log
     decode
     [ "$status" -eq 0 ]
-    expect 'del(.warnings)' "$(jq -c 'del(.warnings)' "$GOOD.json")"
+    expect 'del(.warnings, .notices)' "$(jq -c 'del(.warnings, .notices)' "$GOOD.json")"
     [[ $output == *"holds 3 boots; this is number 2, $(jq -r .boot_id "$GOOD.json")"* ]]
 }
 

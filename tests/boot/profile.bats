@@ -153,7 +153,7 @@ of() {
     stored=$ROOT/tests/compatibility/0.2.0/profile.json
     refuses 'add -g' profile --by total -- true
     refuses 'ring 3 alone' profile -e instructions:k -- true
-    refuses 'no profile' report -q "$ROOT/tests/compatibility/0.1.0/stat.json" --folded out
+    refuses 'no profile' report -q "$ROOT/tests/compatibility/0.1.0/sample.json" --folded out
     refuses 'no intervals' report -q "$stored" --bbv out
     refuses "function 'absent'" report -q "$stored" --annotate absent
     refuses 'no such file' report "$stored" --symbols absent
