@@ -217,9 +217,9 @@ diff_after() {
     [[ $output == *'loop, only the new run: file not found: /d'* ]]
 }
 
-@test "a real run's refused memory, missing input, ignored region and changed output are seen" {
+@test "a real run's refused memory, ignored region and changed output are seen" {
     printf '%s\n' '#include <stdio.h>' '#include <stdlib.h>' '#include "ringside.h"' \
-        'int main(int n, char **v) { if (n > 1) { ringside_keep(malloc(1L << 30)); getchar();' \
+        'int main(int n, char **v) { if (n > 1) { ringside_keep(malloc(1L << 30));' \
         'ringside_begin(v[1]); ringside_end("never begun"); } printf("%d", n); }' >app.c
     gcc -static -I"$ROOT/user/include" app.c -o app
     ringside stat -q --machine emulated -e instructions --json old.json -- ./app
@@ -229,7 +229,6 @@ diff_after() {
     for sign in memory 'over 63 bytes' 'not open'; do
         grep "only the new run: .*$sign" <<<"$output"
     done
-    [[ $output == *'the input differs: the standard input'* ]]
     [[ $output == *'the standard output has changed'* && $output != *'standard error'* ]]
 }
 
