@@ -97,14 +97,19 @@ void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_by
         return NULL;
 
     /* boot/entry.asm mapped the first 4 GiB. */
-    for (uint64_t page = MAX(align_down(paddr, LARGE_PAGE_BYTES), device ? 0 : 4 * GIB);
-         page < paddr + size_bytes; page += LARGE_PAGE_BYTES) {
+    uint64_t page = MAX(align_down(paddr, LARGE_PAGE_BYTES), device ? 0 : 4 * GIB);
+    uint64_t flags = PAGE_TABLE | PAGE_LARGE | (device ? PAGE_UNCACHED : 0);
+
+    /* One walk for each table, since the link is gigabytes and ring 0 may be interpreted. */
+    while (page < paddr + size_bytes) {
         uint64_t *entry =
             reach(arch_paddr(boot_page_table), memory, PHYSICAL_BASE_VADDR + page, LEVEL_LARGE);
+        uint64_t end = MIN(paddr + size_bytes, align_down(page, GIB) + GIB);
 
         if (!entry)
             return NULL;
-        *entry |= page | PAGE_TABLE | PAGE_LARGE | (device ? PAGE_UNCACHED : 0);
+        for (; page < end; page += LARGE_PAGE_BYTES)
+            *entry++ |= page | flags;
     }
     if (device)
         WRITE_CR(3, READ_CR(3));

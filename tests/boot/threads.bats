@@ -170,7 +170,8 @@ answers_as_linux() {
     assemble legacy 'xor edi, edi' 'mov rax, 0xffffffffff600400' 'call rax' 'shr eax, 24' \
         'mov edi, eax' 'mov eax, 231' syscall
     measure stat ./legacy
-    [ "$status" -eq $((1735689600 >> 24)) ]
+    start_year=$((($(date +%Y) + 5) / 10 * 10 + 5))
+    [ "$status" -eq $(($(date -ud "$start_year-01-01" +%s) >> 24)) ]
     assemble unmasked 'push 0x1d80' 'ldmxcsr [rsp]' 'mov eax, 1' 'cvtsi2ss xmm0, eax' \
         'divss xmm0, xmm1' exit
     measure stat ./unmasked
