@@ -83,8 +83,7 @@ uint64_t arch_space_create(struct extents *memory); /* 0: out of memory */
 /* Gives its tables back, and all its pages that are not borrowed. */
 void arch_space_destroy(uint64_t space, struct extents *memory);
 
-/* Lets ring 3 reach all RAM, at this address plus the physical one. */
-#define SPACE_RAM_VADDR (512 * GIB)
+/* Lets ring 3 reach all RAM, at SPACE_RAM_VADDR plus the physical address. */
 void arch_space_expose_ram(uint64_t space);
 
 /* Replaces what was there, but for its marks. Returns false when out of memory for tables. */

@@ -204,8 +204,6 @@ uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes)
 
 uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end)
 {
-    _Static_assert(SERVICE_RAM_VADDR == SPACE_RAM_VADDR, "the service finds the tables there");
-
     return goes_to_ring_3((end - start) / PAGE_BYTES * sizeof(uint64_t))
                ? call_bulk(service_image.count_accessed, space, start, end)
                : page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end);

@@ -15,6 +15,9 @@
 
 #define TABLE_ENTRIES 512
 
+/* Where the service sees physical memory, in its own space only. */
+#define SPACE_RAM_VADDR (512 * GIB)
+
 /* Levels, by the number of address bits that one entry covers. */
 enum {
     LEVEL_SMALL = 12,

@@ -193,8 +193,8 @@ long lock_control(struct task *task, struct open_file *file, const uint64_t *arg
             return -EBADF;
 
         /* If its descriptor was closed while it waited, nothing would release a process's lock. */
-        if (!of_file && descriptor_any_file(task, args[0]) != file &&
-            !find_obstacle(file->node, &wish))
+        if (!of_file && !find_obstacle(file->node, &wish) &&
+            task->descriptors->items[(uint32_t)args[0]].file != file)
             return -EBADF;
         return take(task, file->node, wish, command == COMMAND_WAIT);
     }

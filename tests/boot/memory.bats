@@ -17,9 +17,9 @@ maps_as_linux() {
     maps_as_linux --machine emulated
 }
 
-@test "they are under KVM too, where its MMU marks the pages" {
+@test "they are when translated under KVM too, where its MMU marks the pages" {
     needs_kvm
-    maps_as_linux --machine kvm
+    maps_as_linux --machine kvm --translate
 }
 
 @test "a program linked with a small stack size gets the stack of its limit" {

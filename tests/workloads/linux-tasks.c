@@ -396,23 +396,24 @@ static void refusals(void)
     SHOW(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0));
 }
 
-static volatile int interrupted_id;
+static volatile int interrupted_mark;
 
 static void note_thread(int signal)
 {
     (void)signal;
-    interrupted_id = gettid();
+    interrupted_mark = 1 + mine;
 }
 
 /* Whether the signal of a timer on the process's CPU clock comes to the thread that works. */
 static void *work_until_signal(void *which)
 {
-    interrupted_id = 0;
+    *(volatile int *)&mine = 41;
+    interrupted_mark = 0;
     usleep(1000); /* until the main thread waits */
     ring_in(2000, 0, (int)(long)which);
-    while (!interrupted_id)
+    while (!interrupted_mark)
         continue;
-    return (void *)(long)(interrupted_id == gettid());
+    return (void *)(long)(interrupted_mark == 42);
 }
 
 static void cpu_timers(void)

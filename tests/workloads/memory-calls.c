@@ -71,6 +71,22 @@ static void try_file(const char *name)
                  MADV_POPULATE_WRITE));
 }
 
+/* The translator must notice both ways of changing the file under a private mapping of code. */
+static void try_code(void)
+{
+    int file = memfd_create("code", 0);
+
+    SHOW(write(file, "\xb8\1\0\0\0\xc3", 6)); /* mov eax, 1; ret */
+
+    int (*function)(void) = (int (*)(void))map_file(file, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+
+    SHOW(function(), pwrite(file, "\2", 1, 1), function());
+
+    volatile char *shared = map_file(file, READ_WRITE, MAP_SHARED);
+
+    SHOW(shared[1] = 3, function(), shared[1] = 4, function());
+}
+
 static void touch(volatile char *pages, long size_bytes)
 {
     for (long at = size_bytes - 1; at >= 0; at -= PAGE)
@@ -174,6 +190,7 @@ int main(int argc, char **argv)
         return 2;
     try_use();
     try_file(argv[1]);
+    try_code();
     try_stack();
     try_low_addresses();
     return 0;

@@ -2,7 +2,6 @@
 #include "lib/bytes.h"
 #include "lib/platform/page_tables.h"
 #include "lib/platform/vectors.h"
-#include "user/service/service.h"
 
 const uint64_t *service_skip_zeros(const uint64_t *word, const uint64_t *end);
 uint64_t service_count_accessed(uint64_t root_paddr, uint64_t start, uint64_t end);
@@ -15,7 +14,7 @@ const uint64_t *service_skip_zeros(const uint64_t *word, const uint64_t *end)
 
 uint64_t service_count_accessed(uint64_t root_paddr, uint64_t start, uint64_t end)
 {
-    return page_tables_accessed_bytes(SERVICE_RAM_VADDR, root_paddr, start, end);
+    return page_tables_accessed_bytes(SPACE_RAM_VADDR, root_paddr, start, end);
 }
 
 void service_exchange(struct vectors *save, const struct vectors *load, bool xsave)

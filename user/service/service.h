@@ -13,9 +13,6 @@
 #define SERVICE_STUBS_VADDR (SERVICE_CODE_VADDR + 64 * KIB)
 #define SERVICE_DATA_VADDR  (SERVICE_STUBS_VADDR + PAGE_BYTES)
 
-/* All RAM, in the service's own space only. */
-#define SERVICE_RAM_VADDR (512 * GIB)
-
 /* A built-in workload's results, for the host: (bytes, size_bytes). */
 #define SERVICE_SYS_NOTE 0x525301
 
