@@ -283,6 +283,14 @@ static int status_of_checks(const struct delivery *delivery, const struct result
     return EXIT_VERDICT;
 }
 
+static bool output_was_cut(const struct result *result)
+{
+    FOR_EACH_ITEM (job, result->document, "jobs")
+        if (json_object_get(job, "output_dropped_bytes"))
+            return true;
+    return false;
+}
+
 static int status_of(const struct delivery *delivery, const struct result *result)
 {
     if (!result_is_complete(result))
@@ -292,11 +300,6 @@ static int status_of(const struct delivery *delivery, const struct result *resul
     FOR_EACH_ITEM (job, result->document, "jobs")
         if (status_of_job(job))
             return status_of_job(job);
-
-    /* A script must not go on with output that was cut. */
-    FOR_EACH_ITEM (job, result->document, "jobs")
-        if (json_object_get(job, "output_dropped_bytes"))
-            return EXIT_RINGSIDE;
     return 0;
 }
 
@@ -402,7 +405,11 @@ int deliver_result(const struct delivery *delivery, struct result *result,
     }
     if (options->table || options->quiet || options->separator || is_empty)
         tell_trouble(result, options->separator && !options->table && !options->quiet);
-    return lost ? lost : status_of(delivery, result);
+
+    int status = lost ? lost : status_of(delivery, result);
+
+    /* A script must not go on with output that was cut. */
+    return !status && log && output_was_cut(result) ? EXIT_RINGSIDE : status;
 }
 
 int deliver_capture(const struct delivery *delivery, struct capture *capture)

@@ -430,15 +430,20 @@ static int write_images(const struct measurement *measurement, const struct targ
     return image_write(options, measurement->jobs, plan, flags);
 }
 
+/* Only the first job can: a profile's others keep none, and a sibling's follows at the end. */
+static bool sends_output(const GPtrArray *jobs)
+{
+    return jobs->len && !((struct job *)jobs->pdata[0])->settings.output_max_bytes;
+}
+
 static int run_and_deliver(struct measurement measurement, struct target target,
                            const char *shown_cpu)
 {
-    const struct job *first = measurement.jobs->len ? measurement.jobs->pdata[0] : NULL;
     struct capture capture = { .saved = deliver_open_log(options_of(&measurement)) };
     struct relay relay;
 
     measurement.delivery.jobs = measurement.jobs;
-    if (first && !first->settings.output_max_bytes) {
+    if (sends_output(measurement.jobs)) {
         relay = relay_start(deliver_output_path(&measurement.delivery));
         measurement.delivery.relay = &relay;
     }

@@ -13,8 +13,8 @@ struct relay {
 /* `path` is where standard output goes, or NULL to join it to standard error. */
 struct relay relay_start(const char *path);
 
-/* For a struct link_server. */
-void relay_pass(void *relay, bool is_stderr, const void *bytes, size_t size_bytes);
+/* For a struct link_server. `context` is the relay. */
+void relay_pass(void *context, bool is_stderr, const void *bytes, size_t size_bytes);
 
 /* Puts the hashes of the output in the result. */
 void relay_describe(const struct relay *relay, struct result *result);

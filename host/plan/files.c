@@ -276,7 +276,7 @@ GBytes *job_files_read_input(const char *path)
     GError *error = NULL;
     GBytes *bytes = read_limited(path, PLAN_MAX_BYTES, &error);
 
-    if (!bytes)
+    if (error)
         fail("%s", error->message);
     return bytes;
 }

@@ -50,7 +50,7 @@ struct input input_open(const struct options *options)
 {
     static struct input input;
     const char *path =
-        options->input && strcmp(options->input, "-") ? options->input : "/dev/stdin";
+        options->input && strcmp(options->input, "-") != 0 ? options->input : "/dev/stdin";
     struct stat status;
 
     if (!options->input && (!options->runs_command || options_job_travels(options)))

@@ -275,9 +275,11 @@ static void add_files(struct job *job, const struct options *options, const char
     files->follows_links = !travels;
     if (files->is_on_demand && !travels)
         supply_open_all(files);
-    job->program = program_add(files, program, environment);
-    json_object_set_new(job->about, "sha256",
-                        json_string(inventory_sha256(job->program.file->bytes)));
+
+    struct program added = program_add(files, program, environment);
+
+    job->program = added;
+    json_object_set_new(job->about, "sha256", json_string(inventory_sha256(added.file->bytes)));
     for (size_t i = 0; i < options->files->len; i++) {
         const char *path = options->files->pdata[i];
 
