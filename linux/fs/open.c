@@ -15,6 +15,15 @@ static long fetch(struct system *system, struct node *node)
     return -EACCES;
 }
 
+/* Nobody may write to a program while a process runs it, as its code is mapped from the file. */
+static bool is_running(const struct system *system, const struct node *node)
+{
+    for (const struct process *process = system->processes; process; process = process->next)
+        if (process->program == node)
+            return true;
+    return false;
+}
+
 static long check_existing(struct task *task, struct node *node, uint32_t flags)
 {
     unsigned wishes = ((flags & O_ACCESS) != O_WRONLY ? MAY_READ : 0) |
@@ -30,6 +39,8 @@ static long check_existing(struct task *task, struct node *node, uint32_t flags)
         return -ELOOP;
     if (!node_permits(node, wishes))
         return -EACCES;
+    if (wishes & MAY_WRITE && is_running(task->system, node))
+        return -ETXTBSY;
     if (node_is(node, MODE_SOCKET) || node_is(node, 0))
         return -ENXIO;
     return flags & O_TRUNC && node_has_contents(node) ? contents_resize(task, node, 0)
@@ -144,7 +155,11 @@ long call_truncate(struct task *task, const uint64_t *args)
         return err;
     if (!node_has_contents(found.node))
         return node_is(found.node, MODE_DIRECTORY) ? -EISDIR : -EINVAL;
-    err = node_permits(found.node, MAY_WRITE) ? fetch(task->system, found.node) : -EACCES;
+    if (!node_permits(found.node, MAY_WRITE))
+        return -EACCES;
+    if (is_running(task->system, found.node))
+        return -ETXTBSY;
+    err = fetch(task->system, found.node);
     return err ? err : contents_resize(task, found.node, args[1]);
 }
 

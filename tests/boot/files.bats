@@ -208,6 +208,16 @@ READS='use POSIX; opendir D, "data"; for (sort readdir D) { open F, "data/$_"; p
     [ "${unused[1]}" -le $((unused[0] + unused[0] / 50)) ]
 }
 
+@test "a running program's file cannot be written or cut short, as under Linux" {
+    printf '%s\n' '#include <errno.h>' '#include <fcntl.h>' '#include <stdio.h>' '#include <unistd.h>' \
+        'int main(int n, char **v) { int opened = open(*v, O_WRONLY | O_TRUNC) < 0 ? errno : 0;' \
+        'printf("%d %d", opened, truncate(*v, 0) ? errno : 0); }' >self.c
+    gcc -static self.c -o self
+    measure stat -e instructions -- ./self
+    [ "$output" = '26 26' ] # ETXTBSY
+    [ "$(./self)" = '26 26' ]
+}
+
 @test "random system calls from several threads never stop the kernel" {
     measure stat -e instructions -- "$WORKLOADS/random-calls" 1 30
     expect '.jobs[0] | .exit_code == 0 or .stop.name == "out of memory"' true

@@ -11,7 +11,12 @@ setup() {
 @test "a result rendered again keeps every field, known or not" {
     jq '.jobs[1].samples[2].later = {"x": 1} | .jobs[0].later = [0.1]' result.json >later.json
     ringside report later.json --json again.json
-    [ "$(jq -S 'del(.. | .metrics?)' again.json)" = "$(jq -S 'del(.. | .metrics?)' later.json)" ]
+    # Each value is there still. Reading may add more, such as metrics and the codes of warnings.
+    for file in later again; do
+        jq -c "del(.. | .metrics?) | $PLAIN | tostream | select(length == 2)" $file.json | sort >$file
+    done
+    [ -s later ]
+    diff <(comm -23 later again) /dev/null
 }
 
 @test "a result of a newer format is refused, and the old page is kept" {
