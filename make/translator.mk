@@ -1,5 +1,6 @@
 # The translator that the kernel carries, and the CPUs that it can show.
-TRANSLATOR_SOURCES := $(call sources,user/translator/*.c user/translator/*.asm) abi/record.c lib/memory.asm
+TRANSLATOR_SOURCES := $(call sources,user/translator/*.c user/translator/*.asm) abi/record.c \
+	lib/x86/decode.c lib/memory.asm
 
 $(K)/translator.bin: user/translator/translator.ld \
 		$(call objects_in,$(K)/service,$(TRANSLATOR_SOURCES))
@@ -15,7 +16,4 @@ $(ASSETS)/cpuid.tsv: host/plan/cpuid.tsv
 
 all: $(ASSETS)/cpuid.tsv
 
-$(B)/unit/decode_test: $(B)/sanitized/user/translator/decode.o
-$(B)/replay/decode: $(B)/sanitized/user/translator/decode.o
-$(B)/fuzz/bin/decode: $(B)/fuzz/objects/user/translator/decode.o
 $(B)/unit/decode_test: HOST_LIBS += -lZydis

@@ -46,7 +46,7 @@
 %elif %1 == 1
         cmp     [rbx], al               ; which the translator may run twice
 %else
-        add     r11, [rbx]              ; while R11 does not hold the fuel
+        add     r11, [rbx]              ; while R11 does not hold the budget
 %endif
         mov     ebx, 0
 %endmacro
@@ -65,7 +65,7 @@
 %endrep
 %endmacro
 
-; The lines as a loop, which looks at the fuel; as a function; and as a block that does neither.
+; The lines as a loop, which looks at the budget; as a function; and as a block that does neither.
 %macro faulting 2                       ; as for `lines`
         once    {mov ecx, TURNS}
 %%turn: lines   %1, %2

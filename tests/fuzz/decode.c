@@ -1,5 +1,5 @@
-/* The translator's decoder stays within its bytes, and gives what it copies Zydis's length. */
-#include "user/translator/decode.h"
+/* The x86 decoder stays within its bytes, and gives what it copies Zydis's length. */
+#include "lib/x86/decode.h"
 
 #include <Zydis/Zydis.h>
 #include <stdlib.h>
@@ -7,22 +7,22 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 {
-    uint8_t code[DECODE_READ_BYTES] = { 0 };
-    struct instruction own;
+    uint8_t code[X86_DECODE_READ_BYTES] = { 0 };
+    struct x86_instruction own;
     ZydisDecodedInstruction reference;
     ZydisDecoder decoder;
 
     memcpy(code, bytes, MIN(size_bytes, sizeof(code)));
-    decode(&own, code);
-    if (own.flow == FLOW_ODD)
+    x86_decode(&own, code);
+    if (own.flow == X86_FLOW_OTHER)
         return 0;
-    if (!own.length || own.length > DECODE_LENGTH_MAX)
+    if (!own.length || own.length > X86_LENGTH_MAX)
         abort();
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 
     /* Knights Corner has encodings of its own. */
     if (ZYAN_SUCCESS(
-            ZydisDecoderDecodeInstruction(&decoder, NULL, code, DECODE_LENGTH_MAX, &reference)) &&
+            ZydisDecoderDecodeInstruction(&decoder, NULL, code, X86_LENGTH_MAX, &reference)) &&
         reference.meta.isa_ext != ZYDIS_ISA_EXT_KNC &&
         reference.meta.isa_ext != ZYDIS_ISA_EXT_KNCE &&
         reference.meta.isa_ext != ZYDIS_ISA_EXT_KNCV && reference.length != own.length)

@@ -1,5 +1,5 @@
-/* The translator's decoder against Zydis: on the system's libraries, and on random bytes. */
-#include "user/translator/decode.h"
+/* The x86 decoder against Zydis: on the system's libraries, and on random bytes. */
+#include "lib/x86/decode.h"
 
 #include <Zydis/Zydis.h>
 #include <elf.h>
@@ -22,7 +22,7 @@ static bool ask_zydis(struct reference *reference, const uint8_t *bytes)
 
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, DECODE_LENGTH_MAX, &reference->is,
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, X86_LENGTH_MAX, &reference->is,
                                                reference->operands)) &&
            reference->is.meta.isa_ext != ZYDIS_ISA_EXT_KNC &&
            reference->is.meta.isa_ext != ZYDIS_ISA_EXT_KNCE &&
@@ -43,19 +43,19 @@ static unsigned traits_of(const struct reference *reference, int64_t *distance)
         const ZydisDecodedOperand *operand = &reference->operands[i];
 
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && is_r11(operand->reg.value))
-            traits |= TRAIT_R11;
+            traits |= X86_MAY_USE_R11;
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
             operand->reg.value == ZYDIS_REGISTER_RIP)
-            traits |= TRAIT_BRANCH;
+            traits |= X86_IS_BRANCH;
         if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
             *distance = operand->imm.value.s;
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
-        traits |= is_r11(operand->mem.base) || is_r11(operand->mem.index) ? TRAIT_R11 : 0;
-        traits |= operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? 0 : TRAIT_FAULTS;
-        traits |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? TRAIT_STORES : 0;
+        traits |= is_r11(operand->mem.base) || is_r11(operand->mem.index) ? X86_MAY_USE_R11 : 0;
+        traits |= operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? 0 : X86_MAY_FAULT;
+        traits |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? X86_MAY_STORE : 0;
         if (operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_EIP) {
-            traits |= TRAIT_RELATIVE;
+            traits |= X86_RIP_RELATIVE;
             *distance = operand->mem.disp.value;
         }
     }
@@ -68,49 +68,49 @@ static bool resets_flags(const ZydisAccessedFlags *flags)
                               ARITHMETIC_FLAGS) == ARITHMETIC_FLAGS;
 }
 
-static const char *find_fault(const struct instruction *own, const struct reference *reference)
+static const char *find_fault(const struct x86_instruction *own, const struct reference *reference)
 {
     const ZydisDecodedInstruction *is = &reference->is;
-    int64_t distance = own->distance;
+    int64_t distance = own->displacement;
     unsigned traits = traits_of(reference, &distance);
     bool idle = is->mnemonic == ZYDIS_MNEMONIC_NOP || is->mnemonic == ZYDIS_MNEMONIC_PAUSE ||
                 is->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
 
-    if (own->flow == FLOW_ODD)
+    if (own->flow == X86_FLOW_OTHER)
         return NULL;
     if (own->length != is->length)
         return "length";
-    if (own->traits & TRAIT_IDLE)
+    if (own->traits & X86_IS_NOP)
         return idle ? NULL : "idleness";
-    if ((own->traits ^ traits) & TRAIT_RELATIVE && !idle)
+    if ((own->traits ^ traits) & X86_RIP_RELATIVE && !idle)
         return "relative operand";
-    if (own->distance != distance)
+    if (own->displacement != distance)
         return "distance";
-    if (own->flow == FLOW_SYSCALL)
+    if (own->flow == X86_FLOW_SYSCALL)
         return is->mnemonic == ZYDIS_MNEMONIC_SYSCALL ? NULL : "system call";
-    if ((own->traits ^ traits) & TRAIT_BRANCH && !(is->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) &&
+    if ((own->traits ^ traits) & X86_IS_BRANCH && !(is->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) &&
         is->opcode != 0x01)
         return "branch";
-    if (!(own->traits & TRAIT_CONDITIONAL) == (is->meta.category == ZYDIS_CATEGORY_COND_BR) &&
+    if (!(own->traits & X86_IS_CONDITIONAL) == (is->meta.category == ZYDIS_CATEGORY_COND_BR) &&
         is->opcode != 0x01)
         return "condition";
-    if (own->flow == FLOW_NEXT && traits & ~own->traits & (TRAIT_STORES | TRAIT_FAULTS))
+    if (own->flow == X86_FLOW_NEXT && traits & ~own->traits & (X86_MAY_STORE | X86_MAY_FAULT))
         return "memory";
-    if (traits & ~own->traits & TRAIT_R11)
+    if (traits & ~own->traits & X86_MAY_USE_R11)
         return "R11";
-    if (own->traits & TRAIT_COMPARES && is->mnemonic != ZYDIS_MNEMONIC_CMP &&
+    if (own->traits & X86_COMPARES_MEMORY && is->mnemonic != ZYDIS_MNEMONIC_CMP &&
         is->mnemonic != ZYDIS_MNEMONIC_TEST)
         return "comparison";
-    return own->traits & TRAIT_RESETS && !resets_flags(is->cpu_flags) ? "flags" : NULL;
+    return own->traits & X86_KILLS_FLAGS && !resets_flags(is->cpu_flags) ? "flags" : NULL;
 }
 
 /* Returns its length. */
 static size_t compare(const uint8_t *bytes, size_t *odd_count)
 {
     struct reference reference;
-    struct instruction own;
+    struct x86_instruction own;
 
-    decode(&own, bytes);
+    x86_decode(&own, bytes);
     if (!ask_zydis(&reference, bytes))
         return 1;
 
@@ -120,7 +120,7 @@ static size_t compare(const uint8_t *bytes, size_t *odd_count)
         printf("%02x ", bytes[i]);
     if (fault)
         fail_msg("%s: wrong %s", ZydisMnemonicGetString(reference.is.mnemonic), fault);
-    *odd_count += own.flow == FLOW_ODD;
+    *odd_count += own.flow == X86_FLOW_OTHER;
     return reference.is.length;
 }
 
@@ -137,7 +137,7 @@ static size_t compare_file(const char *path, size_t *odd_count)
     for (size_t i = 0; i < header->e_phnum; i++) {
         const Elf64_Phdr *part = (const Elf64_Phdr *)(bytes + header->e_phoff) + i;
 
-        for (size_t at = 0; part->p_flags & PF_X && at + DECODE_READ_BYTES < part->p_filesz;
+        for (size_t at = 0; part->p_flags & PF_X && at + X86_DECODE_READ_BYTES < part->p_filesz;
              count++)
             at += compare(bytes + part->p_offset + at, odd_count);
     }
@@ -171,7 +171,7 @@ TEST(random_bytes_agree)
 
     for (size_t i = 0; i < tries; i++) {
         const char *start = starts[i % ARRAY_LEN(starts)];
-        uint32_t words[DECODE_READ_BYTES / sizeof(uint32_t)];
+        uint32_t words[X86_DECODE_READ_BYTES / sizeof(uint32_t)];
 
         for (size_t word = 0; word < ARRAY_LEN(words); word++)
             words[word] = g_rand_int(random);

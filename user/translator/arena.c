@@ -31,9 +31,9 @@ bool arena_reserve(struct cursor *cursor, size_t size_bytes)
     if (end_vaddr > TRANSLATOR_IMAGE_VADDR + ARENA_END_OFFSET)
         return false;
     for (; mapped_end_vaddr < end_vaddr; mapped_end_vaddr += LARGE_PAGE_BYTES) {
-        DESK->range.start = mapped_end_vaddr;
+        CONTROL->range.start = mapped_end_vaddr;
         context_ask(REQUEST_MEMORY);
-        if (!DESK->granted)
+        if (!CONTROL->granted)
             return false;
     }
     *cursor = (struct cursor){ (uint8_t *)next_vaddr, (uint8_t *)end_vaddr };

@@ -91,7 +91,7 @@ void branch_prologue(uint64_t rip, enum entry entry)
 static void load_target(struct writer *writer, const struct scanned *item)
 {
     writer_spill(writer, RCX);
-    writer_lend_r11(writer, item->is.traits & TRAIT_R11);
+    writer_lend_r11(writer, item->is.traits & X86_MAY_USE_R11);
     operand_apply(writer, item, OPCODE_LOAD, RCX);
     writer_lend_r11(writer, false);
 }
@@ -134,9 +134,9 @@ static void write_return(struct writer *writer, const struct scanned *item)
     writer_spill(writer, R10);
     writer_mark(writer);
     EMIT(HOT, "\x48\x8b\x0c\x24"); /* mov rcx, [rsp] */
-    if (writer->steps || item->is.distance) {
+    if (writer->steps || item->is.displacement) {
         EMIT(HOT, "\x48\x8d\xa4\x24"); /* lea rsp, [rsp + ...] */
-        emit_number(HOT, item->is.distance + sizeof(uint64_t), sizeof(int32_t));
+        emit_number(HOT, item->is.displacement + sizeof(uint64_t), sizeof(int32_t));
         jump_to_rcx(writer);
         return;
     }
@@ -155,27 +155,27 @@ uint8_t *branch_write(struct writer *writer, const struct scanned *item)
         return NULL;
     }
     switch (item->is.flow) {
-    case FLOW_CONDITIONAL:
+    case X86_FLOW_CONDITIONAL:
         emit_condition(HOT, item->is.opcode % 16);
         aim(writer, item->target, ENTRY_PLAIN);
         return NULL;
-    case FLOW_LOOP:
-        if (item->is.short_address)
+    case X86_FLOW_LOOP:
+        if (item->is.address_32)
             emit_byte(HOT, PREFIX_ADDRESS_SIZE);
         emit_byte(HOT, item->is.opcode);
         EMIT(HOT, "\x02\xeb\x05"); /* to the jump that follows; otherwise over it */
         branch_jump(writer, item->target);
         return NULL;
-    case FLOW_JUMP:
+    case X86_FLOW_JUMP:
         branch_jump(writer, item->target);
         return NULL;
-    case FLOW_CALL:
+    case X86_FLOW_CALL:
         write_call(writer, item);
         return writer->steps ? NULL : code;
-    case FLOW_INDIRECT_CALL:
+    case X86_FLOW_INDIRECT_CALL:
         write_indirect_call(writer, item);
         return writer->steps ? NULL : code;
-    case FLOW_INDIRECT_JUMP:
+    case X86_FLOW_INDIRECT_JUMP:
         load_target(writer, item);
         writer_spill(writer, R10);
         jump_to_rcx(writer);

@@ -83,15 +83,15 @@ struct page *cache_page(uint64_t vaddr)
 
     if (page && page->executable)
         return page;
-    DESK->range.start = vaddr;
+    CONTROL->range.start = vaddr;
     context_ask(REQUEST_CODE);
-    for (uint64_t at = DESK->range.start; at < DESK->range.end; at += PAGE_BYTES) {
+    for (uint64_t at = CONTROL->range.start; at < CONTROL->range.end; at += PAGE_BYTES) {
         page = find_page(at);
         page = page ? page : add_page(at);
         page->executable = true;
-        page->changeable = DESK->changeable;
+        page->changeable = CONTROL->changeable;
     }
-    return DESK->range.start < DESK->range.end ? find_page(vaddr) : NULL;
+    return CONTROL->range.start < CONTROL->range.end ? find_page(vaddr) : NULL;
 }
 
 static size_t bucket_of(uint64_t rip)

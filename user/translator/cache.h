@@ -18,7 +18,7 @@ enum entry {
     ENTRY_TRAPPED, /* one instruction, which is counted and left to the dispatcher */
 };
 
-/* A place in a block where it can be left early: at a fault, or when the fuel has run out. */
+/* A place in a block where it can be left early: at a fault, or when the budget has run out. */
 struct point {
     uint16_t code_offset, rip_offset;
     uint16_t spilled; /* a bit for each register */
@@ -42,7 +42,7 @@ struct block {
     uint8_t count;
     uint8_t last_flow, last_length;
     uint8_t last_tallies; /* a bit for each that its last instruction adds to */
-    uint8_t check;        /* the point at which it looks at the fuel */
+    uint8_t check;        /* the point at which it looks at the budget */
     uint8_t point_count;
     struct point points[] __attribute__((aligned(CAUSE_COUNT)));
 };

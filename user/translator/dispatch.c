@@ -4,7 +4,7 @@
  *
  * The invariant for leaving the cache: before anything else is decided,
  *
- *   1. DESK->rip is the program's next instruction, which has not retired;
+ *   1. CONTROL->rip is the program's next instruction, which has not retired;
  *   2. the registers, flags and stack are as the instructions before that one left them;
  *   3. the counts and the profile hold each of those instructions once, and no other.
  *
@@ -12,16 +12,17 @@
  * has only registers to restore: settle(). An exit inside a block is at one of its points, and must
  * correct the counts whichever side of that place it lies on: settle_at().
  *
- * There are two exceptions, and the kernel sees neither. A look at the fuel may spoil flags that
- * the next instruction sets anew, so that instruction runs first: on_fuel(). And the profile keeps
- * an instruction that the kernel is to step, until the step is known to have failed: on_special().
+ * There are two exceptions, and the kernel sees neither. A look at the budget may spoil flags that
+ * the next instruction sets anew, so that instruction runs first: on_budget(). And the profile
+ * keeps an instruction that the kernel is to step, until the step is known to have failed:
+ * on_special().
  */
 #include "lib/bytes.h"
 #include "lib/platform/cpuid.h"
 #include "user/translator/stacks.h"
 #include "user/translator/translate.h"
 
-/* Few enough that the branches in the fuel cannot run out. */
+/* Few enough that the branches in the budget cannot run out. */
 #define SLICE_INSTRUCTIONS BIT(23)
 
 #define FLAGS_OF_LAHF  0xd5
@@ -35,7 +36,7 @@ _Static_assert(sizeof(struct translator_desk) <= 8 * KIB, "translator.ld leaves 
 __attribute__((section(".bss.context"))) struct context context;
 extern char cleared_start[], cleared_end[];
 
-static uint64_t fuel_given;
+static uint64_t budget_given;
 static uint64_t flags_spoilt_until;       /* a count of instructions */
 static const struct block *being_stepped; /* by the kernel */
 
@@ -44,33 +45,34 @@ static void start(void)
     bytes_clear(cleared_start, cleared_end - cleared_start);
     context.unconditionals = 0;
     for (size_t i = 0; i < ARRAY_LEN(context.shown_states); i++)
-        context.shown_states[i] = i & DESK->xsave_states;
+        context.shown_states[i] = i & CONTROL->xsave_states;
     cache_empty();
-    DESK->started = true;
+    CONTROL->started = true;
 }
 
-/* Puts the spilled registers back, and adds what the fuel says to the counts. */
+/* Puts the spilled registers back, and adds what the budget says to the counts. */
 static void settle(unsigned spilled, uint64_t rip)
 {
-    uint64_t used = fuel_given - (spilled & BIT(R11) ? context.registers[R11] : context.fuel);
+    uint64_t used = budget_given - (spilled & BIT(R11) ? context.registers[R11] : context.budget);
 
     for (; spilled; spilled &= spilled - 1)
         context.registers[__builtin_ctz(spilled)] = context.spilled[__builtin_ctz(spilled)];
-    DESK->rip = rip;
-    DESK->counts[TALLY_INSTRUCTIONS] += FIELD_GET(FUEL_INSTRUCTIONS, used);
-    DESK->counts[TALLY_BRANCHES] += FIELD_GET(FUEL_BRANCHES, used);
-    DESK->counts[TALLY_CONDITIONALS] += FIELD_GET(FUEL_BRANCHES, used) - context.unconditionals;
+    CONTROL->rip = rip;
+    CONTROL->counts[TALLY_INSTRUCTIONS] += FIELD_GET(BUDGET_INSTRUCTIONS, used);
+    CONTROL->counts[TALLY_BRANCHES] += FIELD_GET(BUDGET_BRANCHES, used);
+    CONTROL->counts[TALLY_CONDITIONALS] +=
+        FIELD_GET(BUDGET_BRANCHES, used) - context.unconditionals;
     context.unconditionals = 0;
-    if (DESK->follows_calls)
+    if (CONTROL->follows_calls)
         stacks_read_trace();
 }
 
 /* The block was counted, but its instructions from `first` on have not run. */
 static void take_back(const struct block *block, unsigned first)
 {
-    DESK->counts[TALLY_INSTRUCTIONS] -= block->count - first;
+    CONTROL->counts[TALLY_INSTRUCTIONS] -= block->count - first;
     for (enum tally tally = TALLY_BRANCHES; tally < TALLY_COUNT; tally++)
-        DESK->counts[tally] -= block->last_tallies >> tally & 1;
+        CONTROL->counts[tally] -= block->last_tallies >> tally & 1;
 }
 
 /* The block was left at that point: the instructions before it have run, and no others. */
@@ -82,7 +84,7 @@ static void settle_at(const struct block *block, const struct point *point)
         profile_take_back(block, point->index);
     } else {
         /* Only a block's last instruction can be a branch, and that has not run. */
-        DESK->counts[TALLY_INSTRUCTIONS] += point->index;
+        CONTROL->counts[TALLY_INSTRUCTIONS] += point->index;
         profile_add_start(block, point->index);
     }
 }
@@ -90,58 +92,58 @@ static void settle_at(const struct block *block, const struct point *point)
 static uint64_t stop(enum request request)
 {
     profile_stop(request);
-    DESK->request = request;
-    DESK->rcx = context.registers[RCX];
-    DESK->r11 = context.registers[R11];
+    CONTROL->request = request;
+    CONTROL->rcx = context.registers[RCX];
+    CONTROL->r11 = context.registers[R11];
     return (uintptr_t)switch_to_kernel;
 }
 
 static uint64_t enter_cache(enum entry entry, uint64_t instructions)
 {
-    const struct block *block = translate(DESK->rip, entry);
+    const struct block *block = translate(CONTROL->rip, entry);
 
     /* The CPU then raises the right fault. */
     if (!block) {
-        DESK->step_tallies = 0;
+        CONTROL->step_tallies = 0;
         return stop(REQUEST_STEP);
     }
-    fuel_given = FIELD_PREP(FUEL_INSTRUCTIONS, instructions) | FUEL_BRANCHES;
+    budget_given = FIELD_PREP(BUDGET_INSTRUCTIONS, instructions) | BUDGET_BRANCHES;
     context.spilled[R11] = context.registers[R11];
-    context.registers[R11] = fuel_given;
+    context.registers[R11] = budget_given;
     return (uintptr_t)arena_at(block->code);
 }
 
 static uint64_t go_on(void)
 {
-    uint64_t distance = DESK->limit - DESK->counts[TALLY_INSTRUCTIONS];
+    uint64_t distance = CONTROL->limit - CONTROL->counts[TALLY_INSTRUCTIONS];
 
-    if (DESK->counts[TALLY_INSTRUCTIONS] < flags_spoilt_until)
+    if (CONTROL->counts[TALLY_INSTRUCTIONS] < flags_spoilt_until)
         return enter_cache(ENTRY_STEPPED, 1);
-    if (!distance || DESK->interrupted)
+    if (!distance || CONTROL->interrupted)
         return stop(REQUEST_PAUSE);
-    if (DESK->steps_all)
+    if (CONTROL->steps_all)
         return enter_cache(ENTRY_TRAPPED, 1);
     if (distance <= UNCHECKED_INSTRUCTIONS_MAX)
         return enter_cache(ENTRY_STEPPED, 1);
-    return enter_cache(ENTRY_PLAIN,
-                       MIN(distance - UNCHECKED_INSTRUCTIONS_MAX,
-                           DESK->follows_calls ? PROFILE_TRACED_INSTRUCTIONS : SLICE_INSTRUCTIONS));
+    return enter_cache(ENTRY_PLAIN, MIN(distance - UNCHECKED_INSTRUCTIONS_MAX,
+                                        CONTROL->follows_calls ? PROFILE_TRACED_INSTRUCTIONS
+                                                               : SLICE_INSTRUCTIONS));
 }
 
 static uint64_t on_enter(void)
 {
-    if (!DESK->started)
+    if (!CONTROL->started)
         start();
     profile_enter(being_stepped);
     being_stepped = NULL;
-    for (; DESK->change_count; DESK->change_count--)
-        cache_forget(DESK->changes[DESK->change_count - 1]);
+    for (; CONTROL->change_count; CONTROL->change_count--)
+        cache_forget(CONTROL->changes[CONTROL->change_count - 1]);
     return go_on();
 }
 
 static uint64_t on_fault(void)
 {
-    uint32_t code = arena_offset((const void *)DESK->rip);
+    uint32_t code = arena_offset((const void *)CONTROL->rip);
     const struct block *block = cache_block_of_code(code);
     const struct point *point = &block->points[block->point_count - 1];
 
@@ -150,7 +152,7 @@ static uint64_t on_fault(void)
     settle_at(block, point);
 
     /* The cache's RET writes to the stack, which the program's does not. */
-    if (block->last_flow == FLOW_RETURN && point->index == block->count - 1)
+    if (block->last_flow == X86_FLOW_RETURN && point->index == block->count - 1)
         return enter_cache(ENTRY_TRAPPED, 1);
     return stop(REQUEST_FAULT);
 }
@@ -186,7 +188,7 @@ static uint64_t on_miss(enum entry entry)
     return go_on();
 }
 
-static uint64_t on_fuel(const struct block *block)
+static uint64_t on_budget(const struct block *block)
 {
     const struct point *point = &block->points[block->check];
 
@@ -194,7 +196,7 @@ static uint64_t on_fuel(const struct block *block)
 
     /* The check that needs no RCX uses flags, which the next instruction sets afresh. */
     if (!(point->spilled & BIT(RCX)))
-        flags_spoilt_until = DESK->counts[TALLY_INSTRUCTIONS] + 1;
+        flags_spoilt_until = CONTROL->counts[TALLY_INSTRUCTIONS] + 1;
     return go_on();
 }
 
@@ -219,8 +221,8 @@ static void answer_cpuid(void)
 {
     uint64_t *registers = context.registers;
     struct shown_leaf shown =
-        shown_find(DESK->leaves, DESK->leaf_count, registers[RAX], registers[RCX]);
-    struct cpuid_leaf leaf = DESK->leaf_count
+        shown_find(CONTROL->leaves, CONTROL->leaf_count, registers[RAX], registers[RCX]);
+    struct cpuid_leaf leaf = CONTROL->leaf_count
                                  ? (struct cpuid_leaf){ shown.eax, shown.ebx, shown.ecx, shown.edx }
                                  : cpuid_execute(registers[RAX], registers[RCX]);
 
@@ -235,7 +237,7 @@ static bool pop_flags(void)
     uint64_t flags = bytes_number((const void *)context.registers[RSP], sizeof(flags));
     const uint64_t common = FLAGS_OF_LAHF | FLAG_OVERFLOW | FLAG_DIRECTION;
 
-    if (DESK->steps_all || (flags ^ context.flags) & FLAGS_RARE)
+    if (CONTROL->steps_all || (flags ^ context.flags) & FLAGS_RARE)
         return false;
     context.flags = (context.flags & ~common) | (flags & common);
     context.registers[RSP] += sizeof(flags);
@@ -244,9 +246,9 @@ static bool pop_flags(void)
 
 static bool answer_xgetbv(void)
 {
-    if ((uint32_t)context.registers[RCX] != 0 || !DESK->xsave_states)
+    if ((uint32_t)context.registers[RCX] != 0 || !CONTROL->xsave_states)
         return false;
-    give_pair(DESK->xsave_states);
+    give_pair(CONTROL->xsave_states);
     return true;
 }
 
@@ -254,37 +256,37 @@ static bool answer_rdpmc(void)
 {
     uint32_t index = context.registers[RCX];
 
-    if (index >= (DESK->counts_conditionals ? TALLY_COUNT : TALLY_CONDITIONALS))
+    if (index >= (CONTROL->counts_conditionals ? TALLY_COUNT : TALLY_CONDITIONALS))
         return false;
-    give_pair(DESK->counts[index] - (index == TALLY_INSTRUCTIONS));
+    give_pair(CONTROL->counts[index] - (index == TALLY_INSTRUCTIONS));
     return true;
 }
 
 /* Gives the time at which the instruction started. */
 static void answer_rdtsc(void)
 {
-    give_pair(DESK->clock_offset_ns + DESK->counts[TALLY_INSTRUCTIONS] - 1);
+    give_pair(CONTROL->clock_offset_ns + CONTROL->counts[TALLY_INSTRUCTIONS] - 1);
 }
 
 /* Does an instruction's work, if that is the translator's to do. It has been counted. */
-static bool answer(enum flow flow)
+static bool answer(enum x86_flow flow)
 {
     switch (flow) {
-    case FLOW_CPUID:
+    case X86_FLOW_CPUID:
         answer_cpuid();
         return true;
-    case FLOW_RDTSC:
+    case X86_FLOW_RDTSC:
         answer_rdtsc();
         return true;
-    case FLOW_RDTSCP:
+    case X86_FLOW_RDTSCP:
         answer_rdtsc();
         context.registers[RCX] = 0; /* the CPU's number */
         return true;
-    case FLOW_XGETBV:
+    case X86_FLOW_XGETBV:
         return answer_xgetbv();
-    case FLOW_RDPMC:
+    case X86_FLOW_RDPMC:
         return answer_rdpmc();
-    case FLOW_POPF:
+    case X86_FLOW_POPF:
         return pop_flags();
     default:
         return false;
@@ -294,15 +296,15 @@ static bool answer(enum flow flow)
 static uint64_t on_special(const struct block *block)
 {
     settle(BIT(R11), block->rip + block->size_bytes);
-    if (block->last_flow == FLOW_SYSCALL && !DESK->steps_all) {
-        context.registers[RCX] = DESK->rip;
+    if (block->last_flow == X86_FLOW_SYSCALL && !CONTROL->steps_all) {
+        context.registers[RCX] = CONTROL->rip;
         context.registers[R11] = context.flags;
         return stop(REQUEST_SYSCALL);
     }
     if (answer(block->last_flow))
-        return DESK->steps_all ? stop(REQUEST_STEPPED) : go_on();
-    DESK->rip -= block->last_length;
-    DESK->step_tallies = block->last_tallies;
+        return CONTROL->steps_all ? stop(REQUEST_STEPPED) : go_on();
+    CONTROL->rip -= block->last_length;
+    CONTROL->step_tallies = block->last_tallies;
     take_back(block, block->count - 1);
     being_stepped = block;
     return stop(REQUEST_STEP);
@@ -310,7 +312,7 @@ static uint64_t on_special(const struct block *block)
 
 uint64_t dispatch(void)
 {
-    uint32_t cause = DESK->cause;
+    uint32_t cause = CONTROL->cause;
     void *record = arena_at(align_down(cause, CAUSE_COUNT));
 
     switch (cause % CAUSE_COUNT) {
@@ -320,12 +322,12 @@ uint64_t dispatch(void)
         return on_fault();
     case CAUSE_FINISH:
         profile_finish(being_stepped);
-        DESK->request = REQUEST_PAUSE;
+        CONTROL->request = REQUEST_PAUSE;
         return (uintptr_t)switch_to_kernel;
     case CAUSE_LINK:
         return on_link(record);
     case CAUSE_FUEL:
-        return on_fuel(record);
+        return on_budget(record);
     case CAUSE_SPECIAL:
         return on_special(record);
     case CAUSE_STALE:

@@ -15,8 +15,6 @@
 #define CONDITION_NOT_EQUAL 5
 #define CONDITION_SIGN      8
 
-#define REX 0x40
-
 /* Bytes that are known when the translator is compiled, as a string. */
 #define EMIT(code, text)                                                                           \
     (__builtin_memcpy((code)->next, text, sizeof(text) - 1), (code)->next += sizeof(text) - 1)
@@ -65,7 +63,8 @@ static inline void emit_condition(struct cursor *code, unsigned condition)
 }
 
 /* An instruction on a register and one of the translator's own words. */
-static inline void emit_on_word(struct cursor *code, uint8_t opcode, enum reg reg, const void *word)
+static inline void emit_on_word(struct cursor *code, uint8_t opcode, enum x86_register reg,
+                                const void *word)
 {
     emit_byte(code, REX | REX_W | (reg >= 8 ? REX_R : 0));
     emit_byte(code, opcode);
@@ -73,17 +72,17 @@ static inline void emit_on_word(struct cursor *code, uint8_t opcode, enum reg re
     emit_distance(code, word);
 }
 
-static inline void emit_spill(struct cursor *code, enum reg reg)
+static inline void emit_spill(struct cursor *code, enum x86_register reg)
 {
     emit_on_word(code, OPCODE_STORE, reg, &context.spilled[reg]);
 }
 
-static inline void emit_restore(struct cursor *code, enum reg reg)
+static inline void emit_restore(struct cursor *code, enum x86_register reg)
 {
     emit_on_word(code, OPCODE_LOAD, reg, &context.spilled[reg]);
 }
 
-static inline void emit_constant(struct cursor *code, enum reg reg, uint64_t value)
+static inline void emit_constant(struct cursor *code, enum x86_register reg, uint64_t value)
 {
     bool wide = value > UINT32_MAX;
 
@@ -97,7 +96,7 @@ static inline void emit_constant(struct cursor *code, enum reg reg, uint64_t val
 static inline void emit_leave(struct cursor *code, uint32_t cause)
 {
     EMIT(code, "\xc7\x05"); /* mov dword [rip + ...], cause */
-    emit_distance(code, (uint8_t *)&DESK->cause - sizeof(cause));
+    emit_distance(code, (uint8_t *)&CONTROL->cause - sizeof(cause));
     emit_number(code, cause, sizeof(cause));
     emit_jump(code, switch_to_dispatcher);
 }

@@ -25,16 +25,16 @@ static void copy_immediate(const struct scanned *item)
 }
 
 /* No instruction with a memory operand uses these unless it names them. The prefix can stay. */
-static enum reg free_register(const struct scanned *item)
+static enum x86_register free_register(const struct scanned *item)
 {
-    enum reg reg = RDI;
+    enum x86_register reg = RDI;
 
     while (reg == reg_field(item) || reg == item->is.vvvv % 8)
         reg--;
     return reg + (item->is.rex & REX_B ? 8 : 0);
 }
 
-static void copy_through(struct writer *writer, const struct scanned *item, enum reg base)
+static void copy_through(struct writer *writer, const struct scanned *item, enum x86_register base)
 {
     writer_mark(writer);
     copy_head(item, MODRM_DISP8 | base % 8);
@@ -44,21 +44,21 @@ static void copy_through(struct writer *writer, const struct scanned *item, enum
 
 static void copy_relative(struct writer *writer, const struct scanned *item)
 {
-    const struct instruction *is = &item->is;
+    const struct x86_instruction *is = &item->is;
 
-    if (is->traits & TRAIT_LEA && !is->short_operand) {
-        bool wide = is->rex & REX_W && !is->short_address;
+    if (is->traits & X86_IS_LEA && !is->operand_16) {
+        bool wide = is->rex & REX_W && !is->address_32;
 
         emit_constant(HOT, reg_field(item) + (is->rex & REX_R ? 8 : 0),
                       wide ? item->target : (uint32_t)item->target);
-    } else if (item->target <= INT32_MAX && !(is->rex & REX_X) && is->length < DECODE_LENGTH_MAX) {
+    } else if (item->target <= INT32_MAX && !(is->rex & REX_X) && is->length < X86_LENGTH_MAX) {
         writer_mark(writer);
         copy_head(item, RSP);
         emit_byte(HOT, SIB_NO_REGISTER);
         emit_number(HOT, item->target, sizeof(int32_t));
         copy_immediate(item);
     } else {
-        enum reg base = free_register(item);
+        enum x86_register base = free_register(item);
 
         writer_spill(writer, base);
         emit_constant(HOT, base, item->target);
@@ -67,17 +67,18 @@ static void copy_relative(struct writer *writer, const struct scanned *item)
     }
 }
 
-void operand_apply(struct writer *writer, const struct scanned *item, uint8_t opcode, enum reg reg)
+void operand_apply(struct writer *writer, const struct scanned *item, uint8_t opcode,
+                   enum x86_register reg)
 {
-    const struct instruction *is = &item->is;
-    bool relative = is->traits & TRAIT_RELATIVE;
+    const struct x86_instruction *is = &item->is;
+    bool relative = is->traits & X86_RIP_RELATIVE;
 
     if (relative)
         emit_constant(HOT, reg, item->target);
     writer_mark(writer);
     if (is->segment)
         emit_byte(HOT, is->segment);
-    if (is->short_address)
+    if (is->address_32)
         emit_byte(HOT, PREFIX_ADDRESS_SIZE);
     emit_byte(HOT, REX | REX_W | (relative ? 0 : is->rex & (REX_X | REX_B)));
     emit_byte(HOT, opcode);
@@ -90,7 +91,7 @@ void operand_apply(struct writer *writer, const struct scanned *item, uint8_t op
 /* The real CPU may have more states than the one that is shown, and they would not fit. */
 static void copy_xsave(struct writer *writer, const struct scanned *item)
 {
-    const struct instruction *is = &item->is;
+    const struct x86_instruction *is = &item->is;
 
     writer_spill(writer, RSI);
     operand_apply(writer, item, OPCODE_LEA, RSI);
@@ -116,23 +117,23 @@ void operand_copy(struct writer *writer, const struct scanned *item)
 {
     unsigned traits = item->is.traits;
 
-    if (traits & TRAIT_IDLE)
+    if (traits & X86_IS_NOP)
         return;
-    if (traits & TRAIT_R11)
+    if (traits & X86_MAY_USE_R11)
         writer_lend_r11(writer, true);
 
     /* QEMU 7.2 spoils the flags at these unless they start one of its blocks, as after a jump. */
-    if (traits & TRAIT_SWAPS_PAIR)
+    if (traits & X86_IS_CMPXCHG8B)
         EMIT(HOT, "\xeb\x00"); /* jmp to the next instruction */
-    if (traits & TRAIT_EVEX && !(DESK->xsave_states & XSAVE_AVX_512)) {
+    if (traits & X86_IS_EVEX && !(CONTROL->xsave_states & XSAVE_AVX_512)) {
         writer_mark(writer);
         EMIT(HOT, "\x0f\x0b"); /* ud2 */
-    } else if (traits & TRAIT_XSAVE && DESK->leaf_count) {
+    } else if (traits & X86_IS_XSAVE && CONTROL->leaf_count) {
         copy_xsave(writer, item);
-    } else if (traits & TRAIT_RELATIVE) {
+    } else if (traits & X86_RIP_RELATIVE) {
         copy_relative(writer, item);
     } else {
-        if (traits & TRAIT_FAULTS)
+        if (traits & X86_MAY_FAULT)
             writer_mark(writer);
         emit_copy(HOT, item->bytes, item->is.length);
     }

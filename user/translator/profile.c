@@ -10,9 +10,9 @@ static uint64_t interval;
 
 uint32_t profile_add_block(struct scanned *const *items, size_t count)
 {
-    if (!DESK->profiles)
+    if (!CONTROL->profiles)
         return 0;
-    if (!DESK->follows_calls)
+    if (!CONTROL->follows_calls)
         region_need(REGION_RUNS, (stream_block_count() + 1) * sizeof(uint64_t));
     return stream_add_block(items, count);
 }
@@ -24,15 +24,15 @@ uint64_t *profile_counter(uint32_t index)
 
 void profile_take_back(const struct block *block, unsigned first)
 {
-    if (!DESK->profiles || first == block->count)
+    if (!CONTROL->profiles || first == block->count)
         return;
-    stream_put_runs(DESK->follows_calls ? stacks_cancel() : 0, block->index, first, -1);
+    stream_put_runs(CONTROL->follows_calls ? stacks_cancel() : 0, block->index, first, -1);
 }
 
 /* This needs no frame: where calls are followed, a block is counted before any of it runs. */
 void profile_add_start(const struct block *block, unsigned count)
 {
-    if (!DESK->profiles || !count)
+    if (!CONTROL->profiles || !count)
         return;
     stream_put_runs(0, block->index, 0, 1);
     stream_put_runs(0, block->index, count, -1);
@@ -40,7 +40,7 @@ void profile_add_start(const struct block *block, unsigned count)
 
 static void drain(void)
 {
-    if (DESK->follows_calls) {
+    if (CONTROL->follows_calls) {
         frames_drain();
         return;
     }
@@ -53,41 +53,41 @@ static void drain(void)
 
 static void finish_step(const struct block *stepped)
 {
-    if (stepped && DESK->step_failed)
+    if (stepped && CONTROL->step_failed)
         profile_take_back(stepped, stepped->count - 1);
-    if (stepped && DESK->follows_calls)
-        stacks_stop(DESK->stepped_rip, DESK->stepped_rsp, STACKS_NO_SYSTEM_CALL);
+    if (stepped && CONTROL->follows_calls)
+        stacks_stop(CONTROL->stepped_rip, CONTROL->stepped_rsp, STACKS_NO_SYSTEM_CALL);
 }
 
 /* What ran so far is described while its addresses still mean the old code. */
 static void follow_replacement(void)
 {
     drain();
-    stream_set_space(DESK->space);
-    if (DESK->follows_calls)
-        frames_forget(DESK->replaced.start, DESK->replaced.end);
+    stream_set_space(CONTROL->space);
+    if (CONTROL->follows_calls)
+        frames_forget(CONTROL->replaced.start, CONTROL->replaced.end);
 }
 
 void profile_enter(const struct block *stepped)
 {
-    if (!DESK->profiles)
+    if (!CONTROL->profiles)
         return;
     finish_step(stepped);
-    if (DESK->space != stream_space())
+    if (CONTROL->space != stream_space())
         follow_replacement();
-    if (DESK->interval != interval) {
+    if (CONTROL->interval != interval) {
         drain();
-        interval = DESK->interval;
+        interval = CONTROL->interval;
         stream_set_interval(interval);
     }
-    if (DESK->follows_calls)
-        stacks_resume(DESK->rip, context.registers[RSP], context.registers[RDX]);
+    if (CONTROL->follows_calls)
+        stacks_resume(CONTROL->rip, context.registers[RSP], context.registers[RDX]);
 }
 
 void profile_stop(enum request request)
 {
-    if (DESK->follows_calls && !(request == REQUEST_STEP && DESK->step_tallies))
-        stacks_stop(DESK->rip, context.registers[RSP],
+    if (CONTROL->follows_calls && !(request == REQUEST_STEP && CONTROL->step_tallies))
+        stacks_stop(CONTROL->rip, context.registers[RSP],
                     request == REQUEST_SYSCALL ? context.registers[RAX] : STACKS_NO_SYSTEM_CALL);
 }
 

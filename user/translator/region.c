@@ -15,7 +15,7 @@ void region_need(enum region region, size_t size_bytes)
     if (size_bytes <= had_bytes)
         return;
     size_bytes = align_up(MAX(size_bytes, had_bytes + had_bytes / 4), STEP_BYTES);
-    DESK->range = (struct translator_range){ vaddr + had_bytes, vaddr + size_bytes };
+    CONTROL->range = (struct translator_range){ vaddr + had_bytes, vaddr + size_bytes };
     context_ask(size_bytes <= GIB ? REQUEST_ZEROS : REQUEST_QUIT);
     lengths_bytes[region] = size_bytes;
 }

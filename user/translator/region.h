@@ -6,7 +6,7 @@
 /* Each has a GiB of addresses. The cache can reach the first by a 32-bit distance. */
 enum region {
     REGION_RUNS,
-    REGION_BEQUEST, /* at TRANSLATOR_BEQUEST_VADDR */
+    REGION_INHERITED_STACK, /* at TRANSLATOR_BEQUEST_VADDR */
     REGION_BLOCKS,
     REGION_LENGTHS,
     REGION_OUTPUT,

@@ -18,7 +18,7 @@ static bool fetch_at_edge(struct scan *scan, struct scanned *item, size_t left_b
 {
     bytes_clear(item->bytes, sizeof(item->bytes));
     bytes_copy(item->bytes, (const void *)item->rip, left_bytes);
-    decode(&item->is, item->bytes);
+    x86_decode(&item->is, item->bytes);
     if (item->is.length <= left_bytes)
         return true;
 
@@ -30,7 +30,7 @@ static bool fetch_at_edge(struct scan *scan, struct scanned *item, size_t left_b
     scan->changeable |= next->changeable;
     next->straddled = true;
     __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-    decode(&item->is, item->bytes);
+    x86_decode(&item->is, item->bytes);
     return true;
 }
 
@@ -41,13 +41,14 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     item->rip = scan->page->vaddr + offset;
     if (PAGE_BYTES - offset >= sizeof(item->bytes)) {
         __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-        decode(&item->is, item->bytes);
+        x86_decode(&item->is, item->bytes);
     } else if (!fetch_at_edge(scan, item, PAGE_BYTES - offset)) {
         return NULL;
     }
-    if (item->is.traits & TRAIT_READS_TSC && DESK->virtual_tsc)
-        item->is.flow = item->is.modrm_at ? FLOW_RDTSCP : FLOW_RDTSC;
-    item->target = scanned_end(item) + item->is.distance;
+    if ((item->is.flow == X86_FLOW_RDTSC || item->is.flow == X86_FLOW_RDTSCP) &&
+        !CONTROL->virtual_tsc)
+        item->is.flow = X86_FLOW_NEXT;
+    item->target = scanned_end(item) + item->is.displacement;
     item->shared_call = 0;
     add(scan->decoded, offset);
     scan->places[offset] = scan->count++;
@@ -81,17 +82,17 @@ static uint32_t find_call(const struct scan *scan, const struct scanned *item)
 static bool follow(struct scan *scan, struct scanned *item)
 {
     switch (item->is.flow) {
-    case FLOW_NEXT:
+    case X86_FLOW_NEXT:
         return true;
-    case FLOW_CONDITIONAL:
-    case FLOW_LOOP:
+    case X86_FLOW_CONDITIONAL:
+    case X86_FLOW_LOOP:
         want(scan, item->target);
         return !is_translated(scan, scanned_end(item));
-    case FLOW_JUMP:
+    case X86_FLOW_JUMP:
         want(scan, item->target);
         return false;
-    case FLOW_CALL:
-    case FLOW_INDIRECT_CALL:
+    case X86_FLOW_CALL:
+    case X86_FLOW_INDIRECT_CALL:
         item->shared_call = find_call(scan, item);
         return !item->shared_call;
     default:

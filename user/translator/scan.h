@@ -7,8 +7,8 @@
 #include "user/translator/cache.h"
 
 struct scanned {
-    struct instruction is;
-    uint8_t bytes[DECODE_READ_BYTES];
+    struct x86_instruction is;
+    uint8_t bytes[X86_DECODE_READ_BYTES];
     uint64_t rip;
     uint64_t target;      /* of a direct branch, or the address of a relative operand */
     uint32_t shared_call; /* for a CALL that has been translated already: that code */

@@ -32,7 +32,7 @@ struct thread {
 };
 
 /* A thread's stack at a system call that may start a child, with the top level first. */
-struct bequest {
+struct inherited_stack {
     uint64_t rip, rsp, count;
     struct {
         struct level level;
@@ -40,9 +40,9 @@ struct bequest {
     } items[];
 };
 
-#define BEQUEST ((struct bequest *)region_start(REGION_BEQUEST))
-#define BEQUEST_ITEMS_MAX                                                                          \
-    ((TRANSLATOR_BEQUEST_BYTES - sizeof(struct bequest)) / sizeof(*BEQUEST->items))
+#define INHERITED_STACK ((struct inherited_stack *)region_start(REGION_INHERITED_STACK))
+#define INHERITED_STACK_ITEMS_MAX                                                                  \
+    ((TRANSLATOR_BEQUEST_BYTES - sizeof(struct inherited_stack)) / sizeof(*INHERITED_STACK->items))
 
 #define LEVELS ((struct level *)region_start(REGION_LEVELS))
 #define PAIRS  ((struct pair *)region_start(REGION_PAIRS))
@@ -162,19 +162,19 @@ static void follow_jump(uint64_t rip, uint64_t rsp)
         return;
 
     /* Conditional tail calls are rare, and a frame for each `if` of a leaf would be too many. */
-    if (last->last_flow == FLOW_CONDITIONAL && rip - end < PAGE_BYTES)
+    if (last->last_flow == X86_FLOW_CONDITIONAL && rip - end < PAGE_BYTES)
         return;
     level->frame = frames_jump(level->frame, end - 1, rip);
 }
 
-static bool jumps(enum flow flow)
+static bool jumps(enum x86_flow flow)
 {
-    return flow == FLOW_CONDITIONAL || flow == FLOW_JUMP || flow == FLOW_INDIRECT_JUMP;
+    return flow == X86_FLOW_CONDITIONAL || flow == X86_FLOW_JUMP || flow == X86_FLOW_INDIRECT_JUMP;
 }
 
-static bool calls(enum flow flow)
+static bool calls(enum x86_flow flow)
 {
-    return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
+    return flow == X86_FLOW_CALL || flow == X86_FLOW_INDIRECT_CALL;
 }
 
 /* The last block's branch has led there. */
@@ -182,9 +182,9 @@ static void follow(uint64_t rip, uint64_t rsp)
 {
     if (calls(last->last_flow))
         follow_call(rip, rsp);
-    else if (last->last_flow == FLOW_RETURN)
+    else if (last->last_flow == X86_FLOW_RETURN)
         follow_return(rip, rsp);
-    else if (last->last_flow == FLOW_INDIRECT_JUMP && !holds(top(), rsp))
+    else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && !holds(top(), rsp))
         unwind(rsp);
     else if (jumps(last->last_flow))
         follow_jump(rip, rsp);
@@ -237,7 +237,7 @@ static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row
     if (calls(from->last_flow))
         return pair_after_call(from, row);
     follow(BLOCKS[row->index].rip, row->rsp);
-    if (from->last_flow == FLOW_RETURN && call && call <= frames_pair_count() &&
+    if (from->last_flow == X86_FLOW_RETURN && call && call <= frames_pair_count() &&
         calls(PAIRS[call].last_flow))
         return find_successor(&PAIRS[call].successors[1], row->index);
     return find_successor(&from->successors[row->index % 2], row->index);
@@ -245,7 +245,7 @@ static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row
 
 static inline uint32_t pair_after(struct pair *from, const struct trace_row *row)
 {
-    if (from->last_flow >= FLOW_CALL)
+    if (from->last_flow >= X86_FLOW_CALL)
         return pair_after_branch(from, row);
 
     /* The level stays, and a block that falls through is followed by the next that was made. */
@@ -288,24 +288,28 @@ static void bequeath(void)
 {
     uint32_t i = thread->top;
 
-    *BEQUEST = (struct bequest){ thread->rip, thread->rsp, 0 };
-    for (; i && BEQUEST->count < BEQUEST_ITEMS_MAX; i = LEVELS[i].below, BEQUEST->count++) {
-        BEQUEST->items[BEQUEST->count].level = LEVELS[i];
-        BEQUEST->items[BEQUEST->count].call = frames_call(LEVELS[i].frame);
+    *INHERITED_STACK = (struct inherited_stack){ thread->rip, thread->rsp, 0 };
+    for (; i && INHERITED_STACK->count < INHERITED_STACK_ITEMS_MAX;
+         i = LEVELS[i].below, INHERITED_STACK->count++) {
+        INHERITED_STACK->items[INHERITED_STACK->count].level = LEVELS[i];
+        INHERITED_STACK->items[INHERITED_STACK->count].call = frames_call(LEVELS[i].frame);
     }
 }
 
 /* A child that starts where its parent stopped has the parent's callers. */
 static void inherit(uint64_t rip, uint64_t rsp)
 {
-    for (size_t i = BEQUEST->rip == rip && BEQUEST->rsp == rsp ? BEQUEST->count : 0; i--;) {
-        const struct level *level = &BEQUEST->items[i].level;
-        struct call call = BEQUEST->items[i].call;
+    for (size_t i = INHERITED_STACK->rip == rip && INHERITED_STACK->rsp == rsp
+                        ? INHERITED_STACK->count
+                        : 0;
+         i--;) {
+        const struct level *level = &INHERITED_STACK->items[i].level;
+        struct call call = INHERITED_STACK->items[i].call;
 
         call.kind = level->kind;
         if (call.kind == PROFILE_FRAME_THREAD)
             top()->rsp = level->rsp;
-        else if (i == BEQUEST->count - 1)
+        else if (i == INHERITED_STACK->count - 1)
             lose_track(PROFILE_GAP_TOO_DEEP, level->rsp);
         else if (call.kind == PROFILE_FRAME_GAP)
             lose_track(call.site, level->rsp);
@@ -356,12 +360,12 @@ void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx)
 {
     region_need(REGION_TRACE, (PROFILE_TRACED_INSTRUCTIONS + UNCHECKED_INSTRUCTIONS_MAX) *
                                   sizeof(struct trace_row));
-    region_need(REGION_BEQUEST, TRANSLATOR_BEQUEST_BYTES);
-    region_need(REGION_THREADS, (DESK->thread_number + 1) * sizeof(*thread));
+    region_need(REGION_INHERITED_STACK, TRANSLATOR_BEQUEST_BYTES);
+    region_need(REGION_THREADS, (CONTROL->thread_number + 1) * sizeof(*thread));
     context.trace = (uintptr_t)region_start(REGION_TRACE);
-    thread = (struct thread *)region_start(REGION_THREADS) + DESK->thread_number;
+    thread = (struct thread *)region_start(REGION_THREADS) + CONTROL->thread_number;
     if (!thread->top) {
-        push(frames_enter(0, (struct call){ PROFILE_FRAME_THREAD, DESK->thread_id, 0 }, 0),
+        push(frames_enter(0, (struct call){ PROFILE_FRAME_THREAD, CONTROL->thread_id, 0 }, 0),
              PROFILE_FRAME_THREAD, rsp, 0);
         inherit(rip, rsp);
     } else if (rsp != thread->rsp) {

@@ -13,5 +13,5 @@ uint32_t stacks_cancel(void);
 #define STACKS_NO_SYSTEM_CALL UINT64_MAX
 void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call);
 
-/* The desk's thread goes on from there. */
+/* The control block's thread goes on from there. */
 void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx);

@@ -25,8 +25,8 @@ void stream_flush(void)
 {
     if (!stream.size_bytes)
         return;
-    DESK->range.start = (uintptr_t)region_start(REGION_OUTPUT);
-    DESK->range.end = DESK->range.start + stream.size_bytes;
+    CONTROL->range.start = (uintptr_t)region_start(REGION_OUTPUT);
+    CONTROL->range.end = CONTROL->range.start + stream.size_bytes;
     context_ask(REQUEST_OUTPUT);
     stream.size_bytes = 0;
     stream.has_flushed = true;
@@ -41,7 +41,7 @@ static void make_room(void)
     if (stream.size_bytes)
         return;
     put_number(PROFILE_IMAGE);
-    put_number(DESK->image);
+    put_number(CONTROL->image);
     put_number(!stream.has_flushed);
     put_number(PROFILE_INTERVAL);
     put_number((int64_t)stream.interval);
@@ -69,7 +69,7 @@ void stream_set_space(uint32_t space)
 
 uint32_t stream_space(void)
 {
-    return stream.later_space ? stream.later_space : DESK->image;
+    return stream.later_space ? stream.later_space : CONTROL->image;
 }
 
 uint32_t stream_add_block(struct scanned *const *items, size_t count)
@@ -88,8 +88,8 @@ uint32_t stream_add_block(struct scanned *const *items, size_t count)
     };
     for (size_t i = 0; i < count; i++)
         lengths[i] = items[i]->is.length |
-                     (items[i]->is.traits & TRAIT_BRANCH ? PROFILE_BRANCH : 0) |
-                     (items[i]->is.traits & TRAIT_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
+                     (items[i]->is.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
+                     (items[i]->is.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
     stream.lengths_bytes += count;
     return stream.block_count++;
 }

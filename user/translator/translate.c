@@ -18,14 +18,14 @@ struct stretch {
     struct scanned *const *items;
     size_t count; /* 0 after a CALL whose next instruction is not in the run */
     uint64_t rip, end_rip;
-    enum flow flow;     /* of the last */
+    enum x86_flow flow; /* of the last */
     enum entry reached; /* by the prologue before it, or ENTRY_PLAIN */
     bool adjoins;       /* the next block of the run starts at `end_rip` */
 };
 
 static struct stretch cut(struct scan *scan, size_t first, uint64_t rip, enum entry reached)
 {
-    struct stretch stretch = { &scan->in_order[first], 0, rip, rip, FLOW_NEXT, reached, false };
+    struct stretch stretch = { &scan->in_order[first], 0, rip, rip, X86_FLOW_NEXT, reached, false };
 
     for (bool ends = false;;) {
         stretch.adjoins = first + stretch.count < scan->count &&
@@ -39,14 +39,14 @@ static struct stretch cut(struct scan *scan, size_t first, uint64_t rip, enum en
         stretch.flow = item->is.flow;
 
         /* A store may change the instruction after it. */
-        ends = stretch.flow != FLOW_NEXT || stretch.count == BLOCK_INSTRUCTIONS_MAX ||
-               (scan->changeable && item->is.traits & TRAIT_STORES);
+        ends = stretch.flow != X86_FLOW_NEXT || stretch.count == BLOCK_INSTRUCTIONS_MAX ||
+               (scan->changeable && item->is.traits & X86_MAY_STORE);
     }
 }
 
 static bool falls_through(const struct stretch *stretch)
 {
-    return stretch->flow <= FLOW_LOOP;
+    return stretch->flow <= X86_FLOW_LOOP;
 }
 
 static bool leads_ahead(struct writer *writer, const struct stretch *stretch, uint64_t rip)
@@ -55,21 +55,21 @@ static bool leads_ahead(struct writer *writer, const struct stretch *stretch, ui
 }
 
 /*
- * A block looks at the fuel if it can jump backwards or out of its run, or if it follows a
+ * A block looks at the budget if it can jump backwards or out of its run, or if it follows a
  * prologue. The second is put off where the block leads straight to another prologue, in an order
  * that has no cycle: returned, called, jumped.
  */
 static bool needs_check(struct writer *writer, const struct stretch *stretch)
 {
-    enum flow flow = stretch->flow;
-    bool jumps = flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL;
+    enum x86_flow flow = stretch->flow;
+    bool jumps = flow == X86_FLOW_INDIRECT_JUMP || flow == X86_FLOW_INDIRECT_CALL;
 
-    if (writer->steps || flow >= FLOW_SYSCALL)
+    if (writer->steps || flow >= X86_FLOW_SYSCALL)
         return false;
     if (stretch->reached == ENTRY_JUMPED || (stretch->reached == ENTRY_CALLED && !jumps) ||
-        (stretch->reached == ENTRY_RETURNED && !jumps && flow != FLOW_CALL))
+        (stretch->reached == ENTRY_RETURNED && !jumps && flow != X86_FLOW_CALL))
         return true;
-    if (flow >= FLOW_CONDITIONAL && flow <= FLOW_JUMP &&
+    if (flow >= X86_FLOW_CONDITIONAL && flow <= X86_FLOW_JUMP &&
         !leads_ahead(writer, stretch, stretch->items[stretch->count - 1]->target))
         return true;
     return falls_through(stretch) && !stretch->adjoins &&
@@ -91,9 +91,9 @@ static size_t find_trait(const struct stretch *stretch, unsigned trait)
  */
 static size_t find_free_flags(const struct stretch *stretch)
 {
-    size_t i = find_trait(stretch, TRAIT_RESETS);
+    size_t i = find_trait(stretch, X86_KILLS_FLAGS);
 
-    return i < stretch->count ? i : find_trait(stretch, TRAIT_COMPARES);
+    return i < stretch->count ? i : find_trait(stretch, X86_COMPARES_MEMORY);
 }
 
 static void write_increment(uint64_t *word, bool flags_free)
@@ -122,7 +122,7 @@ static void write_trace_row(uint32_t index)
     emit_restore(HOT, R10);
 }
 
-/* The distance of the branch that is taken when the fuel has run out. */
+/* The distance of the branch that is taken when the budget has run out. */
 static void aim_at_refill(struct writer *writer)
 {
     writer->block->check = writer->block->point_count;
@@ -147,18 +147,19 @@ static void write_count(struct writer *writer, bool checks, bool flags_free)
 {
     struct block *block = writer->block;
     bool branches = block->last_tallies & BIT(TALLY_BRANCHES);
-    uint64_t cost = FIELD_PREP(FUEL_INSTRUCTIONS, block->count) + branches;
+    uint64_t cost = FIELD_PREP(BUDGET_INSTRUCTIONS, block->count) + branches;
 
     writer_lend_r11(writer, false);
     if (checks && !flags_free)
         write_check_without_flags(writer);
     if (!cost)
         return;
-    if (DESK->counts_conditionals && branches && !(block->last_tallies & BIT(TALLY_CONDITIONALS)))
+    if (CONTROL->counts_conditionals && branches &&
+        !(block->last_tallies & BIT(TALLY_CONDITIONALS)))
         write_increment(&context.unconditionals, flags_free);
-    if (DESK->follows_calls)
+    if (CONTROL->follows_calls)
         write_trace_row(block->index);
-    else if (DESK->profiles)
+    else if (CONTROL->profiles)
         write_increment(profile_counter(block->index), flags_free);
     writer->point.counted = true;
     if (flags_free)
@@ -175,7 +176,7 @@ static void write_count(struct writer *writer, bool checks, bool flags_free)
 /* Compares the program's bytes with those that were translated. The flags wait in AX. */
 static void write_comparison(const struct writer *writer, const struct stretch *stretch)
 {
-    uint8_t bytes[BLOCK_INSTRUCTIONS_MAX * DECODE_LENGTH_MAX + EMIT_EXCESS_BYTES];
+    uint8_t bytes[BLOCK_INSTRUCTIONS_MAX * X86_LENGTH_MAX + EMIT_EXCESS_BYTES];
     struct cursor copy = { bytes, NULL };
     size_t size_bytes = stretch->end_rip - stretch->rip;
     size_t unit = size_bytes < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
@@ -213,7 +214,7 @@ static struct block *new_block(uint64_t rip, enum entry entry)
 
 static void describe(struct block *block, const struct stretch *stretch)
 {
-    const struct instruction *last = &stretch->items[stretch->count - 1]->is;
+    const struct x86_instruction *last = &stretch->items[stretch->count - 1]->is;
 
     block->index = profile_add_block(stretch->items, stretch->count);
     block->count = stretch->count;
@@ -221,8 +222,8 @@ static void describe(struct block *block, const struct stretch *stretch)
     block->last_flow = last->flow;
     block->last_length = last->length;
     block->last_tallies = BIT(TALLY_INSTRUCTIONS) |
-                          (last->traits & TRAIT_BRANCH ? BIT(TALLY_BRANCHES) : 0) |
-                          (last->traits & TRAIT_CONDITIONAL ? BIT(TALLY_CONDITIONALS) : 0);
+                          (last->traits & X86_IS_BRANCH ? BIT(TALLY_BRANCHES) : 0) |
+                          (last->traits & X86_IS_CONDITIONAL ? BIT(TALLY_CONDITIONALS) : 0);
 }
 
 /* One past the last instruction that needs the program's R11. */
@@ -230,7 +231,7 @@ static size_t find_r11_end(const struct stretch *stretch)
 {
     size_t end = stretch->count;
 
-    while (end && !(stretch->items[end - 1]->is.traits & TRAIT_R11))
+    while (end && !(stretch->items[end - 1]->is.traits & X86_MAY_USE_R11))
         end--;
     return end;
 }
@@ -239,7 +240,7 @@ static size_t find_r11_end(const struct stretch *stretch)
 static void write_special(struct writer *writer, const struct scanned *item)
 {
     writer_lend_r11(writer, false);
-    if (item->is.flow == FLOW_POPF) {
+    if (item->is.flow == X86_FLOW_POPF) {
         writer_spill(writer, RCX);
         writer_mark(writer);
         EMIT(HOT, "\x48\x8b\x0c\x24"); /* mov rcx, [rsp] */
@@ -252,8 +253,8 @@ static void write_special(struct writer *writer, const struct scanned *item)
 static uint8_t *write_instructions(struct writer *writer, const struct stretch *stretch)
 {
     bool checks = needs_check(writer, stretch);
-    bool wants_flags = checks || DESK->counts_conditionals || DESK->profiles;
-    size_t counts_at = wants_flags && !writer->steps && !DESK->follows_calls
+    bool wants_flags = checks || CONTROL->counts_conditionals || CONTROL->profiles;
+    size_t counts_at = wants_flags && !writer->steps && !CONTROL->follows_calls
                            ? find_free_flags(stretch)
                            : stretch->count;
     size_t r11_end = find_r11_end(stretch);
@@ -265,15 +266,15 @@ static uint8_t *write_instructions(struct writer *writer, const struct stretch *
 
         writer->point.index = i;
         writer->point.rip_offset = item->rip - stretch->rip;
-        if (i == counts_at && item->is.traits & TRAIT_COMPARES)
+        if (i == counts_at && item->is.traits & X86_COMPARES_MEMORY)
             operand_copy(writer, item);
         if (i == counts_at)
             write_count(writer, checks, true);
-        if (item->is.flow >= FLOW_SYSCALL || writer->block->entry == ENTRY_TRAPPED) {
+        if (item->is.flow >= X86_FLOW_SYSCALL || writer->block->entry == ENTRY_TRAPPED) {
             write_special(writer, item);
             return NULL;
         }
-        if (item->is.flow != FLOW_NEXT) {
+        if (item->is.flow != X86_FLOW_NEXT) {
             writer_lend_r11(writer, false);
             return branch_write(writer, item);
         }

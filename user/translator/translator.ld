@@ -1,4 +1,4 @@
-/* A flat, read-only image at TRANSLATOR_IMAGE_VADDR. Its variables follow the desk. */
+/* A flat, read-only image at TRANSLATOR_IMAGE_VADDR. Its variables follow the control block. */
 SECTIONS {
     . = 0x200000000000;
     .text : { KEEP(*(.entry)) *(.text .text.* .rodata .rodata.* .data.rel.ro*) }

@@ -34,29 +34,29 @@ static inline void writer_mark(struct writer *writer)
     block->points[block->point_count++] = writer->point;
 }
 
-static inline void writer_spill(struct writer *writer, enum reg reg)
+static inline void writer_spill(struct writer *writer, enum x86_register reg)
 {
     emit_spill(HOT, reg);
     writer->point.spilled |= BIT(reg);
 }
 
-static inline void writer_restore(struct writer *writer, enum reg reg)
+static inline void writer_restore(struct writer *writer, enum x86_register reg)
 {
     emit_restore(HOT, reg);
     writer->point.spilled &= ~BIT(reg);
 }
 
-/* Gives R11 to the program, or back to the fuel. */
+/* Gives R11 to the program, or back to the budget. */
 static inline void writer_lend_r11(struct writer *writer, bool lent)
 {
     if (lent == !(writer->point.spilled & BIT(R11)))
         return;
     if (lent) {
-        emit_on_word(HOT, OPCODE_STORE, R11, &context.fuel);
+        emit_on_word(HOT, OPCODE_STORE, R11, &context.budget);
         writer_restore(writer, R11);
     } else {
         writer_spill(writer, R11);
-        emit_on_word(HOT, OPCODE_LOAD, R11, &context.fuel);
+        emit_on_word(HOT, OPCODE_LOAD, R11, &context.budget);
     }
 }
 
@@ -64,7 +64,8 @@ static inline void writer_lend_r11(struct writer *writer, bool lent)
 void operand_copy(struct writer *writer, const struct scanned *item);
 
 /* Applies OPCODE_LOAD or OPCODE_LEA to the instruction's operand, into a register below R8. */
-void operand_apply(struct writer *writer, const struct scanned *item, uint8_t opcode, enum reg reg);
+void operand_apply(struct writer *writer, const struct scanned *item, uint8_t opcode,
+                   enum x86_register reg);
 
 /* branch.c: the instruction that ends a block. Returns the code of a CALL that will come back. */
 uint8_t *branch_write(struct writer *writer, const struct scanned *item);

@@ -1,9 +1,5 @@
 /* Intel SDM vol. 2, chapter 2 and appendix A. tests/unit/decode_test.c compares it with Zydis. */
-#include "user/translator/decode.h"
-
-#define MOD_REGISTER 3
-#define RM_SIB       4
-#define RM_NO_BASE   5
+#include "lib/x86/decode.h"
 
 /* What follows an opcode, and what is known of it. */
 #define M     BIT(0) /* a ModRM byte */
@@ -98,52 +94,41 @@ static const uint16_t two_byte[256] = {
 };
 /* clang-format on */
 
-enum map {
-    MAP_ONE_BYTE,
-    MAP_0F,
-    MAP_0F38,
-    MAP_0F3A,
-    MAP_HALF_FLOAT = 5,
-    MAP_HALF_FLOAT_2
-};
-
 struct decoder {
-    struct instruction *out;
+    struct x86_instruction *out;
     const uint8_t *bytes;
     unsigned at;
-    enum map map;
     unsigned form;
-    uint8_t repeat; /* the last F2 or F3 */
-    bool lock, vex;
+    bool lock;
     unsigned reg;   /* ModRM's field, without REX.R */
     bool in_memory; /* ModRM names a memory operand */
 };
 
 static void read_prefixes(struct decoder *decoder)
 {
-    struct instruction *out = decoder->out;
+    struct x86_instruction *out = decoder->out;
 
-    for (; decoder->at < DECODE_LENGTH_MAX; decoder->at++) {
+    for (; decoder->at < X86_LENGTH_MAX; decoder->at++) {
         uint8_t byte = decoder->bytes[decoder->at];
 
         switch (byte) {
         case 0x40 ... 0x4f:
             out->rex = byte & BITS(3, 0);
             continue;
-        case 0x64 ... 0x65:
+        case PREFIX_FS ... PREFIX_GS:
             out->segment = byte;
             break;
-        case 0x66:
-            out->short_operand = true;
+        case PREFIX_OPERAND_SIZE:
+            out->operand_16 = true;
             break;
         case PREFIX_ADDRESS_SIZE:
-            out->short_address = true;
+            out->address_32 = true;
             break;
-        case 0xf0:
+        case PREFIX_LOCK:
             decoder->lock = true;
             break;
-        case 0xf2 ... 0xf3:
-            decoder->repeat = byte;
+        case PREFIX_REPNE ... PREFIX_REP:
+            out->repeat = byte;
             break;
         case 0x26:
         case 0x2e:
@@ -160,41 +145,43 @@ static void read_prefixes(struct decoder *decoder)
 /* C5, C4 or 62. R, X, B and vvvv are stored inverted. */
 static void read_vex(struct decoder *decoder, uint8_t escape)
 {
-    struct instruction *out = decoder->out;
+    struct x86_instruction *out = decoder->out;
     uint8_t first = decoder->bytes[decoder->at], second = decoder->bytes[decoder->at + 1];
     unsigned rxb = FIELD_GET(BITS(7, 5), ~first);
 
-    decoder->vex = true;
+    out->vex = true;
     if (escape == 0xc5) {
-        decoder->map = MAP_0F;
+        out->map = X86_MAP_0F;
         decoder->at += 1;
         out->rex = rxb & REX_R;
         out->vvvv = FIELD_GET(BITS(6, 3), ~first);
         return;
     }
-    decoder->map = first & (escape == 0xc4 ? BITS(4, 0) : BITS(3, 0));
+    out->map = first & (escape == 0xc4 ? BITS(4, 0) : BITS(3, 0));
     decoder->at += escape == 0xc4 ? 2 : 3;
     out->rex = rxb | (second & BIT(7) ? REX_W : 0);
     out->vvvv = FIELD_GET(BITS(6, 3), ~second);
-    out->traits |= escape == 0xc4 ? 0 : TRAIT_EVEX;
+    out->traits |= escape == 0xc4 ? 0 : X86_IS_EVEX;
 }
 
-static unsigned form_of(const struct decoder *decoder, uint8_t opcode)
+static unsigned form_of(const struct x86_instruction *out)
 {
-    switch (decoder->map) {
-    case MAP_ONE_BYTE:
-        return decoder->vex ? ODD : one_byte[opcode];
-    case MAP_0F:
-        if (decoder->vex && !(two_byte[opcode] & M) && opcode != 0x77)
+    uint8_t opcode = out->opcode;
+
+    switch (out->map) {
+    case X86_MAP_ONE_BYTE:
+        return out->vex ? ODD : one_byte[opcode];
+    case X86_MAP_0F:
+        if (out->vex && !(two_byte[opcode] & M) && opcode != 0x77)
             return ODD;
-        return two_byte[opcode] & (decoder->vex ? ~SAFE : UINT64_MAX);
-    case MAP_0F38:
+        return two_byte[opcode] & (out->vex ? ~SAFE : UINT64_MAX);
+    case X86_MAP_0F38:
         return M | (opcode < 0x7a || (opcode >= 0x83 && opcode < 0xd8) ? VEC : 0) |
                (opcode == 0xf8 ? STORE : 0);
-    case MAP_0F3A:
+    case X86_MAP_0F3A:
         return M | I8 | (opcode < 0x14 || (opcode > 0x22 && opcode < 0xf0) ? VEC : 0);
-    case MAP_HALF_FLOAT:
-    case MAP_HALF_FLOAT_2:
+    case X86_MAP_5:
+    case X86_MAP_6:
         return M;
     default:
         return ODD;
@@ -203,21 +190,22 @@ static unsigned form_of(const struct decoder *decoder, uint8_t opcode)
 
 static void read_opcode(struct decoder *decoder)
 {
+    struct x86_instruction *out = decoder->out;
     const uint8_t *bytes = decoder->bytes;
     uint8_t opcode = bytes[decoder->at++];
 
     if (opcode == 0x0f) {
         uint8_t next = bytes[decoder->at];
 
-        decoder->map = next == 0x38 ? MAP_0F38 : next == 0x3a ? MAP_0F3A : MAP_0F;
-        decoder->at += decoder->map != MAP_0F;
+        out->map = next == 0x38 ? X86_MAP_0F38 : next == 0x3a ? X86_MAP_0F3A : X86_MAP_0F;
+        decoder->at += out->map != X86_MAP_0F;
         opcode = bytes[decoder->at++];
     } else if (opcode == 0xc4 || opcode == 0xc5 || opcode == 0x62) {
         read_vex(decoder, opcode);
         opcode = bytes[decoder->at++];
     }
-    decoder->out->opcode = opcode;
-    decoder->form = form_of(decoder, opcode);
+    out->opcode = opcode;
+    decoder->form = form_of(out);
 }
 
 static int32_t signed_at(const uint8_t *bytes, unsigned size_bytes)
@@ -235,7 +223,7 @@ static bool is_r11(unsigned field, bool extended)
 
 static void read_operand(struct decoder *decoder)
 {
-    struct instruction *out = decoder->out;
+    struct x86_instruction *out = decoder->out;
     uint8_t modrm = decoder->bytes[decoder->at];
     unsigned mod = FIELD_GET(MODRM_MOD, modrm), base = FIELD_GET(MODRM_RM, modrm);
     bool general = !(decoder->form & VEC);
@@ -249,70 +237,74 @@ static void read_operand(struct decoder *decoder)
     if (decoder->in_memory && base == RM_SIB) {
         uint8_t sib = decoder->bytes[decoder->at++];
 
-        r11 |= is_r11(FIELD_GET(MODRM_REG, sib), out->rex & REX_X);
-        base = FIELD_GET(MODRM_RM, sib);
-    } else if (mod == 0 && base == RM_NO_BASE) {
-        out->traits |= TRAIT_RELATIVE;
-        out->distance = signed_at(decoder->bytes + decoder->at, sizeof(int32_t));
+        r11 |= is_r11(FIELD_GET(SIB_INDEX, sib), out->rex & REX_X);
+        base = FIELD_GET(SIB_BASE, sib);
+    } else if (mod == MOD_NO_DISP && base == RM_NO_BASE) {
+        out->traits |= X86_RIP_RELATIVE;
+        out->displacement = signed_at(decoder->bytes + decoder->at, sizeof(int32_t));
     }
     r11 |= (general || decoder->in_memory) && is_r11(base, out->rex & REX_B);
-    out->traits |= r11 ? TRAIT_R11 : 0;
-    decoder->at += mod == 1 ? 1 : mod == 2 || (mod == 0 && base == RM_NO_BASE) ? 4 : 0;
+    out->traits |= r11 ? X86_MAY_USE_R11 : 0;
+    if (mod == MOD_DISP8)
+        decoder->at += sizeof(int8_t);
+    else if (mod == MOD_DISP32 || (mod == MOD_NO_DISP && base == RM_NO_BASE))
+        decoder->at += sizeof(int32_t);
     out->operand_bytes = decoder->at - out->modrm_at;
 }
 
 /* Opcodes whose meaning depends on more than the table knows. */
 static void refine_one_byte(struct decoder *decoder)
 {
-    static const uint8_t group_5[8] = {
-        [2] = FLOW_INDIRECT_CALL, [3] = FLOW_ODD, [4] = FLOW_INDIRECT_JUMP, [5] = FLOW_ODD
-    };
-    struct instruction *out = decoder->out;
+    static const uint8_t group_5[8] = { [2] = X86_FLOW_INDIRECT_CALL,
+                                        [3] = X86_FLOW_OTHER,
+                                        [4] = X86_FLOW_INDIRECT_JUMP,
+                                        [5] = X86_FLOW_OTHER };
+    struct x86_instruction *out = decoder->out;
     unsigned reg = decoder->reg;
 
     switch (out->opcode) {
     case 0x70 ... 0x7f:
-        out->flow = FLOW_CONDITIONAL;
+        out->flow = X86_FLOW_CONDITIONAL;
         break;
     case 0x80 ... 0x83: /* 2 and 3 are ADC and SBB, 7 is CMP */
         decoder->form |= (reg == 2 || reg == 3 ? 0 : FLAGS) | (reg == 7 ? LOAD | TEST : 0);
         break;
     case 0x8d:
-        out->traits |= decoder->in_memory && !decoder->lock ? TRAIT_LEA : 0;
+        out->traits |= decoder->in_memory && !decoder->lock ? X86_IS_LEA : 0;
         break;
     case 0x8f: /* all but POP is AMD's XOP */
         decoder->form |= reg ? ODD : 0;
         break;
     case 0x90:
-        out->traits |= out->rex & REX_B ? 0 : TRAIT_IDLE;
+        out->traits |= out->rex & REX_B ? 0 : X86_IS_NOP;
         break;
     case 0x9d:
-        out->flow = out->short_operand ? FLOW_ODD : FLOW_POPF;
+        out->flow = out->operand_16 ? X86_FLOW_OTHER : X86_FLOW_POPF;
         break;
     case 0xa0 ... 0xa3:
-        decoder->at += out->short_address ? 4 : 8;
+        decoder->at += out->address_32 ? 4 : 8;
         break;
     case 0xb8 ... 0xbf:
         decoder->at += out->rex & REX_W ? 4 : 0;
         break;
     case 0xc2 ... 0xc3:
-        out->flow = FLOW_RETURN;
+        out->flow = X86_FLOW_RETURN;
         break;
     case 0xc6 ... 0xc7: /* XABORT and XBEGIN */
         decoder->form |= reg ? ODD : 0;
         break;
     case 0xca ... 0xcb:
-        out->traits |= TRAIT_BRANCH;
+        out->traits |= X86_IS_BRANCH;
         break;
     case 0xe0 ... 0xe3:
-        out->flow = FLOW_LOOP;
+        out->flow = X86_FLOW_LOOP;
         break;
     case 0xe8:
-        out->flow = FLOW_CALL;
+        out->flow = X86_FLOW_CALL;
         break;
     case 0xe9:
     case 0xeb:
-        out->flow = FLOW_JUMP;
+        out->flow = X86_FLOW_JUMP;
         break;
     case 0xf6 ... 0xf7: /* 0 and 1 are TEST, 3 is NEG */
         if (reg < 2)
@@ -321,7 +313,7 @@ static void refine_one_byte(struct decoder *decoder)
         break;
     case 0xff: /* 6 is PUSH */
         out->flow = group_5[reg];
-        out->traits |= out->flow ? TRAIT_BRANCH : 0;
+        out->traits |= out->flow ? X86_IS_BRANCH : 0;
         decoder->form |= reg == 6 ? STORE : 0;
         break;
     default:
@@ -331,46 +323,48 @@ static void refine_one_byte(struct decoder *decoder)
 
 static void refine_two_byte(struct decoder *decoder)
 {
-    struct instruction *out = decoder->out;
+    struct x86_instruction *out = decoder->out;
     uint8_t modrm = decoder->bytes[out->modrm_at];
-    bool plain = !decoder->repeat && !out->short_operand;
+    bool plain = !out->repeat && !out->operand_16;
 
     switch (out->opcode) {
     case 0x01:
-        out->flow = modrm == 0xd0 && plain ? FLOW_XGETBV : FLOW_NEXT;
-        out->traits |= modrm == 0xf9 && !decoder->lock ? TRAIT_READS_TSC : 0; /* RDTSCP */
+        if (modrm == 0xd0 && plain)
+            out->flow = X86_FLOW_XGETBV;
+        if (modrm == 0xf9)
+            out->flow = X86_FLOW_RDTSCP;
         break;
     case 0x05:
-        out->flow = FLOW_SYSCALL;
+        out->flow = X86_FLOW_SYSCALL;
         break;
     case 0x1e: /* ENDBR64 */
-        out->traits |= modrm == 0xfa ? TRAIT_IDLE : 0;
+        out->traits |= modrm == 0xfa ? X86_IS_NOP : 0;
         break;
     case 0x1f:
-        out->traits |= TRAIT_IDLE;
+        out->traits |= X86_IS_NOP;
         break;
-    case 0x31: /* RDTSC */
-        out->traits |= decoder->lock ? 0 : TRAIT_READS_TSC;
+    case 0x31:
+        out->flow = X86_FLOW_RDTSC;
         break;
     case 0x33:
-        out->flow = FLOW_RDPMC;
+        out->flow = X86_FLOW_RDPMC;
         break;
     case 0x78: /* AMD's EXTRQ and INSERTQ */
         decoder->form |= plain ? 0 : I16;
         break;
     case 0x80 ... 0x8f:
-        out->flow = FLOW_CONDITIONAL;
+        out->flow = X86_FLOW_CONDITIONAL;
         break;
     case 0xa2:
-        out->flow = FLOW_CPUID;
+        out->flow = X86_FLOW_CPUID;
         break;
     case 0xae: /* XSAVE, XRSTOR, XSAVEOPT */
         if (plain && decoder->in_memory && decoder->reg >= 4 && decoder->reg <= 6)
-            out->traits |= TRAIT_XSAVE;
+            out->traits |= X86_IS_XSAVE;
         break;
     case 0xc7: /* 1 is CMPXCHG8B or CMPXCHG16B, 4 is XSAVEC */
-        out->traits |= decoder->reg == 1 ? TRAIT_SWAPS_PAIR : 0;
-        out->traits |= plain && decoder->in_memory && decoder->reg == 4 ? TRAIT_XSAVE : 0;
+        out->traits |= decoder->reg == 1 ? X86_IS_CMPXCHG8B : 0;
+        out->traits |= plain && decoder->in_memory && decoder->reg == 4 ? X86_IS_XSAVE : 0;
         break;
     default:
         break;
@@ -379,60 +373,84 @@ static void refine_two_byte(struct decoder *decoder)
 
 static void read_immediate(struct decoder *decoder)
 {
-    struct instruction *out = decoder->out;
+    struct x86_instruction *out = decoder->out;
     unsigned form = decoder->form;
     unsigned size_bytes = (form & I8 ? 1 : 0) + (form & I16 ? 2 : 0);
     const uint8_t *bytes = decoder->bytes + decoder->at;
 
     if (form & IZ)
-        size_bytes += out->short_operand ? 2 : 4;
-    if (out->flow >= FLOW_CONDITIONAL && out->flow <= FLOW_CALL)
-        out->distance = signed_at(bytes, size_bytes);
-    if (out->flow == FLOW_RETURN && size_bytes)
-        out->distance = bytes[0] | bytes[1] << 8;
+        size_bytes += out->operand_16 ? 2 : 4;
+    if (out->flow >= X86_FLOW_CONDITIONAL && out->flow <= X86_FLOW_CALL)
+        out->displacement = signed_at(bytes, size_bytes);
+    if (out->flow == X86_FLOW_RETURN && size_bytes)
+        out->displacement = bytes[0] | bytes[1] << 8;
     decoder->at += size_bytes;
 }
 
-static void conclude(const struct decoder *decoder)
+static bool is_near_branch(const struct x86_instruction *instruction)
 {
-    struct instruction *out = decoder->out;
-    unsigned form = decoder->form;
-    bool branches = out->flow >= FLOW_CONDITIONAL && out->flow <= FLOW_RETURN;
-    bool touches = decoder->in_memory && !(out->traits & (TRAIT_LEA | TRAIT_IDLE));
-    bool safe = (form & SAFE || out->traits & TRAIT_LEA) && !touches && !decoder->lock;
-
-    if (form & OPREG && is_r11(out->opcode % 8, out->rex & REX_B))
-        out->traits |= TRAIT_R11;
-    if (form & STORE || (touches && !(form & LOAD)))
-        out->traits |= TRAIT_STORES;
-    out->traits |= !safe ? TRAIT_FAULTS : form & FLAGS ? TRAIT_RESETS : 0;
-    out->traits |= form & TEST && touches && !decoder->lock ? TRAIT_COMPARES : 0;
-    out->traits |= branches ? TRAIT_BRANCH : 0;
-    out->traits |= out->flow == FLOW_CONDITIONAL || out->flow == FLOW_LOOP ? TRAIT_CONDITIONAL : 0;
-    out->length = MIN(decoder->at, DECODE_LENGTH_MAX);
-
-    /* Intel and AMD disagree on what a branch does with a 16-bit operand. */
-    if (form & ODD || decoder->at > DECODE_LENGTH_MAX || (branches && out->short_operand) ||
-        (decoder->lock && (out->flow || out->traits & (TRAIT_IDLE | TRAIT_XSAVE)))) {
-        out->flow = FLOW_ODD;
-        out->traits &= TRAIT_BRANCH | TRAIT_CONDITIONAL;
-    }
+    return instruction->flow >= X86_FLOW_CONDITIONAL && instruction->flow <= X86_FLOW_RETURN;
 }
 
-void decode(struct instruction *instruction, const uint8_t *bytes)
+static void add_traits(const struct decoder *decoder)
+{
+    struct x86_instruction *out = decoder->out;
+    unsigned form = decoder->form;
+    bool accesses_memory = decoder->in_memory && !(out->traits & (X86_IS_LEA | X86_IS_NOP));
+    bool is_safe = (form & SAFE || out->traits & X86_IS_LEA) && !accesses_memory && !decoder->lock;
+
+    if (form & OPREG && is_r11(out->opcode % 8, out->rex & REX_B))
+        out->traits |= X86_MAY_USE_R11;
+    if (form & STORE || (accesses_memory && !(form & LOAD)))
+        out->traits |= X86_MAY_STORE;
+    if (!is_safe)
+        out->traits |= X86_MAY_FAULT;
+    if (is_safe && form & FLAGS)
+        out->traits |= X86_KILLS_FLAGS;
+    if (form & TEST && accesses_memory && !decoder->lock)
+        out->traits |= X86_COMPARES_MEMORY;
+    if (is_near_branch(out))
+        out->traits |= X86_IS_BRANCH;
+    if (out->flow == X86_FLOW_CONDITIONAL || out->flow == X86_FLOW_LOOP)
+        out->traits |= X86_IS_CONDITIONAL;
+}
+
+/* Whether only the CPU can say what the instruction does. */
+static bool is_odd(const struct decoder *decoder)
+{
+    const struct x86_instruction *out = decoder->out;
+
+    if (decoder->form & ODD || decoder->at > X86_LENGTH_MAX)
+        return true;
+
+    /* Intel and AMD disagree on what a branch does with a 16-bit operand. */
+    if (is_near_branch(out) && out->operand_16)
+        return true;
+
+    /* LOCK makes these invalid, which a caller that stands in for them would miss. */
+    return decoder->lock &&
+           (out->flow != X86_FLOW_NEXT || out->traits & (X86_IS_NOP | X86_IS_XSAVE));
+}
+
+void x86_decode(struct x86_instruction *instruction, const uint8_t *bytes)
 {
     struct decoder decoder = { .out = instruction, .bytes = bytes };
 
-    *instruction = (struct instruction){ 0 };
+    *instruction = (struct x86_instruction){ 0 };
     read_prefixes(&decoder);
     read_opcode(&decoder);
     if (decoder.form & M)
         read_operand(&decoder);
-    if (decoder.map == MAP_ONE_BYTE && !decoder.vex)
+    if (instruction->map == X86_MAP_ONE_BYTE && !instruction->vex)
         refine_one_byte(&decoder);
-    else if (decoder.map == MAP_0F && !decoder.vex)
+    else if (instruction->map == X86_MAP_0F && !instruction->vex)
         refine_two_byte(&decoder);
-    instruction->short_operand &= !(instruction->rex & REX_W);
+    instruction->operand_16 &= !(instruction->rex & REX_W);
     read_immediate(&decoder);
-    conclude(&decoder);
+    instruction->length = MIN(decoder.at, X86_LENGTH_MAX);
+    add_traits(&decoder);
+    if (is_odd(&decoder)) {
+        instruction->flow = X86_FLOW_OTHER;
+        instruction->traits &= X86_IS_BRANCH | X86_IS_CONDITIONAL;
+    }
 }
