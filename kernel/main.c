@@ -21,7 +21,6 @@ _Noreturn void kernel_panic(const char *format, ...)
         va_end(arguments);
         arch_space_enter(0);
         LOG(panic, .text = message);
-        log_summary("\nRingside stopped: %s\n", message);
         log_end();
     }
     arch_finish(machine.options.finish == FINISH_REBOOT ? FINISH_HALT : machine.options.finish,
@@ -87,10 +86,10 @@ static enum pmu_verdict run_plan(struct extent module)
                 machine.emulated_cpu[0] ? " (emulated PMU)" : "");
     probe_start_tally();
     if (problem) {
+        log_summary("PMU: %s\n", core_describe_pmu(&machine.cores[0]));
         LOG(problem, .text = problem);
-        log_summary("PMU: %s\n\nNothing was run: %s\n", core_describe_pmu(&machine.cores[0]),
-                    problem);
     } else {
+        log_summary("Each run's own counts, unchecked: `ringside report` checks and joins them.\n");
         job_run_all(&machine, &plan);
         report_header(command); /* for a capture that started late */
     }

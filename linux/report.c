@@ -92,11 +92,6 @@ void linux_report_stop(struct system *system, const struct linux_report *report)
         .space = { space->number, space->number }, .waits = system->deadlocked ? waits : NULL);
     if (!(system->job->flags & JOB_BUILT_IN))
         backtrace_report(&task->thread, report->job, report->run);
-    if (report->first)
-        log_summary(has_address ? "  %s at 0x%lx, bytes %s 0x%lx\n" : "  %s at 0x%lx, bytes %s\n",
-                    name, ip, bytes, task->fault.vaddr);
-    if (report->first && system->deadlocked)
-        log_summary("  %s\n", waits);
 }
 
 static void report_processes(const struct system *system, unsigned job)
@@ -116,11 +111,9 @@ void linux_report(struct system *system, const struct linux_report *report)
     fs_report(system, report->job, report->run, report->first, report->summarise);
     if (report->first)
         report_processes(system, report->job);
-    for (size_t i = 0; report->first && i < UNSUPPORTED_MAX && system->unsupported[i].calls; i++) {
+    for (size_t i = 0; report->first && i < UNSUPPORTED_MAX && system->unsupported[i].calls; i++)
         LOG(unsupported, .job = report->job, .number = system->unsupported[i].number,
             .calls = system->unsupported[i].calls);
-        log_summary("  unsupported system call %lu\n", system->unsupported[i].number);
-    }
     for (const struct code_range *code = system->code; report->first && code; code = code->next)
         if (report->needs_code || (stopped && code->space == last_space->number))
             LOG(code, .job = report->job, .file = code->file, .address = code->vaddr,

@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "kernel/log/link.h"
 #include "kernel/log/screen.h"
+#include "kernel/log/summary.h"
 #include "lib/bytes.h"
 #include "lib/crc32.h"
 #include "lib/lz4.h"
@@ -49,12 +50,24 @@ static void send_record(uint32_t boot, uint32_t number, enum record_type type, c
     }
 }
 
+static bool summary_is_full(void)
+{
+    return summary.length + 1 == summary.capacity_bytes;
+}
+
+static bool summary_is_wanted(void)
+{
+    return !link_is_open() || link_wants_summary();
+}
+
 void log_record(enum record_type type, const void *fields)
 {
     if (link_is_open())
         link_send_record(type, fields);
     else
         send_record(boot_id, sequence++, type, fields);
+    if (summary_is_wanted())
+        summary_print_record(type, fields);
 }
 
 void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, const void *bytes,
@@ -101,7 +114,7 @@ void log_summary(const char *format, ...)
     size_t start = summary.length;
     va_list arguments;
 
-    if (start + 1 == summary.capacity_bytes || (link_is_open() && !link_wants_summary()))
+    if (summary_is_full() || !summary_is_wanted())
         return;
     va_start(arguments, format);
     format_append_list(&summary, format, arguments);
@@ -145,13 +158,24 @@ void log_notice(unsigned job, bool summarise, enum notice_code code, ...)
         log_summary("  warning: %s\n", sentence);
 }
 
+/* A line that was cut short could show part of a number, so it goes. */
+static void end_full_summary(void)
+{
+    static const char more[] = "...and more: `ringside report` shows all of it.\n";
+
+    summary.length -= sizeof(more);
+    while (summary.length && summary.bytes[summary.length - 1] != '\n')
+        summary.length--;
+    format_append(&summary, "%s", more);
+}
+
 void log_end(void)
 {
     LOG(end);
+    if (summary_is_full())
+        end_full_summary();
     screen_show(log_summary_text());
     send_lines("\n");
     send_lines(summary.bytes);
-    if (summary.length + 1 == summary.capacity_bytes)
-        send_lines("...and more: `ringside report` shows all of it.\n");
     log_flush();
 }

@@ -28,7 +28,7 @@ void log_ready(uint32_t transfer, uint32_t received_bytes);
 /* Waits until all has been sent, so that nothing is while counters run. */
 void log_flush(void);
 
-/* Adds to the summary. What could pass for a record or a control code is replaced. */
+/* Adds text that no record gives. What could pass for a record or a control code is replaced. */
 void log_summary(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Sends the `end` record, and shows the summary on the serial port and the screen. */

@@ -1,7 +1,8 @@
-/* A job's records in the log, and its lines in the summary. */
+/* A job's records in the log. */
 #include "kernel/job.h"
 #include "abi/profile.h"
 #include "kernel/log/log.h"
+#include "kernel/log/summary.h"
 #include "lib/bytes.h"
 
 static const char *const outcomes[] = { "exited", "fault", "timeout", "refused" };
@@ -65,11 +66,9 @@ void report_job_start(const struct job *job)
         .refusal = job->refusal ? job->refusal : "");
     log_data(job->id, job->run_count, "about", 0, job->plan->bytes + spec->about_data.first,
              spec->about_data.count);
-    if (job->refusal && job->core)
-        log_summary("\n%s on CPU %u: refused: %s\n", name, job->core->number, job->refusal);
-    else if (job->refusal)
-        log_summary("\n%s: refused: %s\n", name, job->refusal);
-    else
+    if (spec->flags & JOB_OWN_COUNTS)
+        summary_hide_values(job->id);
+    if (!job->refusal)
         summarise_pmu(job);
     for (size_t i = 0; !job->refusal && i < job->placement.count; i++)
         report_event(job, i);
@@ -151,38 +150,36 @@ static void fill_count(struct record_count *count, const struct run *run,
     count->hidden = SOME(estimate_hidden(run, slot, raw));
 }
 
+static void report_count(const struct run *run, const struct service_region *region, long index,
+                         size_t slot_index)
+{
+    const struct job *job = run->job;
+    const struct meter_slot *slot = &run->meter.slots[slot_index];
+    struct record_count absent = { job->id, job->run_count, index, slot->event,
+                                   .reason = why_unsound(run, region, slot) };
+    struct record_count count = absent;
+
+    if (!absent.reason)
+        fill_count(&count, run, region, slot_index);
+    if (!absent.reason && slot->msr)
+        absent.reason = msr_event_doubt(slot->msr, count.value.value,
+                                        region || job->spec->flags & JOB_OWN_COUNTS);
+    log_record(RECORD_count, absent.reason ? &absent : &count);
+}
+
 /* `index` is a region's, or RECORD_WHOLE_PROGRAM. */
 static void report_counts(const struct run *run, long index)
 {
     const struct service_region *region = index < 0 ? NULL : &run->service->regions[index];
-    const struct job *job = run->job;
-    struct record_count counts[RINGSIDE_COUNTERS_MAX];
     char name[RINGSIDE_NAME_BYTES] = "";
 
     if (region) {
         bytes_copy(name, region->name, sizeof(name) - 1);
-        LOG(region, .job = job->id, .run = job->run_count, .region = index, .name = name,
+        LOG(region, .job = run->job->id, .run = run->job->run_count, .region = index, .name = name,
             .calls = region->calls, .items = region->items);
     }
-    for (size_t i = 0; i < run->meter.slot_count; i++) {
-        const struct meter_slot *slot = &run->meter.slots[i];
-
-        counts[i] = (struct record_count){ job->id, job->run_count, index, slot->event,
-                                           .reason = why_unsound(run, region, slot) };
-        if (!counts[i].reason)
-            fill_count(&counts[i], run, region, i);
-
-        const char *doubt = slot->msr && !counts[i].reason
-                                ? msr_event_doubt(slot->msr, counts[i].value.value,
-                                                  region || job->spec->flags & JOB_OWN_COUNTS)
-                                : NULL;
-
-        if (doubt)
-            counts[i] = (struct record_count){ job->id, job->run_count, index, slot->event,
-                                               .reason = doubt };
-        log_record(RECORD_count, &counts[i]);
-    }
-    summary_counts(run, region ? name : NULL, region ? region->calls : 0, counts);
+    for (size_t i = 0; i < run->meter.slot_count; i++)
+        report_count(run, region, index, i);
 }
 
 static void notice_if(const struct run *run, bool applies, enum notice_code code)
@@ -204,22 +201,6 @@ static void report_warnings(const struct run *run)
     notice_if(run, misuse & MARKS_TOO_MANY, NOTICE_too_many_regions);
     notice_if(run, misuse & MARKS_LONG_NAME, NOTICE_region_name_too_long);
     notice_if(run, misuse & MARKS_UNOPENED, NOTICE_region_not_open);
-}
-
-static void summarise_start(const struct run *run)
-{
-    const struct job *job = run->job;
-
-    log_summary("\n%s on CPU %u: %s", job->plan->strings + job->spec->name_string,
-                job->core->number, outcomes[run->outcome]);
-    if (run->outcome == OUTCOME_EXITED)
-        log_summary(" with status %u", run->result.exit_code);
-    if (run->refusal)
-        log_summary(": %s", run->refusal);
-    log_summary("\n");
-    for (size_t i = 0; !run->refusal && i < job->spec->events.count; i++)
-        if (job->placement.events[i].reason)
-            summary_absent("  ", job->placement.events[i].name, job->placement.events[i].reason);
 }
 
 static void report_threads(const struct run *run)
@@ -265,11 +246,6 @@ void report_run(const struct run *run)
         .needs_code = job->spec->period_events || job->spec->flags & JOB_PROFILE,
     };
 
-    if (is_first(run))
-        summarise_start(run);
-    else if (run->refusal || run->outcome == OUTCOME_TIMEOUT)
-        log_summary("  run %u: %s; `ringside report` shows the counts before it\n",
-                    job->run_count + 1, outcomes[run->outcome]);
     if (run->refusal) {
         LOG(run, .job = job->id, .run = job->run_count, .outcome = outcomes[OUTCOME_REFUSED],
             .reason = run->refusal, .wanted_memory = run->heap.wanted_bytes);

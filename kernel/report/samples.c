@@ -89,8 +89,6 @@ void report_samples(const struct run *run)
         .events = events, .lost = sampler->lost, .missed = sampler->missed,
         .overshot = sampler->overshot, .interrupts = sampler->nmis,
         .unclaimed = run->deadline.unclaimed_nmis);
-    if (!run->pass)
-        log_summary("  %'lu samples: `ringside report` shows them\n", count);
     if (run->stacks)
         stacks_report(run->stacks, run->job->id, run->job->run_count);
     if (run->switches || run->sampler.owner.space)

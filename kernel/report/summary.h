@@ -14,9 +14,3 @@ struct summary_work {
         uint64_t instructions;
     } parts[1 + RINGSIDE_REGIONS_MAX];
 };
-
-void summary_absent(const char *indent, const char *name, const char *reason);
-
-/* `counts` has one for each slot. `region` is NULL for the whole program. */
-void summary_counts(const struct run *run, const char *region, uint64_t calls,
-                    const struct record_count *counts);

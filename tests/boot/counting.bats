@@ -175,10 +175,20 @@ region() {
 @test "passes that did different work are flagged and not merged" {
     events=$(for i in {1..6}; do printf 'cpu/event=0xc4,name=b%d/,' "$i"; done)
     measure stat --machine emulated:core2 -e "${events}tsc" --log serial.log -- "$WORKLOADS/demands" unsteady
-    expect '[.jobs[0].counts[] | select(.value == null)] | length' \
-        "$(grep -ac '^  b[0-9] *absent: its pass did other work' serial.log)"
+    # The kernel's summary joins nothing: each pass stands alone, with the work that it did.
+    grep -a '^Each run.s own counts, unchecked' serial.log
+    expect '.jobs[0].passes' "$(grep -acE '^demands on CPU 0(, run [0-9])?: exited' serial.log)"
+    expect '.jobs[0].passes' "$(grep -ac '^  instructions  *[0-9]' serial.log)"
+    [ "$(grep -a '^  instructions ' serial.log | sort -u | wc -l)" -gt 1 ]
     expect '[.jobs[0].counts[].value == null] | .[:2] == [false, false] and any' true
     expect '.jobs[0].warnings[0] | startswith("passes disagree")' true
+}
+
+@test "a summary that is too long ends with a whole line, and says so" {
+    assemble brief 'xor edi, edi' 'mov eax, 231' syscall
+    measure stat --repeat 150 -e instructions,branches,cycles --log serial.log -- ./brief
+    [[ $(tail -n 1 serial.log) == '...and more: '* ]]
+    tail -n 2 serial.log | head -n 1 | grep -aE '(emulated|modelled|timed|status 0|^)\s*$'
 }
 
 @test "repeats give minimum, median and spread, and even modelled counts repeat" {

@@ -33,9 +33,9 @@ on_board() {
     monitor quit
     wait
 
-    # The fourth row of text starts with the job's name.
+    # The fifth row of text starts with the job's name.
     tail -c $((800 * 600 * 3)) screen.ppm | od -An -v -tu1 -w$((800 * 3)) |
-        awk 'NR > 30 && NR <= 38 { for (x = 0; x < 23; x++) printf $(3 * x + 1) ? "#" : "."; print "" }' |
+        awk 'NR > 40 && NR <= 48 { for (x = 0; x < 23; x++) printf $(3 * x + 1) ? "#" : "."; print "" }' |
         diff - <(printf '%s\n' \
             '.##....................' \
             '..#....................' \
