@@ -10,6 +10,7 @@ enum notice_kind {
     NOTICE_NOTE,         /* worth knowing, though the result holds: hidden by -q */
     NOTICE_DOUBT,        /* the result may be wrong: always shown, as a warning */
     NOTICE_SKIPPED_WORK, /* a doubt that also fails a gate, if the old result is free of it */
+    NOTICE_PROBLEM,      /* why the result is incomplete */
 };
 
 /* A row has the code, the kind, and the sentence as a format for printf. */
@@ -158,6 +159,17 @@ enum notice_kind {
         "not of the instruction")                                                                  \
     ROW(pauses_counted, DOUBT,                                                                     \
         "values include part of the counter reads that stand for pause and resume")                \
+                                                                                                   \
+    /* Why a result is incomplete. */                                                              \
+    ROW(nothing_ran, PROBLEM, "nothing was run: %s")                                               \
+    ROW(kernel_stopped, PROBLEM, "the kernel stopped: %s")                                         \
+    ROW(records_lost, PROBLEM, "%lu of the log's records %s lost or damaged")                      \
+    ROW(records_conflict, PROBLEM, "%lu records arrived in two versions and were left out")        \
+    ROW(log_cut_short, PROBLEM, "the log stops before its end record")                             \
+    ROW(job_in_flight, PROBLEM, "the job in flight was %s")                                        \
+    ROW(fetched_file_damaged, PROBLEM, "a file that the program wrote did not arrive whole")       \
+    ROW(fetched_file_unsaved, PROBLEM, "cannot save %s in %s: %s")                                 \
+    ROW(capture_failed, PROBLEM, "%s")                                                             \
                                                                                                    \
     /* The machine and the log. */                                                                 \
     ROW(uncoded, DOUBT, "%s")                                                                      \

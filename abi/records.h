@@ -37,7 +37,7 @@
                         OPTIONAL(repeat) OPTIONAL(regions_only) OPTIONAL(exit_code)                \
                         OPTIONAL(ticks) OPTIONAL(syscalls) OPTIONAL(dropped)                       \
                         NUMBER(wanted_memory) OPTIONAL(switches))                                  \
-    RECORD(stop,        NUMBER(job) NUMBER(run) TEXT(name) NUMBER(signal) NUMBER(handled) HEX(ip)  \
+    RECORD(stop,        NUMBER(job) NUMBER(run) TEXT(name) NUMBER(signal) OPTIONAL(handled) HEX(ip)\
                         TEXT(bytes) OPTIONAL_HEX(address) OPTIONAL(space) TEXT(waits))             \
     RECORD(thread,      NUMBER(job) NUMBER(run) NUMBER(thread) NUMBER(pid) NUMBER(tid) TEXT(name)  \
                         BYTES(data))                                                               \

@@ -3,7 +3,7 @@
 $(B)/compare-events: $(patsubst %.c,$(B)/host/%.o,$(call sources,tests/perfmon/*.c) \
 		$(addprefix host/events/,builtin.c constraints.c encode.c intel_db.c models.c) \
 		$(addprefix host/events/,metric_file.c metric_intel.c) host/result/formula.c \
-		host/base/fail.c host/base/file.c host/base/text.c host/result/field.c)
+		host/base/fail.c host/base/file.c host/base/text.c host/base/json.c)
 	$(Q)$(CC) $^ $(HOST_LIBS) -o $@
 
 .PHONY: compare-events

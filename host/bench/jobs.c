@@ -1,6 +1,7 @@
 /* A snippet's job is the harness, with a request on its standard input. */
 #include "host/bench/jobs.h"
 
+#include <Zydis/Zydis.h>
 #include <string.h>
 
 #include "host/base/assets.h"
@@ -24,8 +25,8 @@ struct builder {
     const struct options *options;
     GPtrArray *events;
     char *harness_path;
-    GHashTable *assemblies; /* by their text */
-    json_t *cycles;         /* the places of the events that mean core cycles */
+    GHashTable *assemblies;     /* by their text */
+    struct integer_list cycles; /* the places of the events that mean core cycles */
     bool prints;
     uint64_t memory_bytes;
 };
@@ -58,10 +59,10 @@ static GHashTable *assemble_texts(const GArray *snippets)
 }
 
 /* The places of the events that are `name` in ring 3, or in both rings. */
-static json_t *find_places(const GPtrArray *events, const char *name)
+static struct integer_list find_places(const GPtrArray *events, const char *name)
 {
     struct options none;
-    json_t *places = json_array();
+    struct integer_list places = { 0 };
 
     options_init(&none);
 
@@ -71,7 +72,7 @@ static json_t *find_places(const GPtrArray *events, const char *name)
     for (size_t i = 0; i < events->len; i++)
         if (event_equal(events->pdata[i], wanted->pdata[0]) ||
             event_equal(events->pdata[i], wanted->pdata[1]))
-            json_array_append_new(places, json_integer((json_int_t)i));
+            list_add(&places, (int64_t)i);
     return places;
 }
 
@@ -98,7 +99,7 @@ static GBytes *load_part(const struct builder *builder, const struct settings *s
 
 /* Appends the offset of each pause and resume to `marks`. */
 static void check_marks(const struct settings *settings, enum snippet_part part, GBytes *bytes,
-                        json_t *marks)
+                        struct integer_list *marks)
 {
     size_t size_bytes;
     const uint8_t *code = g_bytes_get_data(bytes, &size_bytes);
@@ -113,29 +114,38 @@ static void check_marks(const struct settings *settings, enum snippet_part part,
             fail("%spause and resume need -no_mem; add it", origin_of(settings));
         paused = !paused;
         in_turn &= paused == (bytes_number(code + at, SNIPPET_MARK_BYTES) == SNIPPET_PAUSE);
-        json_array_append_new(marks, json_integer((json_int_t)at));
+        list_add(marks, (int64_t)at);
     }
     if (paused || !in_turn)
         fail("%spause and resume must come in pairs, the pause first", origin_of(settings));
 }
 
-/*
- * An instruction of ring 3 that hypervisors trap, or NULL. Its bytes may be part of another, so
- * text, if there is any, must name it or have a directive.
- */
-static const char *find_trapped(const char *text, const uint8_t *code, size_t size_bytes)
+/* An instruction of ring 3 in the code that hypervisors trap, or "". */
+static const char *find_trapped(const uint8_t *code, size_t size_bytes)
 {
-    static const char *const trapped[][2] = {
-        { "cpuid", "\x0f\xa2" },       { "rdpmc", "\x0f\x33" },     { "vmcall", "\x0f\x01\xc1" },
-        { "vmmcall", "\x0f\x01\xd9" }, { "rdpru", "\x0f\x01\xfd" },
-    };
-    g_autofree char *lower = text ? g_ascii_strdown(text, -1) : NULL;
+    static const ZydisMnemonic trapped[] = { ZYDIS_MNEMONIC_CPUID, ZYDIS_MNEMONIC_RDPMC,
+                                             ZYDIS_MNEMONIC_VMCALL, ZYDIS_MNEMONIC_VMMCALL,
+                                             ZYDIS_MNEMONIC_RDPRU };
+    size_t next_pause = snippet_find_mark(code, size_bytes, 0);
+    ZydisDecodedInstruction instruction;
+    ZydisDecoder decoder;
 
-    for (size_t i = 0; i < ARRAY_LEN(trapped); i++)
-        if (memmem(code, size_bytes, trapped[i][1], strlen(trapped[i][1])) &&
-            (!lower || strstr(lower, trapped[i][0]) || strchr(lower, '.')))
-            return trapped[i][0];
-    return NULL;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    for (size_t at = 0; at < size_bytes;) {
+        if (at >= next_pause) { /* or a resume: these bytes are no instruction */
+            at = next_pause + SNIPPET_MARK_BYTES;
+            next_pause = snippet_find_mark(code, size_bytes, at);
+        } else if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, code + at,
+                                                             size_bytes - at, &instruction))) {
+            at++;
+        } else {
+            for (size_t i = 0; i < ARRAY_LEN(trapped); i++)
+                if (instruction.mnemonic == trapped[i])
+                    return ZydisMnemonicGetString(trapped[i]);
+            at += instruction.length;
+        }
+    }
+    return "";
 }
 
 static uint64_t default_limit_ms(const struct snippet_request *request, bool steps)
@@ -152,8 +162,8 @@ static uint64_t default_limit_ms(const struct snippet_request *request, bool ste
 }
 
 /* The options that change what a value means, so that `diff` can refuse to compare across them. */
-static json_t *describe_method(const struct options *options, const struct settings *settings,
-                               const struct snippet_request *request)
+static const char *describe_method(const struct options *options, const struct settings *settings,
+                                   const struct snippet_request *request)
 {
     const char *aggregate = settings->values[SETTING_AGGREGATE];
     g_autoptr(GString) method = g_string_new(aggregate ? aggregate : "-avg");
@@ -165,36 +175,29 @@ static json_t *describe_method(const struct options *options, const struct setti
     if (request->flags & SNIPPET_WHOLE)
         g_string_append_printf(method, " of %lu copies",
                                request->unroll_count * MAX(request->loop_count, 1));
-    return json_string(method->str);
+    return result_text(method->str);
 }
 
 /* docs/json.md describes it. It is short, because it crosses the serial line for every snippet. */
-static json_t *describe(const struct builder *builder, const struct settings *settings,
-                        const struct snippet_request *request, json_t *marks)
+static void describe(struct job_snippet *snippet, const struct builder *builder,
+                     const struct settings *settings, const struct snippet_request *request)
 {
-    static const enum setting shown[] = { SETTING_RANGE, SETTING_NO_NORMALIZATION,
-                                          SETTING_REMOVE_EMPTY };
-    json_t *snippet = json_pack("{sI s[] sO so}", "copies", (json_int_t)snippet_copies(request),
-                                "bytes", "cycles", builder->cycles, "method",
-                                describe_method(builder->options, settings, request));
-
+    snippet->copies = (int64_t)snippet_copies(request);
+    snippet->method = describe_method(builder->options, settings, request);
+    snippet->ring_0 = g_strcmp0(builder->options->ring, "0") == 0;
+    snippet->cycle_by_cycle = request->flags & SNIPPET_BY_CYCLE;
+    snippet->range = settings->values[SETTING_RANGE];
+    snippet->no_normalization = settings->values[SETTING_NO_NORMALIZATION];
+    snippet->remove_empty_events = settings->values[SETTING_REMOVE_EMPTY];
     for (size_t part = 0; part < SNIPPET_PARTS; part++)
-        json_array_append_new(json_object_get(snippet, "bytes"),
-                              json_integer((json_int_t)request->part_bytes[part]));
-    if (g_strcmp0(builder->options->ring, "0") == 0)
-        json_object_set_new(snippet, "ring_0", json_true());
-    if (request->flags & SNIPPET_BY_CYCLE)
-        json_object_set_new(snippet, "cycle_by_cycle", json_true());
-    if (json_array_size(marks))
-        json_object_set(snippet, "marks", marks);
-    if (settings->swept_name && settings->swept_value <= INT64_MAX)
-        json_object_set_new(snippet, "sweep",
-                            json_pack("{ss sI}", "name", settings->swept_name, "value",
-                                      (json_int_t)settings->swept_value));
-    for (size_t i = 0; i < ARRAY_LEN(shown); i++)
-        if (settings->values[shown[i]])
-            json_object_set(snippet, options_setting_name(shown[i]) + strlen("-"), json_true());
-    return snippet;
+        list_add(&snippet->bytes, (int64_t)request->part_bytes[part]);
+    FOR_EACH (place, builder->cycles)
+        list_add(&snippet->cycles, place);
+    if (settings->swept_name && settings->swept_value <= INT64_MAX) {
+        snippet->sweep = SHAPE_NEW(snippet_sweep);
+        snippet->sweep->name = result_text(settings->swept_name);
+        snippet->sweep->value = (int64_t)settings->swept_value;
+    }
 }
 
 static void add_job(struct builder *builder, GPtrArray *jobs, const struct settings *settings)
@@ -203,12 +206,12 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
     g_autoptr(GError) error = NULL;
     GByteArray *input = g_byte_array_new();
     const size_t parts_offset = sizeof(struct snippet_list) + sizeof(struct snippet_request);
-    json_t *marks = json_array();
+    struct job_snippet *snippet = SHAPE_NEW(job_snippet);
     struct snippet_request request;
 
     if (!settings_to_request(settings, &request, &error))
         fail("%s%s", origin_of(settings), error->message);
-    request.flags |= (json_array_size(builder->cycles) && !options->step ? SNIPPET_TIMES : 0) |
+    request.flags |= (builder->cycles.len && !options->step ? SNIPPET_TIMES : 0) |
                      (builder->prints ? SNIPPET_PRINTS : 0) |
                      (options->cycle_by_cycle ? SNIPPET_BY_CYCLE : 0) |
                      (options->end_to_end ? SNIPPET_END_TO_END : 0);
@@ -220,17 +223,15 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
         if (request.part_bytes[part] > SNIPPET_CODE_MAX_BYTES)
             fail("%s%s is over the limit of %lu MiB", origin_of(settings),
                  options_setting_name(SETTING_CODE + part), SNIPPET_CODE_MAX_BYTES / MIB);
-        check_marks(settings, part, code, marks);
+        check_marks(settings, part, code, &snippet->marks);
         g_byte_array_append(input, g_bytes_get_data(code, NULL), request.part_bytes[part]);
     }
 
-    if (options->cycle_by_cycle && json_array_size(marks))
+    if (options->cycle_by_cycle && snippet->marks.len)
         fail("%spause and resume do not work with --cycle-by-cycle; take them out",
              origin_of(settings));
 
     const uint8_t *body = input->data + input->len - request.part_bytes[SNIPPET_BODY];
-    const char *trapped = find_trapped(settings->values[SETTING_ASM + SNIPPET_BODY], body,
-                                       request.part_bytes[SNIPPET_BODY]);
     uint64_t code_bytes = snippet_code_bytes(&request, body);
 
     if (code_bytes > SNIPPET_CODE_MAX_BYTES)
@@ -242,7 +243,7 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
         .count = 1,
         .size_bytes = input->len - sizeof(list),
         .event_count = builder->events->len,
-        .cycles_event = json_integer_value(json_array_get(builder->cycles, 0)),
+        .cycles_event = builder->cycles.len ? builder->cycles.at[0] : 0,
         .code_bytes = code_bytes,
         .measurement_count = request.measurement_count,
         .r14_bytes = request.r14_bytes,
@@ -257,12 +258,13 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
 
     job->name = g_strdelimit(g_strdup(batch_name(settings)), "\n", ';');
     job->input = g_byte_array_free_to_bytes(input);
-    json_object_del(job->about, "argv");
-    json_object_del(job->about, "sha256");
-    json_object_set_new(job->about, "snippet", describe(builder, settings, &request, marks));
-    if (trapped)
-        json_object_set_new(json_object_get(job->about, "snippet"), "trapped",
-                            json_string(trapped));
+    describe(snippet, builder, settings, &request);
+    snippet->trapped = find_trapped(body, request.part_bytes[SNIPPET_BODY]);
+
+    /* The result tells of the snippet, and not of the harness that runs it. */
+    job->about->snippet = snippet;
+    job->about->argv.len = 0;
+    job->about->sha256 = "";
     job->settings.flags |= JOB_BUILT_IN | JOB_OWN_COUNTS |
                            (options->cycle_by_cycle ? JOB_FREEZES : 0) |
                            (g_strcmp0(options->ring, "0") == 0 ? JOB_RING_0 : 0);
@@ -270,7 +272,6 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
     if (!options->timeout_ms)
         job->settings.timeout_ms =
             default_limit_ms(&request, options->step || g_strcmp0(options->machine, "tcg") == 0);
-    json_decref(marks);
 }
 
 uint64_t bench_add_jobs(GPtrArray *jobs, const struct options *options, const GArray *snippets,

@@ -3,7 +3,6 @@
 
 #include "abi/snippet.h"
 #include "host/plan/job.h"
-#include "host/result/requested.h"
 
 #define MEMBERS_MAX      32
 #define MEMBER_MAX_BYTES (64 * KIB) /* of input, which the plan then holds twice */
@@ -27,11 +26,13 @@ static bool can_share(const struct job *job)
 static void describe_member(json_t *members, struct job *const *jobs, size_t index)
 {
     g_autofree char *name = g_strndup(jobs[index]->name, PLAN_NAME_MAX);
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    json_auto_t *own = SHAPE_TO_JSON(job_snippet, jobs[index]->about->snippet, FOR_PLAN);
+    json_auto_t *last =
+        index ? SHAPE_TO_JSON(job_snippet, jobs[index - 1]->about->snippet, FOR_PLAN) : NULL;
 
-    if (!index || !json_equal(jobs[index]->about, jobs[index - 1]->about))
-        json_array_append(members, json_object_get(jobs[index]->about, "snippet"));
-    json_array_append_new(members, json_string(valid));
+    if (!json_equal(own, last))
+        json_array_append(members, own);
+    json_array_append_new(members, json_string(result_text(name)));
 }
 
 static struct job *join(struct job *const *jobs, size_t count, bool may_take_longer)
@@ -57,8 +58,9 @@ static struct job *join(struct job *const *jobs, size_t count, bool may_take_lon
     shortcut->name = g_strdup_printf("%zu snippets from %s", count, jobs[0]->name);
     shortcut->input =
         g_byte_array_free_to_bytes(g_byte_array_prepend(input, (const uint8_t *)&all, sizeof(all)));
-    shortcut->about = json_pack("{so sO*}", "members", members, REQUESTED_MEMBER,
-                                json_object_get(jobs[0]->about, REQUESTED_MEMBER));
+    shortcut->about = SHAPE_NEW(job_result);
+    shortcut->about->members = members;
+    shortcut->about->wanted = json_incref(jobs[0]->about->wanted);
     shortcut->settings.timeout_ms =
         MIN(shortcut->settings.timeout_ms + (may_take_longer ? count * MEMBER_MS : 0),
             PLAN_TIMEOUT_MAX_MS);

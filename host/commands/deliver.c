@@ -19,7 +19,7 @@
 #include "host/plan/job.h"
 #include "host/profile/name.h"
 #include "host/render/render.h"
-#include "host/result/field.h"
+#include "host/result/notices.h"
 #include "lib/base.h"
 
 #define PARTIAL_SUFFIX ".partial"
@@ -90,8 +90,8 @@ static mode_t mode_for_output(const struct delivery *delivery, const struct resu
 
     for (size_t i = 0; delivery->jobs && i < delivery->jobs->len; i++)
         is_private |= job_is_private(delivery->jobs->pdata[i]);
-    FOR_EACH_ITEM (job, result ? result->document : NULL, "jobs")
-        is_private |= json_is_true(json_object_get(job, "private_inputs"));
+    for (size_t i = 0; result && i < result->jobs.len; i++)
+        is_private |= result->jobs.at[i]->private_inputs;
     return is_private ? FILE_MODE_PRIVATE : FILE_MODE_PUBLIC;
 }
 
@@ -166,7 +166,7 @@ static struct file_writer begin_with_mode(const char *path, const struct result 
 {
     g_autofree char *partial = g_strconcat(path, PARTIAL_SUFFIX, NULL);
 
-    if (result_is_complete(result) || !holds_something(path))
+    if (result->complete || !holds_something(path))
         return file_begin_with_mode(path, mode);
     notice("kept %s as it was; the incomplete result is %s", path, partial);
     return file_begin_with_mode(partial, mode);
@@ -256,13 +256,13 @@ static void show(const struct delivery *delivery, const struct result *result, F
         render_table(result, out);
 }
 
-static int status_of_job(const json_t *job)
+static int status_of_job(const struct job_result *job)
 {
-    if (field_is(job, "outcome", "exited"))
-        return (int)field_integer(job, "exit_code");
-    if (field_is(job, "outcome", "fault"))
-        return EXIT_SIGNAL + (int)field_integer(job, "signal");
-    return field_is(job, "outcome", "timeout") ? EXIT_TIMEOUT : EXIT_RINGSIDE;
+    if (job_exited(job))
+        return (int)job->exit_code.value;
+    if (text_is(job->outcome, ENDED_FAULT))
+        return EXIT_SIGNAL + (int)job->signal;
+    return text_is(job->outcome, ENDED_TIMEOUT) ? EXIT_TIMEOUT : EXIT_RINGSIDE;
 }
 
 static int status_of_checks(const struct delivery *delivery, const struct result *result)
@@ -275,7 +275,7 @@ static int status_of_checks(const struct delivery *delivery, const struct result
         return 0;
     if (verdict == VERDICT_ABSENT)
         notice("--require-pmu: nothing could be checked");
-    else if (delivery->needs_real_pmu && field_is(result_machine(result), "kind", "emulated"))
+    else if (delivery->needs_real_pmu && text_is(result->machine->kind, ON_EMULATED))
         notice("--require-pmu: no PMU of this host's was checked; `ringside doctor` says why, and "
                "--machine emulated accepts the emulated one");
     else
@@ -285,44 +285,52 @@ static int status_of_checks(const struct delivery *delivery, const struct result
 
 static bool output_was_cut(const struct result *result)
 {
-    FOR_EACH_ITEM (job, result->document, "jobs")
-        if (json_object_get(job, "output_dropped_bytes"))
+    FOR_EACH (job, result->jobs)
+        if (job->output_dropped_bytes)
             return true;
     return false;
 }
 
 static int status_of(const struct delivery *delivery, const struct result *result)
 {
-    if (!result_is_complete(result))
+    if (!result->complete)
         return EXIT_RINGSIDE;
-    if (field_is(result->document, "command", "check") || delivery->options->require_pmu)
+    if (text_is(result->command, "check") || delivery->options->require_pmu)
         return status_of_checks(delivery, result);
-    FOR_EACH_ITEM (job, result->document, "jobs")
+    FOR_EACH (job, result->jobs)
         if (status_of_job(job))
             return status_of_job(job);
     return 0;
 }
 
-static void tell_doubts(const json_t *owner)
+static void tell_warnings(const struct notice_list *notices)
 {
-    FOR_EACH_ITEM (warning, owner, "warnings")
-        notice("warning: %s", json_string_value(warning));
-    FOR_EACH_ITEM (call, owner, "unsupported_syscalls")
-        notice("warning: the system call %s is not supported", field_text(call, "name"));
+    FOR_EACH (each, *notices)
+        if (notice_is_warning(each))
+            notice("warning: %s", each->text);
+}
+
+static void tell_doubts(const struct result *result)
+{
+    tell_warnings(&result->notices);
+    FOR_EACH (job, result->jobs) {
+        tell_warnings(&job->notices);
+        FOR_EACH (call, job->unsupported_syscalls)
+            notice("warning: the system call %s is not supported", call->name);
+    }
 }
 
 /* With no table to say what went wrong or is in doubt, these lines do. */
 static void tell_trouble(const struct result *result, bool doubts_are_told)
 {
-    FOR_EACH_ITEM (problem, result->document, "problems")
-        notice("%s", json_string_value(problem));
+    FOR_EACH (each, result->notices)
+        if (notice_kind(each) == NOTICE_PROBLEM)
+            notice("%s", each->text);
     if (!doubts_are_told)
-        tell_doubts(result->document);
-    FOR_EACH_ITEM (job, result->document, "jobs") {
-        if (!doubts_are_told)
-            tell_doubts(job);
-        if (!field_is(job, "outcome", "exited") && *field_text(job, "reason"))
-            notice("%s: %s", field_text(job, "name"), field_text(job, "reason"));
+        tell_doubts(result);
+    FOR_EACH (job, result->jobs) {
+        if (!job_exited(job) && *job->reason)
+            notice("%s: %s", job->name, job->reason);
     }
 }
 
@@ -365,7 +373,7 @@ int deliver_result(const struct delivery *delivery, struct result *result,
     const struct options *options = delivery->options;
     bool stdout_is_taken =
         delivery->passes_output || takes_stdout(options) || file_is_stdout(options->program_output);
-    bool is_empty = !result_is_complete(result) && !json_array_size(result_jobs(result));
+    bool is_empty = !result->complete && !result->jobs.len;
     int lost = log ? deliver_output(delivery, result, log) : 0;
 
     if (log && options->fetch)
@@ -419,13 +427,13 @@ int deliver_capture(const struct delivery *delivery, struct capture *capture)
     bool has_result = decode_log(&decoded, capture->reader, &error);
 
     if (has_result && capture->trouble)
-        decode_add_problem(decoded.result, "%s", capture->trouble);
+        result_add_problem(decoded.result, capture_failed, capture->trouble);
     if (has_result && delivery->jobs)
         missed_review(decoded.result, decoded.log, delivery->options);
     if (has_result && delivery->relay)
         relay_describe(delivery->relay, decoded.result);
 
-    bool complete = has_result && result_is_complete(decoded.result);
+    bool complete = has_result && decoded.result->complete;
     mode_t log_mode = has_result && holds_private_file(decoded.log)
                           ? FILE_MODE_PRIVATE
                           : mode_for_output(delivery, has_result ? decoded.result : NULL);

@@ -9,7 +9,6 @@
 #include "host/profile/name.h"
 #include "host/render/report.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 
 #define UNLIKE_SHOWN 5
 
@@ -64,11 +63,10 @@ static void write_verdict(struct table *table, const struct change *change)
     table_cell(table, ALIGN_LEFT, style, text->str);
 }
 
-static void write_side(struct table *table, const json_t *count, json_int_t items)
+static void write_side(struct table *table, const struct count *count, int64_t items)
 {
-    if (*field_text(count, "answer"))
-        table_cell(table, ALIGN_RIGHT, value_style(table->sheet, field_text(count, "source")),
-                   field_text(count, "answer"));
+    if (count && *count->answer)
+        table_cell(table, ALIGN_RIGHT, value_style(table->sheet, count->source), count->answer);
     else
         value_item_cell(table, count, items);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/fail.h"
+#include "host/base/json.h"
 #include "host/base/text.h"
 #include "host/commands/commands.h"
 #include "host/events/describe.h"
@@ -13,7 +14,6 @@
 #include "host/events/msr_events.h"
 #include "host/events/names.h"
 #include "host/machine/target.h"
-#include "host/result/field.h"
 
 #define NO_COUNTER "needs no counter"
 

@@ -11,6 +11,7 @@
 #include "host/base/fail.h"
 #include "host/base/file.h"
 #include "host/plan/job.h"
+#include "host/result/notices.h"
 
 #define NS_PER_SECOND INT64_C(1000000000)
 #define FOLDER_FLAGS  (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -158,11 +159,11 @@ static void fetch_file(const struct fetching *fetching, const struct file_log *f
 
     if (file->path.bytes->len != file->record->path_size ||
         file->contents.bytes->len != file->record->size) {
-        decode_add_problem(fetching->result, "a file that the program wrote did not arrive whole");
+        result_add_problem(fetching->result, fetched_file_damaged);
         return;
     }
     if (!is_plain(path)) {
-        decode_add_problem(fetching->result, "cannot save %s in %s: %s", path, fetching->folder,
+        result_add_problem(fetching->result, fetched_file_unsaved, path, fetching->folder,
                            strerror(EINVAL));
         return;
     }
@@ -171,7 +172,7 @@ static void fetch_file(const struct fetching *fetching, const struct file_log *f
         place = g_strdup_printf("copy-%u/%s", copy, path);
     }
     if (!save(fetching->folder, place, file, mode_of(fetching, file)))
-        decode_add_problem(fetching->result, "cannot save %s in %s: %s", place, fetching->folder,
+        result_add_problem(fetching->result, fetched_file_unsaved, place, fetching->folder,
                            strerror(errno));
     else if (strcmp(place, path) != 0)
         notice("%s/%s is taken, so the program's %s is %s/%s", fetching->folder, path,

@@ -6,7 +6,6 @@
 #include "host/base/file.h"
 #include "host/base/text.h"
 #include "host/machine/iso.h"
-#include "host/result/field.h"
 
 void image_prepare(const struct options *options)
 {
@@ -50,21 +49,21 @@ static void tell_command_line(const struct options *options, const char *flags)
 static void list_files(const GPtrArray *jobs, FILE *out)
 {
     g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
-    const json_t *input = NULL;
+    const struct input_file *input = NULL;
 
     for (size_t i = 0; i < jobs->len; i++) {
-        const json_t *about = ((struct job *)jobs->pdata[i])->about;
+        const struct job_result *about = ((struct job *)jobs->pdata[i])->about;
 
-        FOR_EACH_ITEM (file, about, "files") {
-            g_autofree char *path = text_printable(field_text(file, "path"));
+        FOR_EACH (file, about->files) {
+            g_autofree char *path = text_printable(file->path);
 
-            if (g_hash_table_add(told, (char *)field_text(file, "path")))
-                fprintf(out, "%s  %s\n", field_text(file, "sha256"), path);
+            if (g_hash_table_add(told, (char *)file->path))
+                fprintf(out, "%s  %s\n", file->sha256, path);
         }
-        input = input ? input : json_object_get(about, "stdin");
+        input = input ? input : about->stdin;
     }
     if (input)
-        fprintf(out, "%s  -\n", field_text(input, "sha256"));
+        fprintf(out, "%s  -\n", input->sha256);
     fflush(out);
 }
 
@@ -73,8 +72,10 @@ static void list_variables(const struct job *job)
 {
     g_autoptr(GString) names = g_string_new(NULL);
 
-    FOR_EACH_ITEM (name, json_object_get(job->about, "environment"), "names")
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", json_string_value(name));
+    if (!job->about->environment)
+        return;
+    FOR_EACH (name, job->about->environment->names)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     if (names->len)
         notice("it also holds the values of %s", names->str);
 }

@@ -14,7 +14,6 @@
 #include "host/machine/serial.h"
 #include "host/plan/supply.h"
 #include "host/plan/translation.h"
-#include "host/result/field.h"
 #include "host/result/notices.h"
 
 #define DEFAULT_MEMORY_BYTES (512 * MIB)
@@ -131,19 +130,14 @@ static struct pinning pin(const struct measurement *measurement, const struct ta
     struct pin_host host = pin_this_host();
     struct pinning pinning =
         target->kind == TARGET_KVM ? pin_choose(&host, cpu_count, smt) : (struct pinning){ 0 };
-    json_auto_t *cpus = json_array();
 
-    for (unsigned i = 0; i < pinning.count; i++)
-        json_array_append_new(cpus, json_integer(pinning.host_cpus[i]));
     for (size_t i = 0; i < measurement->jobs->len; i++) {
-        json_t *about = ((struct job *)measurement->jobs->pdata[i])->about;
+        struct job_result *about = ((struct job *)measurement->jobs->pdata[i])->about;
 
-        json_object_del(about, "host_cpus");
-        json_object_del(about, "host_siblings");
-        if (pinning.count)
-            json_object_set(about, "host_cpus", cpus);
-        if (pinning.siblings && !target_host_cpu().hypervisor[0])
-            json_object_set(about, "host_siblings", json_true());
+        about->host_cpus.len = 0;
+        for (unsigned cpu = 0; cpu < pinning.count; cpu++)
+            list_add(&about->host_cpus, pinning.host_cpus[cpu]);
+        about->host_siblings = pinning.siblings && !target_host_cpu().hypervisor[0];
     }
     return pinning;
 }
@@ -307,12 +301,12 @@ static struct target run_on_best(const struct measurement *measurement, struct c
 static void tell_of_trial(const struct decoded *trial, const struct options *options)
 {
     missed_review(trial->result, trial->log, options);
-    FOR_EACH_ITEM (job, trial->result->document, "jobs") {
-        if (!field_is(job, "outcome", "exited"))
+    FOR_EACH (job, trial->result->jobs) {
+        if (!job_exited(job))
             notice("the run that found the program's files was cut short, so some may be missing");
-        FOR_EACH_ITEM (item, job, "notices")
+        FOR_EACH (item, job->notices)
             if (notice_is(item, NOTICE_files_denied))
-                notice("warning: in a trial run, %s", field_text(item, "text"));
+                notice("warning: in a trial run, %s", item->text);
     }
 }
 
@@ -345,9 +339,8 @@ static void run_trial(const struct measurement *measurement)
 
         supply_close(job);
         if (i < decoded.log->jobs->len)
-            json_object_set_new(job->about, "native_misses",
-                                missed_natively(json_array_get(result_jobs(decoded.result), i),
-                                                decoded.log->jobs->pdata[i]));
+            job->about->native_misses =
+                missed_natively(decoded.result->jobs.at[i], decoded.log->jobs->pdata[i]);
     }
 
     /* Otherwise the real run follows at once, and its result tells. */

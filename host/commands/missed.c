@@ -6,7 +6,6 @@
 
 #include "host/decode/parts.h"
 #include "host/plan/supply.h"
-#include "host/result/field.h"
 
 #define SHOWN_MAX 3
 
@@ -30,10 +29,10 @@ static bool stands_for(const char *reported, const char *typed)
            (strstr(name, ".so") && g_str_has_suffix(reported, name));
 }
 
-static bool is_reported(const json_t *job, const char *typed)
+static bool is_reported(const struct job_result *job, const char *typed)
 {
-    FOR_EACH_ITEM (reported, job, "missing_files")
-        if (stands_for(json_string_value(reported), typed))
+    FOR_EACH (reported, job->missing_files)
+        if (stands_for(reported, typed))
             return true;
     return false;
 }
@@ -61,7 +60,8 @@ static const char *const advice[CAUSE_COUNT] = {
     [CAUSE_NOT_NAMED] = "name each with --file if it may read them",
 };
 
-static enum cause find_cause(const char *path, const json_t *job, const struct options *options)
+static enum cause find_cause(const char *path, const struct job_result *job,
+                             const struct options *options)
 {
     struct stat status = { 0 };
 
@@ -69,8 +69,8 @@ static enum cause find_cause(const char *path, const json_t *job, const struct o
 
     uint64_t total_bytes = status.st_size;
 
-    FOR_EACH_ITEM (file, job, "files")
-        total_bytes += field_integer(file, "size_bytes");
+    FOR_EACH (file, job->files)
+        total_bytes += file->size_bytes;
     if (total_bytes > PLAN_MAX_BYTES)
         return CAUSE_TOO_LARGE;
     if (S_ISFIFO(status.st_mode))
@@ -78,8 +78,8 @@ static enum cause find_cause(const char *path, const json_t *job, const struct o
     return options->no_auto_files ? CAUSE_NO_AUTO_FILES : CAUSE_NOT_NAMED;
 }
 
-static void note(GPtrArray *const denied[CAUSE_COUNT], const char *path, const json_t *job,
-                 const struct options *options)
+static void note(GPtrArray *const denied[CAUSE_COUNT], const char *path,
+                 const struct job_result *job, const struct options *options)
 {
     if (!is_readable_here(path))
         return;
@@ -100,7 +100,7 @@ static bool has_more_here(const char *path, uint64_t count)
     return false;
 }
 
-static void warn(json_t *job, const GPtrArray *paths, enum cause cause)
+static void warn(struct job_result *job, const GPtrArray *paths, enum cause cause)
 {
     g_autoptr(GString) shown = g_string_new(NULL);
 
@@ -109,10 +109,11 @@ static void warn(json_t *job, const GPtrArray *paths, enum cause cause)
     if (paths->len > SHOWN_MAX)
         g_string_append_printf(shown, " and %u more", paths->len - SHOWN_MAX);
     if (paths->len)
-        notices_add(job, files_denied, shown->str, advice[cause]);
+        notices_add(&job->notices, files_denied, shown->str, advice[cause]);
 }
 
-static void warn_of_denied(json_t *job, const struct job_log *ran, const struct options *options)
+static void warn_of_denied(struct job_result *job, const struct job_log *ran,
+                           const struct options *options)
 {
     GPtrArray *denied[CAUSE_COUNT];
 
@@ -142,24 +143,25 @@ static bool was_denied(const struct job_log *ran, const char *reported)
     return false;
 }
 
-json_t *missed_natively(const json_t *job, const struct job_log *ran)
+struct text_list missed_natively(const struct job_result *job, const struct job_log *ran)
 {
-    json_t *paths = json_array();
+    struct text_list paths = { 0 };
 
-    FOR_EACH_ITEM (path, job, "missing_files")
-        if (!was_denied(ran, json_string_value(path)))
-            json_array_append(paths, (json_t *)path);
+    FOR_EACH (path, job->missing_files)
+        if (!was_denied(ran, path))
+            list_add(&paths, path);
     return paths;
 }
 
 void missed_review(struct result *result, const struct boot_log *log, const struct options *options)
 {
-    for (size_t i = 0; i < MIN(log->jobs->len, json_array_size(result_jobs(result))); i++) {
-        json_t *job = json_array_get(result_jobs(result), i);
-        json_auto_t *native = missed_natively(job, log->jobs->pdata[i]);
+    for (size_t i = 0; i < MIN(log->jobs->len, result->jobs.len); i++) {
+        struct job_result *job = result->jobs.at[i];
+        struct text_list native = missed_natively(job, log->jobs->pdata[i]);
 
         warn_of_denied(job, log->jobs->pdata[i], options);
         if (!options->no_auto_files)
-            decode_drop_misses(job, native);
+            decode_drop_misses(job, &native);
+        g_free(native.at);
     }
 }

@@ -5,7 +5,7 @@
 #include "host/options/options.h"
 
 /* Those of the job's `missing_files` that the program could not have read here either. */
-json_t *missed_natively(const json_t *job, const struct job_log *ran);
+struct text_list missed_natively(const struct job_result *job, const struct job_log *ran);
 
 /*
  * Leaves in each job's `missing_files` only what this machine has, unless the options turn

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "host/base/fail.h"
-#include "host/result/field.h"
 
 static struct file_writer begin_spool(void)
 {
@@ -48,13 +47,12 @@ void relay_pass(void *context, bool is_stderr, const void *bytes, size_t size_by
 
 void relay_describe(const struct relay *relay, struct result *result)
 {
-    static const char *const members[] = { "stdout_sha256", "stderr_sha256" };
-
-    FOR_EACH_ITEM (job, result->document, "jobs")
-        for (size_t i = 0; !json_object_get(job, "sibling") && i < G_N_ELEMENTS(members); i++)
-            if (json_object_get(job, members[i]))
-                json_object_set_new((json_t *)job, members[i],
-                                    json_string(g_checksum_get_string(relay->sums[i])));
+    FOR_EACH (job, result->jobs) {
+        if (job->sibling || !*job->stdout_sha256)
+            continue;
+        job->stdout_sha256 = result_text(g_checksum_get_string(relay->sums[0]));
+        job->stderr_sha256 = result_text(g_checksum_get_string(relay->sums[1]));
+    }
 }
 
 void relay_copy_spool(struct relay *relay, struct file_writer *file)

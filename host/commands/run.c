@@ -169,7 +169,7 @@ static void add_job(GPtrArray *jobs, struct options *options, const struct choic
         job_add(jobs, options, entry->path, argv, events_for(&entry->workload, *options));
 
     job->settings.flags |= JOB_BUILT_IN;
-    json_object_set_new(job->about, "about", json_string(entry->workload.about));
+    job->about->about = result_text(entry->workload.about);
 }
 
 void run_add_suite(GPtrArray *jobs, struct options *options)

@@ -87,22 +87,23 @@ static bool walk(GArray *sites, struct profile *profile, struct symbols *symbols
 }
 
 /* The site's function, after those that were inlined into it there. */
-static void add_frames(json_t *frames, const struct profile *profile, const struct site *site)
+static void add_entries(struct stop *stop, const struct profile *profile, const struct site *site)
 {
     const struct profile_address *address = ADDRESS_AT(profile, site->address);
     struct profile_line line = address->line;
 
     for (uint32_t number = address->scope; number != PROFILE_NONE;) {
         const struct profile_scope *scope = SCOPE_AT(profile, number);
-        bool was_interrupted = site->was_interrupted && number == address->scope;
+        struct stack_entry *entry = SHAPE_NEW(stack_entry);
 
-        json_array_append_new(frames,
-                              json_pack("{ss ss so ss* so* so* so*}", "function", scope->name,
-                                        "module", MODULE_AT(profile, scope->module)->name, "ip",
-                                        decode_hex(SOME(site->ip)), "file", line.file, "line",
-                                        decode_nonzero(line.number), "inlined",
-                                        scope->parent != PROFILE_NONE ? json_true() : NULL,
-                                        "interrupted", was_interrupted ? json_true() : NULL));
+        entry->function = result_text(scope->name);
+        entry->module = result_text(MODULE_AT(profile, scope->module)->name);
+        entry->ip = SOME(site->ip);
+        entry->file = result_text(line.file);
+        entry->line = line.number;
+        entry->inlined = scope->parent != PROFILE_NONE;
+        entry->interrupted = site->was_interrupted && number == address->scope;
+        list_add(&stop->stack, entry);
         line = scope->called;
         number = scope->parent;
     }
@@ -116,13 +117,11 @@ void decode_backtrace(const struct job_decoding *decoding, const struct run_log 
 
     struct profile *profile = profile_new();
     g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-    bool is_whole = walk(sites, profile, decoding->symbols, run, stop_vaddr);
-    json_t *frames = json_array();
+    struct stop *stop = decoding->job->stop;
 
+    stop->stack_is_whole = walk(sites, profile, decoding->symbols, run, stop_vaddr);
     name_profile(profile);
     for (size_t i = 0; i < sites->len; i++)
-        add_frames(frames, profile, &g_array_index(sites, struct site, i));
-    decode_add(json_object_get(decoding->job, "stop"), "{so sb}", "stack", frames, "stack_is_whole",
-               is_whole);
+        add_entries(stop, profile, &g_array_index(sites, struct site, i));
     profile_free(profile);
 }

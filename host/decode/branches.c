@@ -75,22 +75,24 @@ static int compare_sites(gconstpointer a, gconstpointer b)
     return (first->from_vaddr > second->from_vaddr) - (first->from_vaddr < second->from_vaddr);
 }
 
-static json_t *rank(GHashTable *sites)
+static void rank(struct branch_records *records, GHashTable *sites)
 {
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(sites), compare_sites);
-    json_t *ranking = json_array();
 
-    for (const GList *at = sorted; at && json_array_size(ranking) < RANKED_MAX; at = at->next) {
+    for (const GList *at = sorted; at && records->ranking.len < RANKED_MAX; at = at->next) {
         const struct site *site = at->data;
 
-        if (site->mispredicted)
-            json_array_append_new(
-                ranking, json_pack("{so so* so so}", "from", decode_hex(SOME(site->from_vaddr)),
-                                   "symbol", site->symbol ? decode_text(site->symbol) : NULL,
-                                   "taken", decode_number(site->taken), "mispredicted",
-                                   decode_number(site->mispredicted)));
+        if (!site->mispredicted)
+            break;
+
+        struct branch_site *ranked = SHAPE_NEW(branch_site);
+
+        ranked->from = SOME(site->from_vaddr);
+        ranked->symbol = result_text(site->symbol);
+        ranked->taken = (int64_t)site->taken;
+        ranked->mispredicted = (int64_t)site->mispredicted;
+        list_add(&records->ranking, ranked);
     }
-    return ranking;
 }
 
 void decode_branches(const struct job_decoding *decoding)
@@ -98,14 +100,17 @@ void decode_branches(const struct job_decoding *decoding)
     const struct record_recorder *recorder = FIND_RECORD(recorder, decoding->log->others);
     g_autoptr(GHashTable) sites = g_hash_table_new_full(g_int64_hash, is_same_site, g_free, NULL);
     struct tally tally = { decoding, .sites = sites };
-    struct samples *samples = decoding->samples;
+    struct job_result *job = decoding->job;
+    struct samples *samples = &job->samples;
 
     if (!recorder || !decoding->first_run)
         return;
+
+    struct branch_records *records = job->branch_records = SHAPE_NEW(branch_records);
+
     if (*recorder->reason) {
-        decode_add(decoding->job, "{s{so}}", "branch_records", "reason",
-                   decode_text(recorder->reason));
-        notices_add(decoding->job, no_branch_records, recorder->reason);
+        records->reason = result_text(recorder->reason);
+        notices_add(&job->notices, no_branch_records, recorder->reason);
         return;
     }
 
@@ -115,17 +120,17 @@ void decode_branches(const struct job_decoding *decoding)
 
     FOR_EACH_RECORD (branches, decoding->first_run->others) {
         if (!in_step || branches->sample >= samples->count ||
-            branches->sample < samples->unknown_fields->len)
+            branches->sample < samples->more_json.len)
             continue;
         tally.space = samples_row(samples, branches->sample)->space;
-        g_ptr_array_set_size(samples->unknown_fields, (int)branches->sample);
-        g_ptr_array_add(samples->unknown_fields, unpack(&tally, branches->data));
+        samples_set_more_json(samples, branches->sample, unpack(&tally, branches->data));
     }
-    decode_add(decoding->job, "{s{so so ss so so so}}", "branch_records", "kind",
-               decode_text(recorder->kind), "depth", decode_number(recorder->depth), "source",
-               json_object_get(decoding->machine, "emulated_cpu") ? "modelled" : "hardware",
-               "taken", decode_number(tally.taken), "mispredicted",
-               decode_number(tally.mispredicted), "ranking", rank(sites));
+    records->kind = result_text(recorder->kind);
+    records->depth = SOME(recorder->depth);
+    records->source = *decoding->machine->emulated_cpu ? FROM_MODELLED : FROM_HARDWARE;
+    records->taken = SOME(tally.taken);
+    records->mispredicted = SOME(tally.mispredicted);
+    rank(records, sites);
     if (in_step && !tally.taken && samples->count > 1)
-        notices_add(decoding->job, branch_records_empty);
+        notices_add(&job->notices, branch_records_empty);
 }

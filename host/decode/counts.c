@@ -5,7 +5,8 @@
 #include "host/decode/software.h"
 #include "host/decode/threads.h"
 
-#define MARKS_FRACTION 0.01
+#define MARKS_FRACTION        0.01
+#define JOULES_PER_MICROJOULE 1e-6
 
 static const char *read_count(const struct subject *subject, int64_t event, struct reading *reading)
 {
@@ -20,36 +21,43 @@ static const char *read_count(const struct subject *subject, int64_t event, stru
     return reading->record->value.is_there ? NULL : reading->record->reason;
 }
 
-static json_t *summarise(const struct joined *joined, const char *source, bool sampled)
+static struct count *summarise(const struct joined *joined, const char *name, const char *source,
+                               bool sampled)
 {
+    if (joined->reason)
+        return count_absent(name, joined->reason);
+
     /* The samples are the first run's. */
     const struct reading *shown = sampled ? &joined->first : &joined->median;
-    const struct record_count *record = shown->record;
-    json_t *count = json_pack("{sI}", "value", (json_int_t)shown->value);
+    struct count *count = SHAPE_NEW(count);
 
-    if (record)
-        decode_add(count, "{so* so* so*}", "raw", decode_optional(record->raw), "in_marks",
-                   decode_nonzero(record->in_marks.value), "hidden",
-                   decode_nonzero(record->hidden.value));
-    if (joined->readings->len > 1)
-        decode_add(count, "{so so so sf}", "min", json_integer(joined->least.value), "median",
-                   json_integer(joined->median.value), "max", json_integer(joined->most.value),
-                   "spread",
-                   ((double)joined->most.value - (double)joined->least.value) /
-                       (double)MAX(joined->median.value, 1));
-    decode_add(count, "{so* so* so*}", "disturbed", joined->disturbed ? json_true() : NULL,
-               "source", decode_filled(source), "deviation",
-               joined->deviation > 0 ? json_real(joined->deviation) : NULL);
+    count->name = result_text(name);
+    count->value = amount_whole(shown->value);
+    count->source = result_text(source);
+    count->disturbed = joined->disturbed;
+    if (shown->record) {
+        count->raw = shown->record->raw;
+        count->in_marks = (int64_t)shown->record->in_marks.value;
+        count->hidden = (int64_t)shown->record->hidden.value;
+    }
+    if (joined->readings->len > 1) {
+        count->min = amount_whole(joined->least.value);
+        count->median = amount_whole(joined->median.value);
+        count->max = amount_whole(joined->most.value);
+        count->spread = amount_real(((double)joined->most.value - (double)joined->least.value) /
+                                    (double)MAX(joined->median.value, 1));
+    }
+    if (joined->deviation > 0)
+        count->deviation = amount_real(joined->deviation);
     return count;
 }
 
-static json_t *join_count(const struct subject *subject, const struct record_event *event)
+static struct count *join_count(const struct subject *subject, const struct record_event *event)
 {
     struct job_decoding *decoding = subject->decoding;
     bool sampled = !subject->region && decoding->log->record->every;
     struct joined joined = join_event(subject, (int64_t)event->event, event->pass.value);
-    json_t *count =
-        joined.reason ? join_absent(joined.reason) : summarise(&joined, event->source, sampled);
+    struct count *count = summarise(&joined, event->name, event->source, sampled);
 
     if (sampled && !joined.reason &&
         !g_ptr_array_find(decoding->sampled_runs, joined.first.run, NULL))
@@ -60,86 +68,115 @@ static json_t *join_count(const struct subject *subject, const struct record_eve
     return count;
 }
 
-static json_t *answer_software(struct subject subject, const struct software_answer *answer)
+static struct count *answer_software(struct subject subject, const struct record_event *event)
 {
+    const struct software_answer *answer = software_find(event);
+
     if (answer->reason)
-        return join_absent(answer->reason);
+        return count_absent(event->name, answer->reason);
     subject.read = answer->read;
 
     struct joined joined = join_event(&subject, 0, 0);
-    json_t *count = joined.reason
-                        ? join_absent(joined.reason)
-                        : summarise(&joined, answer->source, subject.decoding->log->record->every);
+    struct count *count =
+        summarise(&joined, event->name, answer->source, subject.decoding->log->record->every);
 
-    decode_add(count, "{so*}", "unit", decode_filled(answer->unit));
+    count->unit = answer->unit;
     join_clear(&joined);
     return count;
 }
 
-void decode_describe_event(json_t *job, json_t *count, const struct record_event *event)
+void decode_describe_event(struct job_result *job, struct count *count,
+                           const struct record_event *event)
 {
-    decode_add(count, "{so* so* so* so* so*}", "scope", decode_filled(event->scope), "counter",
-               decode_filled(event->counter), "rdpmc", decode_optional(event->rdpmc), "select",
-               decode_hex(event->select), "pass", decode_optional(event->pass));
+    count->scope = result_text(event->scope);
+    count->counter = result_text(event->counter);
+    count->rdpmc = event->rdpmc;
+    count->select = event->select;
+    count->pass = event->pass;
     if (event->leaks.value)
-        notices_add(job, may_read_low, event->name);
+        notices_add(&job->notices, may_read_low, event->name);
     if (event->leaked_into.value)
-        notices_add(job, may_read_high, event->name);
+        notices_add(&job->notices, may_read_high, event->name);
     if (event->reads_high.value)
-        notices_add(job, zen_overcount);
+        notices_add(&job->notices, zen_overcount);
+}
+
+void decode_convert_energy(struct count *count, const struct record_event *event)
+{
+    struct amount *amounts[] = { &count->value, &count->min, &count->median,
+                                 &count->max,   &count->low, &count->high };
+
+    if (!event->microjoules.value || !count_has_value(count))
+        return;
+    for (size_t i = 0; i < ARRAY_LEN(amounts); i++)
+        *amounts[i] = amount_real((double)amounts[i]->number * JOULES_PER_MICROJOULE);
+    count->unit = UNIT_JOULES;
+    count->raw = (struct optional){ 0 };
+    count->in_marks = 0;
 }
 
 /* What a reader of the whole program's count must know beside it. */
-static void warn_of(const struct job_decoding *decoding, const struct record_event *event,
-                    const json_t *count)
+static void add_notices(const struct job_decoding *decoding, const struct record_event *event,
+                        const struct count *count)
 {
-    const json_t *value = json_object_get(count, "value");
-    double in_marks = json_number_value(json_object_get(count, "in_marks"));
+    const struct record_sampling *sampling =
+        decoding->first_run ? decoding->first_run->sampling : NULL;
+    struct notice_list *notices = &decoding->job->notices;
+    int64_t value = amount_integer(count->value);
 
-    if (!value || json_is_null(value))
+    if (!count_has_value(count))
         return;
-    if (!json_integer_value(value) && json_object_get(decoding->machine, "hypervisor") &&
-        strcmp(event->source, "hardware") == 0)
-        notices_add(decoding->job, zero_under_hypervisor, event->name);
-    if (json_object_get(count, "hidden"))
-        notices_add(decoding->job, vm_exits_counted, event->name,
-                    json_integer_value(json_object_get(count, "hidden")));
+    if (!value && *decoding->machine->hypervisor && text_is(count->source, FROM_HARDWARE))
+        notices_add(notices, zero_under_hypervisor, event->name);
+    if (count->hidden)
+        notices_add(notices, vm_exits_counted, event->name, (long long)count->hidden);
+    if (event->microjoules.value && sampling && sampling->samples &&
+        judge_too_coarse((int64_t)((uint64_t)value / sampling->samples), event->step.value))
+        notices_add(notices, energy_coarse);
     if (decoding->log->record->built_in)
         return;
     if (strstr(event->scope, "kernel") && *event->counter)
-        notices_add(decoding->job, ring_0_is_ringside);
-    if (in_marks > MARKS_FRACTION * json_number_value(value))
-        notices_add(decoding->job, marks_in_total);
+        notices_add(notices, ring_0_is_ringside);
+    if ((double)count->in_marks > MARKS_FRACTION * (double)value)
+        notices_add(notices, marks_in_total);
 }
 
-static json_t *decode_count(const struct subject *subject, const struct record_event *event)
+static struct count *decode_count(const struct subject *subject, const struct record_event *event)
 {
     if (software_find(event) && !subject->region)
-        return answer_software(*subject, software_find(event));
+        return answer_software(*subject, event);
 
-    json_t *count = *event->reason ? join_absent(event->reason) : join_count(subject, event);
+    struct count *count =
+        *event->reason ? count_absent(event->name, event->reason) : join_count(subject, event);
 
     if (subject->region) {
-        decode_add(count, "{so*}", "scope", decode_filled(event->scope));
+        count->scope = result_text(event->scope);
     } else {
         decode_describe_event(subject->decoding->job, count, event);
-        warn_of(subject->decoding, event, count);
+        add_notices(subject->decoding, event, count);
     }
+    decode_convert_energy(count, event);
     return count;
 }
 
 /* The implicit TSC is the time of a region, where nothing else could be counted. */
-static json_t *decode_all(const struct subject *subject)
+static void decode_all(const struct subject *subject, struct count_map *counts)
 {
-    json_t *counts = json_object();
+    FOR_EACH_RECORD (event, subject->decoding->log->others)
+        if (!event->implicit.value || (subject->region && text_is(event->source, FROM_TIMED)))
+            map_put(count, counts, decode_count(subject, event));
+}
 
-    FOR_EACH_RECORD (event, subject->decoding->log->others) {
-        g_autofree char *name = g_utf8_make_valid(event->name, -1);
+static void add_region(struct subject subject, const struct record_region *record)
+{
+    struct region *region = SHAPE_NEW(region);
 
-        if (!event->implicit.value || (subject->region && strcmp(event->source, "timed") == 0))
-            json_object_set_new(counts, name, decode_count(subject, event));
-    }
-    return counts;
+    region->name = result_text(record->name);
+    region->calls = SOME(record->calls);
+    region->items = (int64_t)record->items;
+    subject.region = record->name;
+    decode_all(&subject, &region->counts);
+    list_add(&subject.decoding->job->regions, region);
 }
 
 void decode_counts(struct job_decoding *decoding)
@@ -147,18 +184,12 @@ void decode_counts(struct job_decoding *decoding)
     struct subject subject = { decoding, NULL, read_count, 1, JUDGE_SLACK_INSTRUCTIONS };
 
     threads_list(decoding);
-    decode_add(decoding->job, "{so s[]}", "counts", decode_all(&subject), "regions");
+    decode_all(&subject, &decoding->job->counts);
     subject.region = "";
 
     const struct run_log *first = join_first_run(&subject, 0);
 
-    if (!first)
-        return;
-    FOR_EACH_RECORD (region, first->others) {
-        subject.region = region->name;
-        decode_append(decoding->job, "regions",
-                      json_pack("{so so so* so}", "name", decode_text(region->name), "calls",
-                                decode_number(region->calls), "items",
-                                decode_nonzero(region->items), "counts", decode_all(&subject)));
-    }
+    if (first)
+        FOR_EACH_RECORD (region, first->others)
+            add_region(subject, region);
 }

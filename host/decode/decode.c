@@ -4,6 +4,7 @@
 
 #include "host/base/fail.h"
 #include "host/decode/snippet.h"
+#include "host/result/migrate.h"
 
 #define QUOTED_BYTES 200
 
@@ -32,7 +33,7 @@ static bool explain_silence(const struct log_reader *reader, GError **error)
                   reader->total_bytes, text + length - MIN(length, QUOTED_BYTES));
 }
 
-static struct boot *choose_boot(const GPtrArray *boots, json_t *document)
+static struct boot *choose_boot(const GPtrArray *boots, struct result *result)
 {
     size_t chosen = boots->len;
 
@@ -43,9 +44,9 @@ static struct boot *choose_boot(const GPtrArray *boots, json_t *document)
     struct boot *boot = boots->pdata[chosen - 1];
 
     if (boots->len > 1)
-        notices_add(document, several_boots, boots->len, chosen, boot->id,
+        notices_add(&result->notices, several_boots, boots->len, chosen, boot->id,
                     boot->ended ? "that ended" : "one");
-    json_object_set_new(document, "boot_id", decode_format("%08x", boot->id));
+    result->boot_id = result_format("%08x", boot->id);
     return boot;
 }
 
@@ -54,22 +55,21 @@ static void find_problems(struct result *result, const struct boot_log *log)
     const struct record_panic *panic = FIND_RECORD(panic, log->header);
 
     FOR_EACH_RECORD (problem, log->header)
-        decode_add_problem(result, "nothing was run: %s", problem->text);
+        result_add_problem(result, nothing_ran, problem->text);
     if (panic)
-        decode_add_problem(result, "the kernel stopped: %s", panic->text);
+        result_add_problem(result, kernel_stopped, panic->text);
     if (log->lost_records)
-        decode_add_problem(result, "%" PRIu64 " of the log's records %s lost or damaged",
-                           log->lost_records, log->lost_records == 1 ? "is" : "are");
+        result_add_problem(result, records_lost, log->lost_records,
+                           log->lost_records == 1 ? "is" : "are");
     if (log->conflicts)
-        decode_add_problem(result, "%" PRIu64 " records arrived in two versions and were left out",
-                           log->conflicts);
+        result_add_problem(result, records_conflict, log->conflicts);
     if (!log->ended)
-        decode_add_problem(result, "the log stops before its end record");
+        result_add_problem(result, log_cut_short);
     for (size_t i = 0; i < log->jobs->len; i++) {
         const struct job_log *job = log->jobs->pdata[i];
 
         if (!job->done && job->started && (!log->ended || panic) && i + 2 >= log->jobs->len)
-            decode_add_problem(result, "the job in flight was %s", job->record->name);
+            result_add_problem(result, job_in_flight, job->record->name);
     }
 }
 
@@ -79,18 +79,20 @@ bool decode_log(struct decoded *decoded, struct log_reader *reader, GError **err
         return explain_silence(reader, error);
 
     struct result *result = result_new();
-    struct boot_log *log = gather_boot(choose_boot(reader->boots, result->document));
+    struct boot_log *log = gather_boot(choose_boot(reader->boots, result));
 
-    FOR_EACH_RECORD (boot, log->header)
-        decode_add(result->document, "{so* so*}", "command", decode_filled(boot->command),
-                   "version", decode_filled(boot->version));
-    json_object_set_new(result->document, "machine", decode_machine(log->header, result->document));
+    FOR_EACH_RECORD (boot, log->header) {
+        result->command = result_text(boot->command);
+        result->version = result_text(boot->version);
+    }
+    decode_machine(result, log->header);
     for (size_t i = 0; i < log->jobs->len; i++)
         if (!snippet_decode_shared_job(result, log->jobs->pdata[i]))
-            decode_job(result, log->jobs->pdata[i]);
+            decode_job(result, log->jobs->pdata[i], NULL);
     decode_overlaps(result, log);
     decode_profile(result, log);
     find_problems(result, log);
+    migrate_result(result);
     result_add_metrics(result);
     *decoded = (struct decoded){ result, log };
     return true;

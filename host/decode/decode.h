@@ -13,8 +13,5 @@ struct decoded {
 bool decode_log(struct decoded *decoded, struct log_reader *reader, GError **error);
 void decode_free(struct decoded *decoded);
 
-/* Takes these paths, which may be NULL, out of the job's `missing_files`. */
-void decode_drop_misses(json_t *job, const json_t *paths);
-
-/* Marks the result incomplete. */
-void decode_add_problem(struct result *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Takes these paths out of the job's `missing_files`. */
+void decode_drop_misses(struct job_result *job, const struct text_list *paths);

@@ -56,6 +56,7 @@ static void free_job(void *pointer)
     g_string_free(job->about_text.bytes, TRUE);
     g_string_free(job->supplied_text.bytes, TRUE);
     json_decref(job->about);
+    SHAPE_FREE(job_result, job->planned);
     g_free(job);
 }
 
@@ -201,6 +202,9 @@ static void parse_streams(struct job_log *job)
 
     job->about = json_loadb(job->about_text.bytes->str, job->about_text.bytes->len, 0, NULL);
     json_object_update_recursive(job->about, supplied);
+    job->planned = SHAPE_FROM_JSON(job_result, json_object_get(job->about, "job"), FOR_PLAN, NULL);
+    if (!job->planned)
+        job->planned = SHAPE_NEW(job_result);
     for (size_t i = 0; i < job->runs->len; i++) {
         struct run_log *run = job->runs->pdata[i];
 

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "host/decode/reader.h"
+#include "host/result/result.h"
 
 /* The bytes that arrived, up to the first that did not. */
 struct stream {
@@ -39,9 +40,10 @@ struct job_log {
     GPtrArray *others; /* of struct record, that belong to no one run: events, warnings and so on */
     GPtrArray *runs;   /* of struct run_log, in order */
     struct stream about_text, supplied_text;
-    json_t *about;  /* NULL if it was lost */
-    GArray *output; /* of struct output_log, in the order written */
-    GArray *files;  /* of struct file_log */
+    json_t *about;              /* NULL if it was lost */
+    struct job_result *planned; /* what `about` says of the job; blank if it was lost */
+    GArray *output;             /* of struct output_log, in the order written */
+    GArray *files;              /* of struct file_log */
 
     uint64_t last_run, output_bytes[2];
 };

@@ -20,7 +20,7 @@ GHashTable *join_index_runs(const struct job_log *log)
         const struct record_run *run = ((struct run_log *)log->runs->pdata[i])->record;
 
         /* A later run that was cut short is no repeat of a whole one. */
-        if (!run || !run->pass.is_there || (run->run && strcmp(run->outcome, "timeout") == 0))
+        if (!run || !run->pass.is_there || (run->run && text_is(run->outcome, ENDED_TIMEOUT)))
             continue;
 
         void *key = pass_key(run->pass.value, run->regions_only.value);
@@ -61,12 +61,12 @@ static char *compare_passes(const struct subject *subject, const struct run_log 
     *deviation = fmax(*deviation,
                       fabs((double)own.value - (double)first.value) / (double)MAX(first.value, 1));
     if (judge_passes_agree(first.value, own.value, subject->slack,
-                           json_object_get(decoding->machine, "emulated_cpu")))
+                           *decoding->machine->emulated_cpu))
         return NULL;
 
     /* A built-in workload reports from its first pass only, so its totals are bound to differ. */
     if (subject->region || subject->scale > 1 || !decoding->log->record->built_in)
-        notices_add(decoding->job, passes_disagree);
+        notices_add(&decoding->job->notices, passes_disagree);
     return g_strdup_printf("its pass ran %.15g instructions and the first ran %.15g",
                            (double)own.value / (double)subject->scale,
                            (double)first.value / (double)subject->scale);
@@ -123,9 +123,4 @@ void join_clear(struct joined *joined)
 {
     g_free(joined->reason);
     g_array_unref(joined->readings);
-}
-
-json_t *join_absent(const char *reason)
-{
-    return json_pack("{sn so}", "value", "reason", decode_text(reason));
 }

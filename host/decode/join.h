@@ -38,6 +38,3 @@ GHashTable *join_index_runs(const struct job_log *log);
 const struct run_log *join_first_run(const struct subject *subject, uint64_t pass);
 
 struct joined join_event(const struct subject *subject, int64_t event, uint64_t pass);
-
-/* A count with no value. */
-json_t *join_absent(const char *reason);

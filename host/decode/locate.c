@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "abi/stops.h"
 #include "host/decode/notes.h"
 #include "host/decode/snippet.h"
 #include "host/options/options.h"
-#include "host/result/field.h"
 
 /* The numbers of a `layout` note. */
 enum {
@@ -14,11 +14,6 @@ enum {
     VADDRS,
     LAYOUT_NUMBERS = VADDRS + SNIPPET_PARTS
 };
-
-static uint64_t address_in(const json_t *stop, const char *field)
-{
-    return g_ascii_strtoull(field_text(stop, field), NULL, 16);
-}
 
 /* The last layout in the window that `ip` lies in. */
 static bool find_layout(const json_t *notes, uint64_t ip, int64_t *layout)
@@ -39,30 +34,30 @@ static bool find_layout(const json_t *notes, uint64_t ip, int64_t *layout)
 }
 
 /* Undoes the replacement of each pause and resume by a read of `read_bytes`. */
-static uint64_t offset_as_written(const json_t *snippet, uint64_t offset, uint64_t read_bytes)
+static uint64_t offset_as_written(const struct job_snippet *snippet, uint64_t offset,
+                                  uint64_t read_bytes)
 {
-    FOR_EACH_ITEM (item, snippet, "marks") {
-        uint64_t mark = json_integer_value(item);
-
-        if (offset < mark + read_bytes)
-            return MIN(offset, mark);
+    FOR_EACH (pause_offset, snippet->marks) {
+        if (offset < pause_offset + read_bytes)
+            return MIN(offset, (uint64_t)pause_offset);
         offset += SNIPPET_MARK_BYTES - read_bytes;
     }
     return offset;
 }
 
-static void add_place(GString *words, json_t *stop, const json_t *snippet, const int64_t *layout)
+static void add_place(GString *words, struct stop *stop, const struct job_snippet *snippet,
+                      const int64_t *layout)
 {
     static const char *const names[SNIPPET_PARTS] = { "one_time_init", "init", "late_init",
                                                       "snippet" };
 
-    for (size_t part = 0; part < SNIPPET_PARTS; part++) {
+    for (size_t part = 0; part < MIN(snippet->bytes.len, SNIPPET_PARTS); part++) {
         bool is_body = part == SNIPPET_BODY;
         uint64_t read_bytes = layout[READ_BYTES], vaddr = layout[VADDRS + part];
         uint64_t size_bytes =
-            json_integer_value(field_item(snippet, "bytes", part)) +
-            (is_body ? field_size(snippet, "marks") * (read_bytes - SNIPPET_MARK_BYTES) : 0);
-        uint64_t distance = address_in(stop, "ip") - vaddr;
+            snippet->bytes.at[part] +
+            (is_body ? snippet->marks.len * (read_bytes - SNIPPET_MARK_BYTES) : 0);
+        uint64_t distance = stop->ip.value - vaddr;
 
         if (!vaddr || !size_bytes ||
             distance / size_bytes >= (is_body ? (uint64_t)layout[COPIES] : 1))
@@ -73,8 +68,9 @@ static void add_place(GString *words, json_t *stop, const json_t *snippet, const
             is_body ? offset_as_written(snippet, distance % size_bytes, read_bytes) : distance;
         const char *name = names[part];
 
-        json_object_update_new(stop, json_pack("{ss sI sI}", "part", name, "offset",
-                                               (json_int_t)offset, "copy", (json_int_t)copy));
+        stop->part = name;
+        stop->offset = SOME(offset);
+        stop->copy = (int64_t)copy;
         g_string_append_printf(words, " at offset %" PRIu64 " of the %s", offset, name);
         if (copy > 1)
             g_string_append_printf(words, ", in copy %" PRIu64, copy);
@@ -93,32 +89,32 @@ static const char *find_area(uint64_t vaddr)
     return NULL;
 }
 
-void snippet_locate_stop(json_t *job, const json_t *notes)
+void snippet_locate_stop(struct job_result *job, const json_t *notes)
 {
-    json_t *stop = json_object_get(job, "stop");
-    const char *hint = strstr(field_text(job, "reason"), ": ");
-    uint64_t ip = address_in(stop, "ip"), address = address_in(stop, "address");
-    bool has_address = *field_text(stop, "address"), is_fetch = has_address && address == ip;
-    const char *area = has_address && !is_fetch ? find_area(address) : NULL;
+    struct stop *stop = job->stop;
+    const char *hint = strstr(job->reason, ": ");
+    uint64_t ip = stop->ip.value, address = stop->address.value;
+    bool is_fetch = stop->address.is_there && address == ip;
+    const char *area = stop->address.is_there && !is_fetch ? find_area(address) : NULL;
     int64_t layout[LAYOUT_NUMBERS];
 
     if (g_strcmp0(area, "RSP") == 0)
-        json_object_set_new(stop, "name", json_string("stack overflow"));
+        stop->name = STOP_STACK_OVERFLOW;
 
-    g_autoptr(GString) words = g_string_new(field_text(stop, "name"));
+    g_autoptr(GString) words = g_string_new(stop->name);
 
-    if (find_layout(notes, ip, layout))
-        add_place(words, stop, json_object_get(job, "snippet"), layout);
+    if (job->snippet && find_layout(notes, ip, layout))
+        add_place(words, stop, job->snippet, layout);
     if (is_fetch)
-        g_string_append_printf(words, ": the code jumped or returned to %s",
-                               field_text(stop, "ip"));
+        g_string_append_printf(words, ": the code jumped or returned to 0x%" PRIx64, ip);
     else if (area)
         g_string_append_printf(words, ": it ran off the %" PRIu64 " KiB that %s points into",
                                SNIPPET_AREA_BYTES / KIB, area);
-    else if (has_address)
-        g_string_append_printf(words, ": it touched %s; R14, RDI, RSI, RBP and RSP point at memory",
-                               field_text(stop, "address"));
+    else if (stop->address.is_there)
+        g_string_append_printf(
+            words, ": it touched 0x%" PRIx64 "; R14, RDI, RSI, RBP and RSP point at memory",
+            address);
     else if (hint)
         g_string_append(words, hint);
-    json_object_set_new(job, "reason", decode_text(words->str));
+    job->reason = result_text(words->str);
 }

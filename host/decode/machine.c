@@ -7,116 +7,160 @@ static const char *kind_of(const struct record_machine *machine)
     const char *hypervisor = machine->hypervisor;
 
     if (*machine->emulated)
-        return "emulated";
+        return ON_EMULATED;
     if (g_str_has_prefix(hypervisor, "KVM"))
-        return "kvm";
+        return ON_KVM;
     if (g_str_has_prefix(hypervisor, "TCG"))
-        return "tcg";
-    return *hypervisor ? "vm" : "hardware";
+        return ON_TCG;
+    return *hypervisor ? ON_VM : ON_HARDWARE;
 }
 
-static json_t *find_core(GHashTable *cores, uint64_t cpu)
+/* NULL if the core's own record was lost. */
+static struct machine_core *find_core(GHashTable *cores, uint64_t cpu)
 {
     return g_hash_table_lookup(cores, GSIZE_TO_POINTER(cpu));
 }
 
-/* Takes the reference. `core` is NULL if its own record was lost. */
-static void append_once(json_t *core, const char *member, json_t *value)
+static void add_cache(struct machine_core *core, const struct record_cache *record)
 {
-    const json_t *known;
-    size_t i;
-    bool is_new = core;
+    static const char *const types[] = { "unified", "data", "instruction", "unified" };
+    const char *type = types[record->type % ARRAY_LEN(types)];
 
-    json_array_foreach (json_object_get(core, member), i, known)
-        is_new &= !json_equal(known, value);
-    if (is_new)
-        decode_append(core, member, value);
-    else
-        json_decref(value);
+    FOR_EACH (known, core->caches)
+        if (known->level == (int64_t)record->level && text_is(known->type, type))
+            return;
+
+    struct core_cache *cache = SHAPE_NEW(core_cache);
+
+    cache->level = (int64_t)record->level;
+    cache->type = type;
+    cache->size_bytes = (int64_t)record->size;
+    list_add(&core->caches, cache);
 }
 
-static void add_details(GHashTable *cores, const GPtrArray *header)
+static void add_counter(struct machine_core *core, const struct record_counter *record)
 {
-    static const char *const cache_types[] = { "unified", "data", "instruction", "unified" };
+    const char *name = result_text(record->name), *state = result_text(record->state);
 
-    FOR_EACH_RECORD (cache, header)
-        append_once(find_core(cores, cache->cpu), "caches",
-                    json_pack("{so ss so}", "level", decode_number(cache->level), "type",
-                              cache_types[cache->type % ARRAY_LEN(cache_types)], "size_bytes",
-                              decode_number(cache->size)));
-    FOR_EACH_RECORD (counter, header)
-        append_once(find_core(cores, counter->cpu), "counters",
-                    json_pack("{so so so}", "name", decode_text(counter->name), "rdpmc",
-                              decode_number(counter->rdpmc), "state", decode_text(counter->state)));
-    FOR_EACH_RECORD (overcount, header) {
-        g_autoptr(json_t) crossing = json_pack(
-            "{s{s{so so}}}", "overcount", overcount->crossing, "instructions",
-            decode_number(overcount->instructions), "branches", decode_number(overcount->branches));
+    FOR_EACH (known, core->counters)
+        if (text_is(known->name, name) && text_is(known->state, state))
+            return;
 
-        json_object_update_recursive(find_core(cores, overcount->cpu), crossing);
+    struct core_counter *counter = SHAPE_NEW(core_counter);
+
+    counter->name = name;
+    counter->rdpmc = (int64_t)record->rdpmc;
+    counter->state = state;
+    list_add(&core->counters, counter);
+}
+
+static void add_overcount(struct machine_core *core, const struct record_overcount *record)
+{
+    struct core_overcount *overcount = SHAPE_NEW(core_overcount);
+
+    overcount->name = result_text(record->crossing);
+    overcount->instructions = (int64_t)record->instructions;
+    overcount->branches = (int64_t)record->branches;
+    map_put(core_overcount, &core->overcount, overcount);
+}
+
+static void add_erratum(struct machine_core *core, const struct record_erratum *record)
+{
+    const char *text = result_text(record->text);
+
+    if (!texts_contain(&core->errata, text))
+        list_add(&core->errata, text);
+}
+
+static struct machine_core *add_core(struct result_machine *machine,
+                                     const struct record_core *record)
+{
+    struct machine_core *core = SHAPE_NEW(machine_core);
+
+    core->cpu = (int64_t)record->cpu;
+    core->apic_id = SOME(record->apic_id);
+    core->core_type = result_text(record->type);
+    core->smt = record->smt;
+    core->microcode = (struct optional){ record->microcode != 0, record->microcode };
+    core->pmu = result_text(record->pmu);
+    if (record->interrupts)
+        core->skid = SOME(record->skid);
+    list_add(&machine->cores, core);
+    if (record->cpu == 0) {
+        machine->pmu = core->pmu;
+        machine->microcode = core->microcode;
     }
-    FOR_EACH_RECORD (erratum, header)
-        append_once(find_core(cores, erratum->cpu), "errata", decode_text(erratum->text));
+    return core;
 }
 
-static void add_cores(json_t *machine, const GPtrArray *header)
+static void add_cores(struct result_machine *machine, const GPtrArray *header)
 {
     g_autoptr(GHashTable) cores = g_hash_table_new(NULL, NULL);
 
-    FOR_EACH_RECORD (core, header) {
-        if (find_core(cores, core->cpu))
-            continue;
-
-        json_t *object = json_pack("{so so so* sb so* so* so*}", "cpu", decode_number(core->cpu),
-                                   "apic_id", decode_number(core->apic_id), "core_type",
-                                   decode_filled(core->type), "smt", core->smt != 0, "microcode",
-                                   core->microcode ? decode_hex(SOME(core->microcode)) : NULL,
-                                   "pmu", decode_filled(core->pmu), "skid",
-                                   core->interrupts ? decode_number(core->skid) : NULL);
-
-        g_hash_table_insert(cores, GSIZE_TO_POINTER(core->cpu), object);
-        decode_append(machine, "cores", object);
-        if (core->cpu == 0)
-            decode_add(machine, "{so* sO*}", "pmu", decode_filled(core->pmu), "microcode",
-                       json_object_get(object, "microcode"));
-    }
-    add_details(cores, header);
+    FOR_EACH_RECORD (core, header)
+        if (!find_core(cores, core->cpu))
+            g_hash_table_insert(cores, GSIZE_TO_POINTER(core->cpu), add_core(machine, core));
+    FOR_EACH_RECORD (cache, header)
+        if (find_core(cores, cache->cpu))
+            add_cache(find_core(cores, cache->cpu), cache);
+    FOR_EACH_RECORD (counter, header)
+        if (find_core(cores, counter->cpu))
+            add_counter(find_core(cores, counter->cpu), counter);
+    FOR_EACH_RECORD (overcount, header)
+        if (find_core(cores, overcount->cpu))
+            add_overcount(find_core(cores, overcount->cpu), overcount);
+    FOR_EACH_RECORD (erratum, header)
+        if (find_core(cores, erratum->cpu))
+            add_erratum(find_core(cores, erratum->cpu), erratum);
 }
 
-static void add_clock(json_t *machine, const struct record_tsc *tsc, json_t *document)
+static void add_identity(struct result_machine *machine, const struct record_machine *record)
+{
+    machine->kind = kind_of(record);
+    machine->cpu = result_text(record->cpu);
+    machine->emulated_cpu = result_text(record->emulated);
+    machine->vendor = result_text(record->vendor);
+    machine->family = SOME(record->family);
+    machine->model = SOME(record->model);
+    machine->stepping = SOME(record->stepping);
+    machine->hypervisor = result_text(record->hypervisor);
+}
+
+static void add_clock(struct result *result, const struct record_tsc *tsc)
 {
     if (!tsc->hz) {
-        notices_add(document, tsc_rate_unknown);
+        notices_add(&result->notices, tsc_rate_unknown);
         return;
     }
-    decode_add(machine, "{so so* so*}", "tsc_hz", decode_number(tsc->hz), "tsc_source",
-               decode_filled(tsc->source), "tsc_checked_by", decode_filled(tsc->check_source));
+    result->machine->tsc_hz = (int64_t)tsc->hz;
+    result->machine->tsc_source = result_text(tsc->source);
+    result->machine->tsc_checked_by = result_text(tsc->check_source);
     if (tsc->check_hz && !tsc_rates_agree(tsc->hz, tsc->check_hz))
-        notices_add(document, tsc_rates_disagree, tsc->hz / 1e6, tsc->source, tsc->check_hz / 1e6,
-                    tsc->check_source);
+        notices_add(&result->notices, tsc_rates_disagree, tsc->hz / 1e6, tsc->source,
+                    tsc->check_hz / 1e6, tsc->check_source);
 }
 
-json_t *decode_machine(const GPtrArray *header, json_t *document)
+static void add_board(struct result *result, const struct record_board *board)
 {
-    json_t *object = json_object();
+    struct result_machine *machine = result->machine;
 
+    machine->memory_bytes = SOME(board->memory);
+    machine->cpu_count = SOME(board->cpus);
+    machine->apic = result_text(board->apic);
+    machine->uart = result_text(board->uart);
+    machine->uart_source = result_text(board->uart_source);
+    machine->baud = (int64_t)board->baud;
+    if (*board->bad_acpi)
+        notices_add(&result->notices, acpi_checksum, board->bad_acpi);
+}
+
+void decode_machine(struct result *result, const GPtrArray *header)
+{
     FOR_EACH_RECORD (machine, header)
-        decode_add(object, "{ss so* so* so* so so so so*}", "kind", kind_of(machine), "cpu",
-                   decode_filled(machine->cpu), "emulated_cpu", decode_filled(machine->emulated),
-                   "vendor", decode_filled(machine->vendor), "family",
-                   decode_number(machine->family), "model", decode_number(machine->model),
-                   "stepping", decode_number(machine->stepping), "hypervisor",
-                   decode_filled(machine->hypervisor));
+        add_identity(result->machine, machine);
     FOR_EACH_RECORD (tsc, header)
-        add_clock(object, tsc, document);
-    FOR_EACH_RECORD (board, header) {
-        decode_add(object, "{so so so* so* so* so*}", "memory_bytes", decode_number(board->memory),
-                   "cpu_count", decode_number(board->cpus), "apic", decode_filled(board->apic),
-                   "uart", decode_filled(board->uart), "uart_source",
-                   decode_filled(board->uart_source), "baud", decode_nonzero(board->baud));
-        if (*board->bad_acpi)
-            notices_add(document, acpi_checksum, board->bad_acpi);
-    }
-    add_cores(object, header);
-    return object;
+        add_clock(result, tsc);
+    FOR_EACH_RECORD (board, header)
+        add_board(result, board);
+    add_cores(result->machine, header);
 }

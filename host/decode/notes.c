@@ -11,13 +11,14 @@ json_t *notes_parse(const char *text)
 
     for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
         const char *at = text + strcspn(text, " \n");
-        json_t *note = json_pack("[o]", decode_format("%.*s", (int)(at - text), text));
+        json_t *note = json_pack("[s]", result_format("%.*s", (int)(at - text), text));
 
         for (json_error_t read; at++ < end; at += read.position) {
             json_t *value =
                 json_loadb(at, end - at, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &read);
 
-            json_array_append_new(note, value ? value : decode_format("%.*s", (int)(end - at), at));
+            json_array_append_new(
+                note, value ? value : json_string(result_format("%.*s", (int)(end - at), at)));
             if (!value)
                 break;
         }
@@ -48,20 +49,35 @@ bool notes_next_numbers(const json_t *notes, size_t *index, const char *word, in
     return false;
 }
 
-void notes_add_findings(json_t *job, const json_t *notes)
+/* The value of the next note with that word, or NULL. */
+static const json_t *next_value(const json_t *notes, size_t *index, const char *word)
 {
-    static const char *const members[] = { NOTE_CURVE, NOTE_FIGURE, NOTE_CHECK };
-    size_t index = 0;
+    const json_t *note = notes_next(notes, index, word);
 
-    for (size_t i = 0; i < ARRAY_LEN(members); i++, index = 0)
-        for (const json_t *note; (note = notes_next(notes, &index, members[i]));)
-            if (json_array_size(note) == 2 && json_is_object(json_array_get(note, 1)))
-                decode_append(job, members[i], json_incref(json_array_get(note, 1)));
-    for (const json_t *note; (note = notes_next(notes, &index, NOTE_NOTICE));) {
+    return note && json_array_size(note) != 2 ? json_null() : json_array_get(note, 1);
+}
+
+/* A note that does not have the shape is left out. */
+#define ADD_EACH(list, shape, notes, word)                                                         \
+    for (size_t index = 0; (value = next_value(notes, &index, word));) {                           \
+        struct shape *item = SHAPE_FROM_JSON(shape, value, FOR_RESULT, NULL);                      \
+                                                                                                   \
+        if (item)                                                                                  \
+            list_add(list, item);                                                                  \
+    }
+
+void notes_add_findings(struct job_result *job, const json_t *notes)
+{
+    const json_t *value, *note;
+
+    ADD_EACH(&job->curves, job_curve, notes, NOTE_CURVE)
+    ADD_EACH(&job->figures, count, notes, NOTE_FIGURE)
+    ADD_EACH(&job->checks, job_check, notes, NOTE_CHECK)
+    for (size_t index = 0; (note = notes_next(notes, &index, NOTE_NOTICE));) {
         const char *text = json_string_value(json_array_get(note, 1));
         const char *code = json_string_value(json_array_get(note, 2));
 
         if (text)
-            notices_add_logged(job, code ? code : "", text);
+            notices_add_logged(&job->notices, code ? code : "", text);
     }
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "abi/notes.h"
+#include "host/result/result.h"
 
 /* An array for each whole line: its word, and then its values. */
 json_t *notes_parse(const char *text);
@@ -19,4 +20,4 @@ bool notes_next_numbers(const json_t *notes, size_t *index, const char *word, in
                         size_t count);
 
 /* Adds a workload's figures, curves, checks and warnings to its job. */
-void notes_add_findings(json_t *job, const json_t *notes);
+void notes_add_findings(struct job_result *job, const json_t *notes);

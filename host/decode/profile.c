@@ -5,20 +5,20 @@
 #include <math.h>
 #include <string.h>
 
+#include "host/base/json.h"
 #include "host/decode/parts.h"
 #include "host/profile/jumps.h"
 #include "host/profile/name.h"
 #include "host/profile/stream.h"
-#include "host/result/field.h"
 
 /* Runs whose instructions differ by more did other work. */
 #define SAME_WORK_FRACTION 0.01
 
 struct part {
     const struct job_log *log;
-    json_t *job;
+    struct job_result *job;
     const json_t *settings; /* see host/plan/profile.c */
-    struct samples *samples;
+    const struct samples *samples;
     struct symbols *symbols;
     struct stream_reading reading;
     int sampled_event; /* -1 if it counts exactly */
@@ -48,7 +48,7 @@ static void add_event(struct profile *profile, struct part *part, const char *na
     uint64_t every = flags ? 0 : part->log->record->every;
 
     if ((!flags && (!every || !field_is(part->settings, "sampled", name))) ||
-        !field_has_value(field_member(part->job, "counts", name)) || every > PROFILE_COUNT_MAX ||
+        !count_has_value(map_find(&part->job->counts, name)) || every > PROFILE_COUNT_MAX ||
         profile->event_count == PROFILE_EVENTS_MAX || profile_find_event(profile, name) >= 0)
         return;
     if (flags)
@@ -69,7 +69,7 @@ static void find_hits(struct profile *profile, struct part *part, uint64_t sampl
     const GArray *frames = part->reading.samples;
     bool is_whole = part->samples->count == sample_count;
     uint64_t every = profile->events[part->sampled_event].every, passed = 0;
-    uint32_t first_thread = field_integer(field_item(part->job, "threads", 0), "tid");
+    uint32_t first_thread = part->job->threads.len ? part->job->threads.at[0]->tid : 0;
 
     for (size_t row = 0; row + 1 < part->samples->count; row++) {
         const struct sample *sample = samples_row(part->samples, row);
@@ -122,17 +122,24 @@ static void count_part(struct profile *profile, struct part *part)
     symbols_free(part->symbols);
 }
 
+static int64_t total_of(const struct job_result *job, const struct profile_event *event)
+{
+    const struct count *count = map_find(&job->counts, event->name);
+
+    return count ? amount_integer(count->value) : 0;
+}
+
 /* What the total has and no address does is shown as such, so that shares are of the whole. */
-static void add_remainder(struct profile *profile, json_t *job, uint32_t number)
+static void add_remainder(struct profile *profile, struct job_result *job, uint32_t number)
 {
     const struct profile_event *event = &profile->events[number];
-    int64_t total = field_integer(field_member(job, "counts", event->name), "value");
+    int64_t total = total_of(job, event);
     int64_t missing = CLAMP(total, 0, PROFILE_COUNT_MAX) - event->sum;
 
     /* The last period may end before its sample, and the last few be lost to skid. */
     if (event->every ? missing < 2 * event->every || missing < total / 1000 : missing <= 0)
         return;
-    notices_add(job, counts_unplaced, missing, event->name);
+    notices_add(&job->notices, counts_unplaced, missing, event->name);
     profile->is_partial = true;
 
     struct profile_module nowhere = { .name = g_intern_static_string("[not recorded]") };
@@ -143,14 +150,12 @@ static void add_remainder(struct profile *profile, json_t *job, uint32_t number)
                                             missing - missing % MAX(event->every, 1) });
 }
 
-static bool is_sound(const struct profile *profile, const json_t *job)
+static bool is_sound(const struct profile *profile, const struct job_result *job)
 {
     for (size_t i = 0; i < profile->event_count; i++) {
         const struct profile_event *event = &profile->events[i];
 
-        if (event->sum > PROFILE_COUNT_MAX ||
-            (!event->every &&
-             event->sum > field_integer(field_member(job, "counts", event->name), "value")))
+        if (event->sum > PROFILE_COUNT_MAX || (!event->every && event->sum > total_of(job, event)))
             return false;
     }
     return stream_is_sound(profile);
@@ -175,55 +180,55 @@ static bool has_whole_intervals(const struct profile *profile, const struct samp
     return next == profile->weights->len;
 }
 
-static void take_counts(json_t *to, const json_t *from)
+static void copy_missing_counts(struct count_map *to, const struct count_map *from)
 {
-    FOR_EACH_MEMBER (name, count, from, "counts")
-        if (!field_member(to, "counts", name))
-            json_object_set(json_object_get(to, "counts"), name, count);
+    FOR_EACH (count, *from)
+        if (!map_find(to, count->name))
+            map_put(count, to, SHAPE_COPY(count, count));
 }
 
-static void take_lists(json_t *job, const json_t *other, const char *list)
+/* Regions and threads pair up by their place, if they have the same name. */
+static void copy_parts(struct job_result *job, const struct job_result *other)
 {
-    FOR_EACH_ITEM (item, job, list)
-        if (json_equal(json_object_get(item, "name"),
-                       json_object_get(field_item(other, list, item_index), "name")))
-            take_counts(item, field_item(other, list, item_index));
+    for (size_t i = 0; i < MIN(job->regions.len, other->regions.len); i++)
+        if (text_is(job->regions.at[i]->name, other->regions.at[i]->name))
+            copy_missing_counts(&job->regions.at[i]->counts, &other->regions.at[i]->counts);
+    for (size_t i = 0; i < MIN(job->threads.len, other->threads.len); i++)
+        if (text_is(job->threads.at[i]->name, other->threads.at[i]->name))
+            copy_missing_counts(&job->threads.at[i]->counts, &other->threads.at[i]->counts);
 }
 
-static void join_job(json_t *job, const struct part *part)
+static void join_job(struct job_result *job, const struct part *part)
 {
+    const struct job_result *other = part->job;
     const char *event = field_text(part->settings, "sampled");
-    double own = field_number(field_member(job, "counts", "instructions"), "value");
-    double other = field_number(field_member(part->job, "counts", "instructions"), "value");
+    double own_work = count_value(map_find(&job->counts, "instructions"));
+    double other_work = count_value(map_find(&other->counts, "instructions"));
 
-    if (!field_member(part->job, "counts", event) || field_is(part->job, "outcome", "refused"))
-        json_object_set_new(
-            json_object_get(job, "counts"), event,
-            json_pack("{sn ss}", "value", "reason", field_text(part->job, "reason")));
-    else if (!field_is(part->job, "outcome", field_text(job, "outcome")) ||
-             field_integer(part->job, "exit_code") != field_integer(job, "exit_code"))
-        notices_add(job, sampled_run_ended_unlike, event);
-    else if (fabs(own - other) > SAME_WORK_FRACTION * own)
-        notices_add(job, sampled_run_did_other_work, event, 100 * (other - own) / own);
-    take_counts(job, part->job);
-    if (!json_object_get(job, "branch_records"))
-        json_object_set(job, "branch_records", json_object_get(part->job, "branch_records"));
-    take_lists(job, part->job, "regions");
-    take_lists(job, part->job, "threads");
-    decode_add(
-        job, "{sI}", "passes",
-        (json_int_t)((uint64_t)field_integer(job, "passes") + field_integer(part->job, "passes")));
+    if (!map_find(&other->counts, event) || text_is(other->outcome, ENDED_REFUSED))
+        map_put(count, &job->counts, count_absent(event, other->reason));
+    else if (!text_is(other->outcome, job->outcome) ||
+             other->exit_code.value != job->exit_code.value)
+        notices_add(&job->notices, sampled_run_ended_unlike, event);
+    else if (fabs(own_work - other_work) > SAME_WORK_FRACTION * own_work)
+        notices_add(&job->notices, sampled_run_did_other_work, event,
+                    100 * (other_work - own_work) / own_work);
+    copy_missing_counts(&job->counts, &other->counts);
+    copy_parts(job, other);
+    if (!job->branch_records)
+        job->branch_records = SHAPE_COPY(branch_records, other->branch_records);
+    job->passes = SOME(job->passes.value + other->passes.value);
 
     /* Only the first run's output was asked for. */
-    FOR_EACH_ITEM (notice, part->job, "notices")
+    FOR_EACH (notice, other->notices)
         if (!notice_is(notice, NOTICE_output_dropped))
-            notices_copy(job, notice);
+            notices_add_logged(&job->notices, notice->code, notice->text);
 }
 
 static struct profile *make_profile(struct part *parts, size_t count)
 {
     struct profile *profile = profile_new();
-    json_t *job = parts->job;
+    struct job_result *job = parts->job;
 
     profile->has_stacks = field_flag(parts->settings, "stacks");
     profile->interval = field_size(parts->settings, "exact") ? parts->log->record->every : 0;
@@ -241,11 +246,11 @@ static struct profile *make_profile(struct part *parts, size_t count)
     for (size_t i = 1; i < count; i++)
         join_job(job, &parts[i]);
     if (profile->interval && !has_whole_intervals(profile, parts->samples)) {
-        notices_add(job, intervals_incomplete);
+        notices_add(&job->notices, intervals_incomplete);
         g_array_set_size(profile->weights, profile->interval = 0);
     }
     if (profile->event_count && !is_sound(profile, job))
-        notices_add(job, profile_unsound);
+        notices_add(&job->notices, profile_unsound);
     if (!profile->event_count || !is_sound(profile, job)) {
         profile_free(profile);
         return NULL;
@@ -258,30 +263,26 @@ static struct profile *make_profile(struct part *parts, size_t count)
 
 void decode_profile(struct result *result, const struct boot_log *log)
 {
-    json_t *jobs = result_jobs(result);
-    size_t count = json_array_size(jobs);
-    g_autofree struct part *parts = g_new0(struct part, count + 1);
+    size_t count = result->jobs.len;
+    struct part parts[PROFILE_EVENTS_MAX];
 
-    for (size_t i = 0; i < count && count == log->jobs->len; i++)
-        parts[i] = (struct part){
-            .log = log->jobs->pdata[i],
-            .job = json_array_get(jobs, i),
-            .settings =
-                field_member(((struct job_log *)log->jobs->pdata[i])->about, "job", "profiling"),
-            .samples = result->samples->pdata[i],
-        };
-    for (size_t i = 0; i < count; i++)
-        json_object_del(json_array_get(jobs, i), "profiling");
-    for (size_t i = 0; i < MAX(count, 1); i++)
-        if (!parts[i].settings || count > PROFILE_EVENTS_MAX)
+    if (!count || count > PROFILE_EVENTS_MAX || count != log->jobs->len)
+        return;
+    FOR_EACH (job, result->jobs) {
+        if (!job->profiling)
             return;
+        parts[job_index] = (struct part){ .log = log->jobs->pdata[job_index],
+                                          .job = job,
+                                          .settings = job->profiling,
+                                          .samples = &job->samples };
+    }
 
-    json_t *job = json_incref(parts->job);
     struct profile *profile = make_profile(parts, count);
 
-    json_object_del(job, "sampling");
-    json_array_clear(jobs);
-    g_ptr_array_set_size(result->samples, 0);
-    result_add_job(result, job);
+    /* The profile stands for the samples, and the first job for all. */
+    samples_clear(&parts->job->samples);
+    SHAPE_FREE(sampling, g_steal_pointer(&parts->job->sampling));
+    while (result->jobs.len > 1)
+        SHAPE_FREE(job_result, result->jobs.at[--result->jobs.len]);
     result_set_profile(result, profile);
 }

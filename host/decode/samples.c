@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "host/decode/parts.h"
-#include "host/result/field.h"
 
 #define COLUMNS_MAX 64
 
@@ -111,7 +110,7 @@ static bool lines_up(const struct job_decoding *decoding, struct pass first, str
             return false;
     }
     if (widest > 0)
-        notices_add(decoding->job, skid_differs);
+        notices_add(&decoding->job->notices, skid_differs);
     return true;
 }
 
@@ -133,7 +132,7 @@ static void find_columns(const struct job_decoding *decoding, const struct pass 
                          struct origin *origins)
 {
     FOR_EACH_RECORD (event, decoding->log->others) {
-        int shown = samples_column(decoding->samples, event->name);
+        int shown = samples_column(&decoding->job->samples, event->name);
         size_t column = column_of(pass, event->event);
 
         if (shown >= 0 && column && !event->implicit.value &&
@@ -147,6 +146,7 @@ static void find_columns(const struct job_decoding *decoding, const struct pass 
 static struct sample sample_at(const struct job_decoding *decoding, const struct pass *first,
                                const struct record_turn *turn)
 {
+    const struct job_thread_list *threads = &decoding->job->threads;
     const struct cursor *at = &first->at;
     uint64_t ip = at->columns[SAMPLE_IP];
     bool is_last = at->number + 1 == first->run->sampling->samples;
@@ -157,9 +157,7 @@ static struct sample sample_at(const struct job_decoding *decoding, const struct
         .symbol = is_last ? decode_last_symbol(decoding, first->run->stop, turn->space, ip)
                           : symbols_name(decoding->symbols, turn->space, ip),
         .steps = at->columns[SAMPLE_STEPS],
-        .tid = field_size(decoding->job, "threads") > 1
-                   ? field_integer(field_item(decoding->job, "threads", turn->thread), "tid")
-                   : 0,
+        .tid = threads->len > 1 && turn->thread < threads->len ? threads->at[turn->thread]->tid : 0,
         .space = turn->space,
     };
 }
@@ -167,17 +165,15 @@ static struct sample sample_at(const struct job_decoding *decoding, const struct
 /* The passes all have as many rows. */
 static void add_rows(const struct job_decoding *decoding, const GPtrArray *passes)
 {
-    struct samples *samples = decoding->samples;
-    const char *name;
-    const json_t *count;
+    struct samples *samples = &decoding->job->samples;
 
     /* A software event has a value, but no scope and no column. */
-    json_object_foreach (json_object_get(decoding->job, "counts"), name, count)
-        if (!json_is_null(json_object_get(count, "value")) && json_object_get(count, "scope"))
-            g_ptr_array_add(samples->events, (char *)g_intern_string(name));
+    FOR_EACH (count, decoding->job->counts)
+        if (count_has_value(count) && *count->scope)
+            list_add(&samples->events, count->name);
 
-    g_autofree struct origin *origins = g_new0(struct origin, samples->events->len);
-    g_autofree int64_t *counts = g_new(int64_t, samples->events->len);
+    g_autofree struct origin *origins = g_new0(struct origin, samples->events.len);
+    g_autofree int64_t *counts = g_new(int64_t, samples->events.len);
 
     for (size_t i = 0; i < passes->len; i++)
         find_columns(decoding, passes->pdata[i], origins);
@@ -195,7 +191,7 @@ static void add_rows(const struct job_decoding *decoding, const GPtrArray *passe
 
         for (size_t i = 1; i < passes->len; i++)
             next_row(passes->pdata[i]);
-        for (size_t i = 0; i < samples->events->len; i++)
+        for (size_t i = 0; i < samples->events.len; i++)
             counts[i] = origins[i].at && !origins[i].at->follows_gap
                             ? (int64_t)origins[i].at->columns[origins[i].column]
                             : SAMPLE_ABSENT;
@@ -207,7 +203,8 @@ static void add_sampling(const struct job_decoding *decoding, const struct pass 
 {
     const struct record_sampling *record = first->run->sampling;
     const struct record_job *settings = decoding->log->record;
-    json_t *job = decoding->job, *sampling = json_object();
+    struct job_result *job = decoding->job;
+    struct sampling *sampling = job->sampling = SHAPE_NEW(sampling);
 
     /* Stepping lands exactly on a count that is itself too high. */
     const struct record_count *count =
@@ -216,25 +213,27 @@ static void add_sampling(const struct job_decoding *decoding, const struct pass 
 
     FOR_EACH_RECORD (event, decoding->log->others)
         if (event->event == settings->trigger)
-            decode_add(sampling, "{so*}", "trigger", decode_filled(event->name));
-    decode_add(sampling, "{so sb so* so so so so so}", "every", decode_number(settings->every),
-               "exact", settings->exact && !hidden, "hidden", decode_nonzero(hidden), "lost",
-               decode_number(record->lost), "missed", decode_number(record->missed), "overshot",
-               decode_number(record->overshot), "interrupts", decode_number(record->interrupts),
-               "unclaimed_nmis", decode_number(record->unclaimed));
-    json_object_set_new(job, "sampling", sampling);
+            sampling->trigger = result_text(event->name);
+    sampling->every = (int64_t)settings->every;
+    sampling->exact = settings->exact && !hidden;
+    sampling->hidden = (int64_t)hidden;
+    sampling->lost = SOME(record->lost);
+    sampling->missed = SOME(record->missed);
+    sampling->overshot = SOME(record->overshot);
+    sampling->interrupts = SOME(record->interrupts);
+    sampling->unclaimed_nmis = SOME(record->unclaimed);
     if (hidden)
-        notices_add(job, samples_early, hidden);
+        notices_add(&job->notices, samples_early, hidden);
     if (record->lost)
-        notices_add(job, sample_buffer_full, record->lost);
+        notices_add(&job->notices, sample_buffer_full, record->lost);
     if (record->missed)
-        notices_add(job, samples_missed, record->missed);
+        notices_add(&job->notices, samples_missed, record->missed);
     if (record->overshot)
-        notices_add(job, samples_overshot, record->overshot);
+        notices_add(&job->notices, samples_overshot, record->overshot);
     if (record->samples == 1 && !record->missed && !record->lost)
-        notices_add(job, no_samples, settings->every);
+        notices_add(&job->notices, no_samples, settings->every);
     if (!is_whole(first))
-        notices_add(job, samples_lost_from_log, record->samples - first->row_count);
+        notices_add(&job->notices, samples_lost_from_log, record->samples - first->row_count);
 }
 
 void decode_samples(struct job_decoding *decoding)
@@ -258,7 +257,7 @@ void decode_samples(struct job_decoding *decoding)
         if (lines_up(decoding, *first, *other)) {
             g_ptr_array_add(passes, other);
         } else {
-            notices_add(decoding->job, samples_elsewhere);
+            notices_add(&decoding->job->notices, samples_elsewhere);
             close_pass(other);
         }
     }

@@ -1,11 +1,9 @@
-/* Parts the log of a job that several snippets shared, as if each had had its own. */
+/* Gives each of the snippets that shared a job a result of its own. */
 #include <string.h>
 
 #include "abi/snippet.h"
 #include "host/decode/notes.h"
 #include "host/decode/snippet.h"
-#include "host/result/field.h"
-#include "host/result/requested.h"
 
 bool snippet_shared_job_failed(const struct job_log *log)
 {
@@ -13,69 +11,63 @@ bool snippet_shared_job_failed(const struct job_log *log)
         const struct record_run *run = ((const struct run_log *)log->runs->pdata[i])->record;
 
         if (run &&
-            (strcmp(run->outcome, "exited") != 0 || run->exit_code.value != SNIPPET_EXIT_SHARED))
+            (!text_is(run->outcome, ENDED_EXITED) || run->exit_code.value != SNIPPET_EXIT_SHARED))
             return true;
     }
     return *log->record->refusal;
 }
 
-static void free_slice(void *run)
+/* The notes of the snippet that starts at `*index`, which moves past them. */
+static json_t *take_notes(const struct run_log *run, size_t *index)
 {
-    json_decref(((struct run_log *)run)->notes);
-    g_free(run);
-}
-
-/* A copy of the run, with only the notes of the snippet that starts at `*index`. */
-static struct run_log *slice_run(const struct run_log *run, size_t *index)
-{
-    struct run_log *slice = g_memdup2(run, sizeof(*run));
+    json_t *own = json_array();
     size_t start = *index;
 
-    slice->notes = json_array();
     if (notes_next(run->notes, index, NOTE_DONE))
         while (start < *index)
-            json_array_append(slice->notes, json_array_get(run->notes, start++));
-    return slice;
+            json_array_append(own, json_array_get(run->notes, start++));
+    return own;
 }
 
-static void decode_member(struct result *result, const struct job_log *log, size_t *indexes,
-                          json_t *name, json_t *snippet)
+static void free_notes(void *notes)
 {
-    g_autoptr(json_t) about = json_pack("{s{sO* sO*}}", "job", "snippet", snippet, REQUESTED_MEMBER,
-                                        field_member(log->about, "job", REQUESTED_MEMBER));
-    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_slice);
-    struct job_log own = *log;
+    json_decref(notes);
+}
+
+/* `indexes` has, for each run, where this snippet's notes start. */
+static void decode_member(struct result *result, const struct job_log *log, size_t *indexes,
+                          const char *name, const struct job_snippet *snippet)
+{
+    g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, free_notes);
 
     for (size_t i = 0; i < log->runs->len; i++)
-        g_ptr_array_add(runs, slice_run(log->runs->pdata[i], &indexes[i]));
-    own.runs = runs;
-    own.about = about;
-
-    json_t *job = decode_job(result, &own);
-
-    json_object_set(job, "name", name);
-    if (json_object_get(job, "exit_code"))
-        json_object_set_new(job, "exit_code", json_integer(0));
-    json_object_del(job, "time_ns");
-    json_object_del(job, "syscalls");
+        g_hash_table_insert(notes, log->runs->pdata[i],
+                            take_notes(log->runs->pdata[i], &indexes[i]));
+    decode_job(result, log, &(struct shared_snippet){ name, snippet, notes });
 }
 
 bool snippet_decode_shared_job(struct result *result, const struct job_log *log)
 {
-    const json_t *job = json_object_get(log->about, "job");
-    json_t *snippet = NULL;
+    const json_t *members = log->planned->members, *member;
+    struct job_snippet *snippet = NULL;
+    size_t i;
 
-    if (!field_size(job, "members") || snippet_shared_job_failed(log))
-        return field_size(job, "members");
+    if (!json_array_size(members))
+        return false;
+    if (snippet_shared_job_failed(log))
+        return true;
 
-    size_t *indexes = g_new0(size_t, log->runs->len);
+    g_autofree size_t *indexes = g_new0(size_t, log->runs->len);
 
-    FOR_EACH_ITEM (item, job, "members") {
-        if (json_is_string(item))
-            decode_member(result, log, indexes, item, snippet);
-        else
-            snippet = item;
+    /* A description holds for all the names that follow it. */
+    json_array_foreach (members, i, member) {
+        if (json_is_string(member)) {
+            decode_member(result, log, indexes, json_string_value(member), snippet);
+        } else {
+            SHAPE_FREE(job_snippet, snippet);
+            snippet = SHAPE_FROM_JSON(job_snippet, member, FOR_PLAN, NULL);
+        }
     }
-    g_free(indexes);
+    SHAPE_FREE(job_snippet, snippet);
     return true;
 }

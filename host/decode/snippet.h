@@ -10,7 +10,7 @@ bool snippet_owns(const struct result *result, const struct job_decoding *decodi
 void snippet_decode(struct job_decoding *decoding);
 
 /* Adds to the job's `stop` and `reason` where in the snippet it stopped. */
-void snippet_locate_stop(json_t *job, const json_t *notes);
+void snippet_locate_stop(struct job_result *job, const json_t *notes);
 
 /* Whether a job that several snippets shared gave none of them a result. */
 bool snippet_shared_job_failed(const struct job_log *log);

@@ -2,16 +2,14 @@
 #include "host/decode/software.h"
 
 #include "abi/event.h"
-#include "host/result/field.h"
 
 static const char *read_clock(const struct subject *subject, int64_t event G_GNUC_UNUSED,
                               struct reading *reading)
 {
     const struct job_decoding *decoding = subject->decoding;
-    json_int_t tsc_hz = field_integer(decoding->machine, "tsc_hz");
+    int64_t tsc_hz = decoding->machine->tsc_hz;
 
-    if (field_is(decoding->machine, "kind", "emulated") ||
-        field_is(decoding->machine, "kind", "tcg") || decoding->log->record->slowed.value)
+    if (machine_is_emulator(decoding->machine) || decoding->log->record->slowed.value)
         return "the program did not run at its own speed; --machine kvm times it";
     if (tsc_hz <= 0 || !reading->run->record->ticks.is_there)
         return "the time-stamp counter's rate is not known";
@@ -27,7 +25,7 @@ static const char *read_switches(const struct subject *subject G_GNUC_UNUSED,
 }
 
 static const struct software_answer answers[] = {
-    [SOFTWARE_CLOCK] = { read_clock, "timed", "ns", NULL },
+    [SOFTWARE_CLOCK] = { read_clock, FROM_TIMED, "ns", NULL },
     [SOFTWARE_SWITCHES] = { read_switches, "kernel", "", NULL },
     [SOFTWARE_OTHER_CLOCK] = { .reason = "sleeps take no time here, and the rings' times are not "
                                          "told apart; task-clock is the time of the run" },

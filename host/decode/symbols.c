@@ -1,8 +1,9 @@
 /* From an address in a run to a place in a file, which is opened when a name first needs it. */
 #include "host/decode/symbols.h"
 
+#include "host/base/json.h"
+
 #include "host/profile/name.h"
-#include "host/result/field.h"
 #include "user/service/service.h"
 
 /* The members of a file's entry in the `about` stream. Only a profile's have the last two. */

@@ -2,7 +2,6 @@
 #include "host/decode/threads.h"
 
 #include "host/decode/join.h"
-#include "host/result/field.h"
 
 /* A process is named after its first thread. One that has no record had not ended. */
 static void list_processes(const struct job_decoding *decoding)
@@ -20,25 +19,31 @@ static void list_processes(const struct job_decoding *decoding)
             continue;
 
         const struct record_process *ending = g_hash_table_lookup(endings, &thread->pid);
-        json_t *process = json_pack("{so so}", "pid", decode_number(thread->pid), "name",
-                                    decode_text(thread->name));
+        struct job_process *process = SHAPE_NEW(job_process);
 
+        process->pid = (int64_t)thread->pid;
+        process->name = result_text(thread->name);
         if (ending && ending->signal)
-            json_object_set_new(process, "signal", decode_number(ending->signal));
+            process->signal = (int64_t)ending->signal;
         else if (ending)
-            json_object_set_new(process, "exit_code", decode_number(ending->exit_code));
-        decode_append(decoding->job, "processes", process);
+            process->exit_code = SOME(ending->exit_code);
+        list_add(&decoding->job->processes, process);
     }
 }
 
 void threads_list(const struct job_decoding *decoding)
 {
-    FOR_EACH_RECORD (thread, decoding->log->others)
-        if (!thread->run)
-            decode_append(decoding->job, "threads",
-                          json_pack("{so so so s{}}", "pid", decode_number(thread->pid), "tid",
-                                    decode_number(thread->tid), "name", decode_text(thread->name),
-                                    "counts"));
+    FOR_EACH_RECORD (thread, decoding->log->others) {
+        if (thread->run)
+            continue;
+
+        struct job_thread *listed = SHAPE_NEW(job_thread);
+
+        listed->pid = (int64_t)thread->pid;
+        listed->tid = (int64_t)thread->tid;
+        listed->name = result_text(thread->name);
+        list_add(&decoding->job->threads, listed);
+    }
     list_processes(decoding);
 }
 
@@ -59,7 +64,10 @@ void threads_split(const struct job_decoding *decoding, const struct record_even
                    const struct record_count *record)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autofree char *name = g_utf8_make_valid(event->name, -1);
+    const struct job_thread_list *threads = &decoding->job->threads;
+    const char *reason = decoding->log->damaged
+                             ? RECORD_LOST
+                             : "the run that it is from had other threads than the first";
     uint64_t sum = 0;
     bool alike = true;
 
@@ -67,22 +75,23 @@ void threads_split(const struct job_decoding *decoding, const struct record_even
         if (thread->run != record->run)
             continue;
 
-        const json_t *listed = field_item(decoding->job, "threads", values->len);
         uint64_t value = count_of(thread, event->event);
 
-        alike &= listed && (uint64_t)field_integer(listed, "tid") == thread->tid;
+        alike &=
+            values->len < threads->len && (uint64_t)threads->at[values->len]->tid == thread->tid;
         sum += value;
         g_array_append_val(values, value);
     }
-    alike &= values->len == field_size(decoding->job, "threads") && sum == record->value.value;
-    FOR_EACH_ITEM (thread, decoding->job, "threads")
-        json_object_set_new(
-            json_object_get(thread, "counts"), name,
-            alike ? json_pack("{so so so*}", "value",
-                              decode_number(g_array_index(values, uint64_t, thread_index)),
-                              "source", decode_text(event->source), "disturbed",
-                              record->disturbed.value ? json_true() : NULL)
-                  : join_absent(decoding->log->damaged
-                                    ? RECORD_LOST
-                                    : "the run that it is from had other threads than the first"));
+    alike &= values->len == threads->len && sum == record->value.value;
+    FOR_EACH (thread, *threads) {
+        struct count *count = count_absent(event->name, alike ? "" : reason);
+
+        if (alike) {
+            count->value = amount_whole(g_array_index(values, int64_t, thread_index));
+            count->source = result_text(event->source);
+            count->disturbed = record->disturbed.value;
+        }
+        decode_convert_energy(count, event);
+        map_put(count, &thread->counts, count);
+    }
 }

@@ -1,90 +1,112 @@
 /* What each side warns of, and which of that shows that the new run may have skipped its work. */
-#include <string.h>
-
 #include "host/diff/compare.h"
-#include "host/result/field.h"
+#include "host/render/value.h"
 #include "host/result/notices.h"
-#include "lib/base.h"
 
-/* Takes the sentence. Caveats with one key are the same, though their numbers may differ. */
-static void add(json_t *caveats, const char *key, bool skips_work, char *sentence)
+struct caveat {
+    const char *key; /* caveats with one key are the same, though their numbers may differ */
+    const char *text;
+    bool skips_work;
+};
+
+struct caveats {
+    LIST_MEMBERS(struct caveat);
+};
+
+static void add_skip(struct caveats *caveats, const char *text)
 {
-    json_object_set_new(caveats, key ? key : sentence,
-                        json_pack("{ss sb}", "text", sentence, "skips", skips_work));
-    g_free(sentence);
+    list_add(caveats, ((struct caveat){ text, text, true }));
 }
 
-static bool misses(const json_t *owner, const char *path)
+static void add_notices(struct caveats *caveats, const struct notice_list *notices)
 {
-    FOR_EACH_ITEM (missing, owner, "missing_files")
-        if (strcmp(field_missing_path(missing), path) == 0)
-            return true;
-    return false;
+    FOR_EACH (notice, *notices) {
+        bool skips_work = notice_kind(notice) == NOTICE_SKIPPED_WORK;
+        struct caveat caveat = { skips_work ? notice->code : notice->text, notice->text,
+                                 skips_work };
+
+        if (notice_is_warning(notice))
+            list_add(caveats, caveat);
+    }
 }
 
 /* Interpreters try many paths, so those that the other side missed too share one sentence. */
-static void add_missing_files(json_t *caveats, const json_t *owner, const json_t *other)
+static void add_missing_files(struct caveats *caveats, const struct job_result *job,
+                              const struct job_result *other)
 {
     const char *least = NULL;
     size_t shared = 0;
 
-    FOR_EACH_ITEM (missing, owner, "missing_files") {
-        const char *path = field_missing_path(missing);
+    FOR_EACH (missing, job->missing_files) {
+        const char *path = value_missing_path(missing);
 
-        if (!misses(other, path))
-            add(caveats, NULL, true, g_strconcat("file not found: ", path, NULL));
+        if (!other || !texts_contain(&other->missing_files, missing))
+            add_skip(caveats, result_format("file not found: %s", path));
         else if (!shared++ || strcmp(path, least) < 0)
             least = path;
     }
-    if (shared)
-        add(caveats, NULL, true,
-            g_strdup_printf(shared > 1 ? "files not found: %s and %zu more" : "file not found: %s",
-                            least, shared - 1));
+    if (shared > 1)
+        add_skip(caveats, result_format("files not found: %s and %zu more", least, shared - 1));
+    else if (shared)
+        add_skip(caveats, result_format("file not found: %s", least));
 }
 
-static json_t *list_caveats(const json_t *owner, const json_t *other)
+static struct caveats caveats_of(const struct job_result *job, const struct job_result *other)
 {
-    json_t *caveats = json_object();
+    struct caveats caveats = { 0 };
 
-    FOR_EACH_ITEM (call, owner, "unsupported_syscalls")
-        add(caveats, NULL, true,
-            g_strdup_printf("unsupported system call %s (number %lld)", field_text(call, "name"),
-                            field_integer(call, "number")));
-    add_missing_files(caveats, owner, other);
-    FOR_EACH_ITEM (notice, owner, "notices") {
-        bool skips_work = notice_kind(notice) == NOTICE_SKIPPED_WORK;
-
-        if (notice_kind(notice) >= NOTICE_DOUBT)
-            add(caveats, skips_work ? field_text(notice, "code") : NULL, skips_work,
-                g_strdup(field_text(notice, "text")));
-    }
+    if (!job)
+        return caveats;
+    FOR_EACH (call, job->unsupported_syscalls)
+        add_skip(&caveats, result_format("unsupported system call %s (number %ld)", call->name,
+                                         call->number));
+    add_missing_files(&caveats, job, other);
+    add_notices(&caveats, &job->notices);
     return caveats;
 }
 
-void caveats_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
-                     const json_t *new)
+/* The text of the caveat with that key, or "". */
+static const char *find_text(const struct caveats *caveats, const char *key)
 {
-    g_autoptr(json_t) sides =
-        json_pack("{so so}", "old", list_caveats(old, new), "new", list_caveats(new, old));
+    FOR_EACH (caveat, *caveats)
+        if (text_is(caveat.key, key))
+            return caveat.text;
+    return "";
+}
 
-    FOR_EACH_MEMBER (key, caveat, sides, "old")
+/* It frees both lists. Unless there `was_old_run`, no work can have been skipped. */
+static void compare(struct comparison *comparison, const char *name, struct caveats old,
+                    struct caveats new, bool was_old_run)
+{
+    FOR_EACH (caveat, old)
         say(comparison->warnings, "%s, %s: %s", name,
-            json_equal(caveat, field_member(sides, "new", key)) ? "both" : "old",
-            field_text(caveat, "text"));
-    FOR_EACH_MEMBER (key, caveat, sides, "new") {
-        const json_t *before = field_member(sides, "old", key);
+            text_is(find_text(&new, caveat.key), caveat.text) ? "both" : "old", caveat.text);
+    FOR_EACH (caveat, new) {
+        const char *before = find_text(&old, caveat.key);
 
-        if (old && !before && field_flag(caveat, "skips"))
-            say(comparison->skipped, "%s, only the new run: %s", name, field_text(caveat, "text"));
-        else if (!json_equal(caveat, before))
-            say(comparison->warnings, "%s, new: %s", name, field_text(caveat, "text"));
+        if (was_old_run && !*before && caveat.skips_work)
+            say(comparison->skipped, "%s, only the new run: %s", name, caveat.text);
+        else if (!text_is(before, caveat.text))
+            say(comparison->warnings, "%s, new: %s", name, caveat.text);
     }
+    g_free(old.at);
+    g_free(new.at);
+}
+
+void caveats_of_jobs(struct comparison *comparison, const char *name, const struct job_result *old,
+                     const struct job_result *new)
+{
+    compare(comparison, name, caveats_of(old, new), caveats_of(new, old), old);
 }
 
 void caveats_of_results(struct comparison *comparison, const struct result *old,
                         const struct result *new)
 {
-    caveats_of_jobs(comparison, "the machine", old->document, new->document);
+    struct caveats before = { 0 }, after = { 0 };
+
+    add_notices(&before, &old->notices);
+    add_notices(&after, &new->notices);
+    compare(comparison, "the machine", before, after, true);
     if (result_has_sibling(old) != result_has_sibling(new))
         say(comparison->unlike, "only the %s result was measured beside a sibling",
             result_has_sibling(old) ? "old" : "new");

@@ -5,14 +5,9 @@
 #include <string.h>
 
 #include "host/diff/functions.h"
+#include "host/diff/pairs.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
-
-/* Namesakes among two lists of jobs, regions or figures. One of them may be NULL. */
-struct pair {
-    const json_t *old, *new;
-    size_t old_index, new_index;
-};
+#include "host/result/notices.h"
 
 struct context {
     struct comparison comparison;
@@ -36,30 +31,27 @@ static const struct gate *find_gate(const GArray *gates, const char *event)
     return found;
 }
 
-/* A long double holds any count exactly, so a change of 1 is seen however large the count. */
-static long double value_of(const json_t *count)
+static long double value_of(const struct count *count)
 {
-    const json_t *value = json_object_get(count, "value");
-
-    return json_is_integer(value) ? (long double)json_integer_value(value)
-                                  : (long double)field_number(count, "value");
+    return count ? count->value.number : NAN;
 }
 
 /*
  * A count has VM exits hidden in it, a function's count from a profile has an error, and repeats on
  * real counters lie round their median.
  */
-static long double doubt_of(const json_t *count)
+static long double doubt_of(const struct count *count)
 {
-    long double range = field_number(count, "max") - field_number(count, "min");
+    long double range = count ? count->max.number - count->min.number : NAN;
 
-    return (long double)field_integer(count, "hidden") +
-           (long double)field_integer(count, "error") + (isnan(range) ? 0 : range / 2);
+    if (!count)
+        return 0;
+    return (long double)count->hidden + (long double)count->error + (isnan(range) ? 0 : range / 2);
 }
 
-static bool is_found(const json_t *count)
+static bool is_found(const struct count *count)
 {
-    return field_has_value(count) || *field_text(count, "answer");
+    return count && (count_has_value(count) || *count->answer);
 }
 
 static void judge(struct change *change)
@@ -75,11 +67,9 @@ static void judge(struct change *change)
     if (!is_found(change->old) || !is_found(change->new))
         change->verdict = VERDICT_ONE_SIDED;
     else if (isnan(change->percent))
-        change->verdict = field_is(change->new, "answer", field_text(change->old, "answer"))
-                              ? VERDICT_SAME
-                              : VERDICT_CHANGED;
-    else if (change->gate &&
-             (field_flag(change->old, "disturbed") || field_flag(change->new, "disturbed")))
+        change->verdict =
+            text_is(change->new->answer, change->old->answer) ? VERDICT_SAME : VERDICT_CHANGED;
+    else if (change->gate && (change->old->disturbed || change->new->disturbed))
         change->verdict = VERDICT_UNTRUSTED;
     else if (doubt && change->gate && fabsl(new - allowed) <= doubt)
         change->verdict = VERDICT_UNSURE;
@@ -96,12 +86,12 @@ static void judge(struct change *change)
 
 static void report_failure(GPtrArray *failures, const char *place, const struct change *change)
 {
-    const json_t *absent = field_has_value(change->new) ? change->old : change->new;
+    const struct count *absent = count_has_value(change->new) ? change->old : change->new;
 
     if (change->verdict == VERDICT_ONE_SIDED)
         say(failures, "%s: %s is absent from the %s result: %s", place, change->event,
-            field_has_value(change->new) ? "old" : "new",
-            *field_text(absent, "reason") ? field_text(absent, "reason") : "it was not measured");
+            count_has_value(change->new) ? "old" : "new",
+            absent && *absent->reason ? absent->reason : "it was not measured");
     else if (change->verdict == VERDICT_UNTRUSTED)
         say(failures, "%s: %s was disturbed, so it cannot be gated", place, change->event);
     else if (change->verdict == VERDICT_UNSURE && change->gate->function)
@@ -109,8 +99,7 @@ static void report_failure(GPtrArray *failures, const char *place, const struct 
             "%s: %s is too near the limit of %g%% to tell from samples or unfinished stacks; raise "
             "the limit, or lower --every",
             place, change->event, change->gate->limit_percent);
-    else if (change->verdict == VERDICT_UNSURE && !field_integer(change->old, "hidden") &&
-             !field_integer(change->new, "hidden"))
+    else if (change->verdict == VERDICT_UNSURE && !change->old->hidden && !change->new->hidden)
         say(failures,
             "%s: %s is too near the limit of %g%% to tell, as its repeats differ; raise the limit, "
             "or gate on an event that repeats",
@@ -145,130 +134,106 @@ static void add_change(struct context *context, struct change change, bool is_ne
 }
 
 /* The region marks are Ringside's code, and their work grows with the number of events. */
-static const json_t *without_marks(struct context *context, const json_t *count)
+static const struct count *without_marks(struct context *context, const struct count *count)
 {
-    static const char *const values[] = { "value", "min", "max" };
-    json_int_t in_marks = field_integer(count, "in_marks");
-
-    if (!in_marks)
+    if (!count || !count->in_marks)
         return count;
 
-    json_t *net = json_deep_copy(count);
+    struct count *net = SHAPE_COPY(count, count);
 
-    for (size_t i = 0; i < ARRAY_LEN(values); i++)
-        if (json_is_integer(json_object_get(count, values[i])))
-            json_object_set_new(net, values[i],
-                                json_integer(field_integer(count, values[i]) - in_marks));
-    json_array_append_new(context->comparison.counts, net);
+    net->value.number -= (long double)count->in_marks;
+    net->min.number -= (long double)count->in_marks;
+    net->max.number -= (long double)count->in_marks;
+    list_add(&context->comparison.counts, net);
     context->has_marks = true;
     return net;
 }
 
-/* `place` names the job and region. `old` or `new` is NULL when it is on one side only. */
-static void compare_event(struct context *context, struct change place, const json_t *old,
-                          const json_t *new, const char *event)
+/* A job or a region on one side. `counts` is NULL if that side does not have it. */
+struct side_counts {
+    const struct count_map *counts;
+    int64_t items;
+};
+
+static const struct count *find_count(struct side_counts side, const char *event)
+{
+    return side.counts ? map_find(side.counts, event) : NULL;
+}
+
+/* `place` names the job and region. */
+static void compare_event(struct context *context, struct change place, struct side_counts old,
+                          struct side_counts new, const char *event)
 {
     place.event = event;
-    place.old = without_marks(context, field_member(old, "counts", event));
-    place.new = without_marks(context, field_member(new, "counts", event));
+    place.old = without_marks(context, find_count(old, event));
+    place.new = without_marks(context, find_count(new, event));
     place.gate = find_gate(context->gates, event);
-    add_change(context, place, !old);
-    place.old_items = field_integer(old, "items");
-    place.new_items = field_integer(new, "items");
-    if (place.old_items && place.new_items && place.old_items != place.new_items &&
-        field_has_value(place.old) && field_has_value(place.new)) {
-        g_autofree char *label = g_strconcat(event, " per item", NULL);
-
-        place.event = g_string_chunk_insert(context->comparison.names, label);
+    add_change(context, place, !old.counts);
+    if (old.items && new.items && old.items != new.items &&count_has_value(place.old) &&
+        count_has_value(place.new)) {
+        place.event = result_format("%s per item", event);
+        place.old_items = old.items;
+        place.new_items = new.items;
         add_change(context, place, false);
     }
 }
 
-static void compare_counts(struct context *context, struct change place, const json_t *old,
-                           const json_t *new)
+static void compare_counts(struct context *context, struct change place, struct side_counts old,
+                           struct side_counts new)
 {
-    FOR_EACH_MEMBER (event, count, old, "counts")
-        compare_event(context, place, old, new, event);
-    FOR_EACH_MEMBER (event, count, new, "counts") {
-        if (!field_member(old, "counts", event))
-            compare_event(context, place, old, new, event);
-    }
+    if (old.counts)
+        FOR_EACH (count, *old.counts)
+            compare_event(context, place, old, new, count->name);
+    if (new.counts)
+        FOR_EACH (count, *new.counts)
+            if (!find_count(old, count->name))
+                compare_event(context, place, old, new, count->name);
+
     /* A gate holds for every job, also one that did not ask for its event. */
     for (size_t i = 0; !place.region && i < context->gates->len; i++) {
         const char *event = g_array_index(context->gates, struct gate, i).event;
 
-        if (!field_member(old, "counts", event) && !field_member(new, "counts", event))
+        if (!find_count(old, event) && !find_count(new, event))
             compare_event(context, place, old, new, event);
     }
 }
 
-/* The old list's items, then those that only the new has. Items of one name pair up in order. */
-static GArray *pair_up(const json_t *old, const json_t *new, const char *list)
+static struct side_counts side_of_region(const struct region *region)
 {
-    g_autoptr(GHashTable) waiting =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_queue_free);
-    GArray *pairs = g_array_new(TRUE, TRUE, sizeof(struct pair));
-
-    FOR_EACH_ITEM (item, old, list) {
-        char *name = (char *)field_text(item, "name");
-
-        if (!g_hash_table_contains(waiting, name))
-            g_hash_table_insert(waiting, name, g_queue_new());
-        g_queue_push_tail(g_hash_table_lookup(waiting, name), GSIZE_TO_POINTER(item_index));
-        g_array_append_val(pairs, ((struct pair){ .old = item, .old_index = item_index }));
-    }
-    FOR_EACH_ITEM (item, new, list) {
-        GQueue *queue = g_hash_table_lookup(waiting, field_text(item, "name"));
-        size_t at = queue && queue->length ? GPOINTER_TO_SIZE(g_queue_pop_head(queue)) : pairs->len;
-
-        g_array_set_size(pairs, MAX(pairs->len, at + 1));
-        g_array_index(pairs, struct pair, at).new = item;
-        g_array_index(pairs, struct pair, at).new_index = item_index;
-    }
-    return pairs;
+    return region ? (struct side_counts){ &region->counts, region->items }
+                  : (struct side_counts){ 0 };
 }
 
-#define FOR_EACH_PAIR(pair_, pairs)                                                                \
-    for (const struct pair *(pair_) = (void *)(pairs)->data; (pair_)->old || (pair_)->new;         \
-         (pair_)++)
-
-static const char *name_of(const struct pair *pair)
+/* One of the two may be NULL. */
+static void compare_region(struct context *context, struct change place, const struct region *old,
+                           const struct region *new)
 {
-    return field_text(pair->old ? pair->old : pair->new, "name");
-}
+    struct comparison *comparison = &context->comparison;
 
-static void compare_region(struct context *context, struct change place, const struct pair *pair)
-{
-    json_int_t before = field_integer(pair->old, "items"),
-               after = field_integer(pair->new, "items");
-    json_int_t old_calls = field_integer(pair->old, "calls");
-    json_int_t new_calls = field_integer(pair->new, "calls");
-
-    place.region = name_of(pair);
-    if (pair->old && pair->new &&before != after)
-        say(context->comparison.notes, "%s, region %s: the number of items went from %lld to %lld",
-            place.job, place.region, before, after);
-    if (pair->old && pair->new &&old_calls != new_calls)
-        say(context->comparison.warnings,
-            "%s, region %s: the number of calls went from %lld to %lld", place.job, place.region,
-            old_calls, new_calls);
-    if (pair->new &&before && !after)
-        say(context->comparison.skipped, "%s, region %s: the new run did no items", place.job,
+    place.region = old ? old->name : new->name;
+    if (old && new && old->items != new->items)
+        say(comparison->notes, "%s, region %s: the number of items went from %ld to %ld", place.job,
+            place.region, old->items, new->items);
+    if (old && new && old->calls.value != new->calls.value)
+        say(comparison->warnings, "%s, region %s: the number of calls went from %lu to %lu",
+            place.job, place.region, old->calls.value, new->calls.value);
+    if (old && new && old->items && !new->items)
+        say(comparison->skipped, "%s, region %s: the new run did no items", place.job,
             place.region);
-    compare_counts(context, place, pair->old, pair->new);
+    compare_counts(context, place, side_of_region(old), side_of_region(new));
 }
 
 static void compare_function(struct context *context, struct change place, const char *function)
 {
     bool has_totals = context->old->profile->has_stacks && context->new->profile->has_stacks;
     struct gate one = { .event = place.gate->event, .function = function };
-    g_autofree char *label = g_strdup_printf("%s in %s %s its callees", one.event, function,
-                                             has_totals ? "and" : "without");
-    json_t *old = functions_count(context->old, context->new, &one);
-    json_t *new = functions_count(context->new, context->old, &one);
+    struct count *old = functions_count(context->old, context->new, &one);
+    struct count *new = functions_count(context->new, context->old, &one);
 
-    json_array_append_new(context->comparison.counts, json_pack("[oo]", old, new));
-    place.event = g_string_chunk_insert(context->comparison.names, label);
+    list_add(&context->comparison.counts, old);
+    list_add(&context->comparison.counts, new);
+    place.event = result_format("%s in %s %s its callees", one.event, function,
+                                has_totals ? "and" : "without");
     place.old = old;
     place.new = new;
     add_change(context, place, false);
@@ -293,65 +258,91 @@ static void compare_functions(struct context *context, struct change place)
     }
 }
 
-static void compare_job(struct context *context, const struct pair *job)
+/* `old` is NULL for a job that is new. */
+static void compare_job(struct context *context, const struct job_result *old,
+                        const struct job_result *new)
 {
-    g_autofree char *name = value_job_name(job->new ? job->new : job->old);
+    static const struct job_result nothing;
+    const struct job_result *before = old ? old : &nothing;
+    g_autofree char *name = value_job_name(new);
     struct change place = { .job = g_string_chunk_insert(context->comparison.names, name) };
-    g_autoptr(GArray) figures = pair_up(job->old, job->new, "figures");
-    g_autoptr(GArray) regions = pair_up(job->old, job->new, "regions");
+    g_autoptr(GArray) figures = PAIR_UP(&before->figures, &new->figures);
+    g_autoptr(GArray) regions = PAIR_UP(&before->regions, &new->regions);
 
-    if (!job->new) {
-        say(context->comparison.failures, "%s is missing from the new result", name);
-        return;
+    if (old) {
+        likeness_of_jobs(&context->comparison, name, old, new);
+        experiment_compare(&context->comparison, name, old, new, context->gates);
     }
-    if (job->old) {
-        likeness_of_jobs(&context->comparison, name, job->old, job->new);
-        experiment_compare(&context->comparison, name, job->old, job->new, context->gates);
-    }
-    caveats_of_jobs(&context->comparison, name, job->old, job->new);
-    compare_counts(context, place, job->old, job->new);
-    if (job->old && !job->old_index)
+    caveats_of_jobs(&context->comparison, name, old, new);
+    compare_counts(context, place, (struct side_counts){ old ? &old->counts : NULL, 0 },
+                   (struct side_counts){ &new->counts, 0 });
+    if (old && old == context->old->jobs.at[0])
         compare_functions(context, place);
 
     /* No gate applies to a figure: for some of them, more is better. */
-    FOR_EACH_PAIR (pair, figures)
-        add_change(
-            context,
-            (struct change){
-                .job = place.job, .event = name_of(pair), .old = pair->old, .new = pair->new },
-            !job->old);
-    FOR_EACH_PAIR (pair, regions)
-        compare_region(context, place, pair);
+    FOR_EACH_PAIR (pair, figures) {
+        struct change change = {
+            .job = place.job, .event = pair->name, .old = pair->old, .new = pair->new
+        };
 
-    g_autofree char *parting =
-        job->old ? compare_samples(context->old, job->old_index, context->new, job->new_index)
-                 : NULL;
+        add_change(context, change, !old);
+    }
+    FOR_EACH_PAIR (pair, regions)
+        compare_region(context, place, pair->old, pair->new);
+
+    g_autofree char *parting = old ? compare_samples(old, new) : NULL;
 
     if (parting)
         say(context->comparison.notes, "%s: %s", name, parting);
 }
 
+static void compare_jobs(struct context *context)
+{
+    const struct result *old = context->old, *new = context->new;
+    g_autoptr(GArray) jobs = PAIR_UP(&old->jobs, &new->jobs);
+
+    /* Two builds of one program often have two names. */
+    if (old->profile && new->profile && old->jobs.len == 1 && new->jobs.len == 1) {
+        compare_job(context, old->jobs.at[0], new->jobs.at[0]);
+        return;
+    }
+    FOR_EACH_PAIR (pair, jobs) {
+        g_autofree char *vanished = pair->new ? NULL : value_job_name(pair->old);
+
+        if (vanished)
+            say(context->comparison.failures, "%s is missing from the new result", vanished);
+        else
+            compare_job(context, pair->old, pair->new);
+    }
+}
+
+static const char *first_problem(const struct result *result)
+{
+    FOR_EACH (notice, result->notices)
+        if (notice_kind(notice) == NOTICE_PROBLEM)
+            return notice->text;
+    return "";
+}
+
 static void require_sound(GPtrArray *failures, const struct result *result, const char *side)
 {
-    const char *problem = json_string_value(field_item(result->document, "problems", 0));
+    const char *problem = first_problem(result);
 
-    if (!result_is_complete(result))
-        say(failures, "the %s result is incomplete%s%s", side, problem ? ": " : "",
-            problem ? problem : "");
-    else if (json_array_size(result_jobs(result)) == 0)
+    if (!result->complete)
+        say(failures, "the %s result is incomplete%s%s", side, *problem ? ": " : "", problem);
+    else if (result->jobs.len == 0)
         say(failures, "the %s result has no jobs", side);
-    FOR_EACH_ITEM (job, result->document, "jobs") {
+    FOR_EACH (job, result->jobs) {
         g_autofree char *outcome = value_outcome(job);
 
-        if (!value_job_succeeded(job))
-            say(failures, "%s failed in the %s result: %s", field_text(job, "name"), side, outcome);
+        if (!job_succeeded(job))
+            say(failures, "%s failed in the %s result: %s", job->name, side, outcome);
     }
 }
 
 struct comparison compare_results(const struct result *old, const struct result *new,
                                   const GArray *gates)
 {
-    g_autoptr(GArray) jobs = pair_up(old->document, new->document, "jobs");
     struct context context = {
         .comparison = {
             .changes = g_array_new(FALSE, FALSE, sizeof(struct change)),
@@ -360,7 +351,6 @@ struct comparison compare_results(const struct result *old, const struct result 
             .skipped = g_ptr_array_new_with_free_func(g_free),
             .warnings = g_ptr_array_new_with_free_func(g_free),
             .notes = g_ptr_array_new_with_free_func(g_free),
-            .counts = json_array(),
             .names = g_string_chunk_new(BUFSIZ),
         },
         .old = old,
@@ -368,18 +358,11 @@ struct comparison compare_results(const struct result *old, const struct result 
         .gates = gates,
     };
 
-    /* Two builds of one program often have two names. */
-    if (old->profile && new->profile && jobs->len == 2 &&
-        !g_array_index(jobs, struct pair, 0).new && !g_array_index(jobs, struct pair, 1).old) {
-        g_array_index(jobs, struct pair, 0).new = g_array_index(jobs, struct pair, 1).new;
-        g_array_set_size(jobs, 1);
-    }
     require_sound(context.comparison.failures, old, "old");
     require_sound(context.comparison.failures, new, "new");
     likeness_of_machines(&context.comparison, old, new);
     caveats_of_results(&context.comparison, old, new);
-    FOR_EACH_PAIR (job, jobs)
-        compare_job(&context, job);
+    compare_jobs(&context);
     if (context.has_marks)
         say(context.comparison.notes, "the totals are without the region marks' own work");
     return context.comparison;
@@ -393,6 +376,8 @@ void compare_free(struct comparison *comparison)
     g_ptr_array_unref(comparison->skipped);
     g_ptr_array_unref(comparison->warnings);
     g_ptr_array_unref(comparison->notes);
-    json_decref(comparison->counts);
+    FOR_EACH (count, comparison->counts)
+        SHAPE_FREE(count, count);
+    g_free(comparison->counts.at);
     g_string_chunk_free(comparison->names);
 }

@@ -27,8 +27,8 @@ enum verdict {
 /* One event of one job or region, or one figure of a job. */
 struct change {
     const char *job, *region, *event; /* `region` is NULL for the job's totals */
-    const json_t *old, *new;          /* the counts; either may be NULL */
-    json_int_t old_items, new_items;  /* what to divide them by; 0 unless the change is per item */
+    const struct count *old, *new;    /* either may be NULL */
+    int64_t old_items, new_items;     /* what to divide them by; 0 unless the change is per item */
     const struct gate *gate;          /* NULL if none applies */
     double percent;                   /* NAN if a side has no value; infinite if the old one is 0 */
     enum verdict verdict;
@@ -42,8 +42,8 @@ struct comparison {
     GPtrArray *skipped;  /* signs that the new run left out work that the old one did */
     GPtrArray *warnings; /* of either side */
     GPtrArray *notes;
-    GStringChunk *names; /* which the changes point to */
-    json_t *counts;      /* likewise: those that are in neither result */
+    GStringChunk *names;      /* which the changes point to */
+    struct count_list counts; /* likewise: those that are in neither result */
 };
 
 /* Parses EVENT[@FUNCTION]=PERCENT%. The caller frees `gate->event`. */
@@ -67,21 +67,21 @@ void compare_free(struct comparison *comparison);
 /* These add to `unlike` what was not measured in the same way on both sides. */
 void likeness_of_machines(struct comparison *comparison, const struct result *old,
                           const struct result *new);
-void likeness_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
-                      const json_t *new);
-void likeness_of_counts(struct comparison *comparison, const char *name, const json_t *old,
-                        const json_t *new);
+void likeness_of_jobs(struct comparison *comparison, const char *name, const struct job_result *old,
+                      const struct job_result *new);
+void likeness_of_counts(struct comparison *comparison, const char *name, const struct count *old,
+                        const struct count *new);
 
 /* These add to `warnings`, `skipped` and `notes`. `old` is NULL for a job that is new. */
 void caveats_of_results(struct comparison *comparison, const struct result *old,
                         const struct result *new);
-void caveats_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
-                     const json_t *new);
+void caveats_of_jobs(struct comparison *comparison, const char *name, const struct job_result *old,
+                     const struct job_result *new);
 
 /* Likewise, for what the two jobs were given and how they ended. `gates` are struct gate. */
-void experiment_compare(struct comparison *comparison, const char *name, const json_t *old,
-                        const json_t *new, const GArray *gates);
+void experiment_compare(struct comparison *comparison, const char *name,
+                        const struct job_result *old, const struct job_result *new,
+                        const GArray *gates);
 
 /* A sentence on where two sampled jobs part, or NULL if neither was sampled. Free it. */
-char *compare_samples(const struct result *old, size_t old_index, const struct result *new,
-                      size_t new_index);
+char *compare_samples(const struct job_result *old, const struct job_result *new);

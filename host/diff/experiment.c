@@ -9,7 +9,6 @@
 
 #include "host/diff/compare.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 #include "lib/base.h"
 
 #define NAMES_SHOWN 5
@@ -17,7 +16,7 @@
 struct jobs {
     struct comparison *comparison;
     const char *name;
-    const json_t *old, *new;
+    const struct job_result *old, *new;
 };
 
 /* The first few of some names, for one sentence. */
@@ -45,62 +44,68 @@ static void names_tell(const struct jobs *jobs, struct names *names, const char 
     }
 }
 
-static bool differs(const json_t *old, const json_t *new, const char *field)
+/* A result may lack a hash, by its age or because its log was damaged. */
+static bool hashes_differ(const char *old, const char *new)
 {
-    const json_t *before = json_object_get(old, field), *after = json_object_get(new, field);
+    return *old && *new && !text_is(old, new);
+}
 
-    return before && after && !json_equal(before, after);
+static void compare_option(const struct jobs *jobs, const char *option, int64_t old, int64_t new)
+{
+    if (old != new)
+        say(jobs->comparison->warnings, "%s: %s differs, and so may the program's work", jobs->name,
+            option);
 }
 
 static void compare_settings(const struct jobs *jobs)
 {
-    static const char *const options[][2] = {
-        { "seed", "--seed" },
-        { "visible_cpus", "--visible-cpus" },
-        { "memory_bytes", "--memory" },
-    };
+    const struct job_result *old = jobs->old, *new = jobs->new;
+    bool same_words = old->argv.len == new->argv.len;
 
-    for (size_t i = 0; i < ARRAY_LEN(options); i++)
-        if (field_integer(jobs->old, options[i][0]) != field_integer(jobs->new, options[i][0]))
-            say(jobs->comparison->warnings, "%s: %s differs, and so may the program's work",
-                jobs->name, options[i][1]);
-    if (differs(jobs->old, jobs->new, "argv"))
+    compare_option(jobs, "--seed", old->seed, new->seed);
+    compare_option(jobs, "--visible-cpus", old->visible_cpus, new->visible_cpus);
+    compare_option(jobs, "--memory", old->memory_bytes, new->memory_bytes);
+    for (size_t i = 0; same_words && i < old->argv.len; i++)
+        same_words = text_is(old->argv.at[i], new->argv.at[i]);
+    if (!same_words)
         say(jobs->comparison->warnings, "%s: the command lines differ", jobs->name);
 }
 
 static void compare_output(const struct jobs *jobs)
 {
-    if (differs(jobs->old, jobs->new, "stdout_sha256"))
+    if (hashes_differ(jobs->old->stdout_sha256, jobs->new->stdout_sha256))
         say(jobs->comparison->notes, "%s: the standard output has changed", jobs->name);
-    if (differs(jobs->old, jobs->new, "stderr_sha256"))
+    if (hashes_differ(jobs->old->stderr_sha256, jobs->new->stderr_sha256))
         say(jobs->comparison->notes, "%s: the output on standard error has changed", jobs->name);
 }
 
-static void add_variables_lacking(struct names *names, const json_t *from, const json_t *other)
+static void add_variables_lacking(struct names *names, const struct job_environment *from,
+                                  const struct job_environment *other)
 {
     g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
 
-    FOR_EACH_ITEM (name, other, "names")
-        if (json_is_string(name))
-            g_hash_table_add(others, (char *)json_string_value(name));
-    FOR_EACH_ITEM (name, from, "names")
-        if (json_is_string(name) && !g_hash_table_contains(others, json_string_value(name)))
-            names_add(names, json_string_value(name));
+    FOR_EACH (name, other->names)
+        g_hash_table_add(others, (char *)name);
+    FOR_EACH (name, from->names)
+        if (!g_hash_table_contains(others, name))
+            names_add(names, name);
 }
 
 /* Only the values that were named with --env are stored, so the others are known by a digest. */
 static void compare_environments(const struct jobs *jobs)
 {
-    const json_t *old = json_object_get(jobs->old, "environment");
-    const json_t *new = json_object_get(jobs->new, "environment");
+    const struct job_environment *old = jobs->old->environment, *new = jobs->new->environment;
     struct names changed = { 0 };
+    const char *name;
+    const json_t *value;
 
-    if (!differs(old, new, "sha256"))
+    if (!hashes_differ(old->sha256, new->sha256))
         return;
     add_variables_lacking(&changed, old, new);
     add_variables_lacking(&changed, new, old);
-    FOR_EACH_MEMBER (name, value, new, "named")
-        if (differs(json_object_get(old, "named"), json_object_get(new, "named"), name))
+    json_object_foreach (new->named, name, value)
+        if (json_object_get(old->named, name) &&
+            !json_equal(json_object_get(old->named, name), value))
             names_add(&changed, name);
     if (!changed.count)
         names_add(&changed, "the value of some variable; --clean-env leaves yours out");
@@ -115,71 +120,71 @@ static bool is_script(const char *name)
                                 name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-static bool is_data(const json_t *file)
+static bool is_data(const struct input_file *file)
 {
-    return field_is(file, "role", "input") && !is_script(field_text(file, "name"));
+    return text_is(file->role, "input") && !is_script(file->name);
 }
 
 /* A library of the system's has a path from the root, and the program's own code has not. */
-static bool is_of_system(const json_t *file)
+static bool is_of_system(const struct input_file *file)
 {
-    const char *name = field_text(file, "name");
-
-    return field_is(file, "role", "system") ||
-           (field_is(file, "role", "code") &&
-            (g_str_has_prefix(name, "/usr/") || g_str_has_prefix(name, "/lib")));
+    return text_is(file->role, "system") ||
+           (text_is(file->role, "code") &&
+            (g_str_has_prefix(file->name, "/usr/") || g_str_has_prefix(file->name, "/lib")));
 }
 
-/* By name. The standard input is among them. */
-static json_t *index_files(const json_t *job, bool (*is_wanted)(const json_t *file))
+static GHashTable *index_files(const struct job_result *job)
 {
-    json_t *files = json_object();
+    GHashTable *files = g_hash_table_new(g_str_hash, g_str_equal);
 
-    FOR_EACH_ITEM (file, job, "files")
-        if (is_wanted(file))
-            json_object_set(files, field_text(file, "name"), file);
-    if (is_wanted == is_data && json_object_get(job, "stdin"))
-        json_object_set(files, "the standard input", json_object_get(job, "stdin"));
-    return json_pack("{so}", "files", files);
+    FOR_EACH (file, job->files)
+        g_hash_table_insert(files, (char *)file->name, file);
+    return files;
 }
 
-static double total_bytes(const json_t *index)
+static const char *hash_of(const struct input_file *file)
 {
-    double total = 0;
+    return file ? file->sha256 : "";
+}
 
-    FOR_EACH_MEMBER (name, file, index, "files")
-        total += (double)field_integer(file, "size_bytes");
+static double input_bytes(const struct job_result *job)
+{
+    double total = job->stdin ? (double)job->stdin->size_bytes : 0;
+
+    FOR_EACH (file, job->files)
+        total += is_data(file) ? (double)file->size_bytes : 0;
     return total;
 }
 
-static void compare_system_files(const struct jobs *jobs)
+static void compare_files(const struct jobs *jobs)
 {
-    g_autoptr(json_t) old = index_files(jobs->old, is_of_system);
-    g_autoptr(json_t) new = index_files(jobs->new, is_of_system);
-    struct names changed = { 0 };
+    g_autoptr(GHashTable) old = index_files(jobs->old);
+    g_autoptr(GHashTable) new = index_files(jobs->new);
+    struct names system = { 0 }, inputs = { 0 };
 
-    FOR_EACH_MEMBER (name, file, new, "files")
-        if (differs(field_member(old, "files", name), file, "sha256"))
-            names_add(&changed, name);
-    names_tell(jobs, &changed, "the system's files differ");
+    FOR_EACH (file, jobs->old->files) {
+        const char *after = hash_of(g_hash_table_lookup(new, file->name));
+
+        if (is_of_system(file) && hashes_differ(file->sha256, after))
+            names_add(&system, file->name);
+        if (is_data(file) && !text_is(file->sha256, after))
+            names_add(&inputs, file->name);
+    }
+    FOR_EACH (file, jobs->new->files)
+        if (is_data(file) && !g_hash_table_contains(old, file->name))
+            names_add(&inputs, file->name);
+    if (!text_is(hash_of(jobs->old->stdin), hash_of(jobs->new->stdin)))
+        names_add(&inputs, "the standard input");
+    names_tell(jobs, &system, "the system's files differ");
+    names_tell(jobs, &inputs, "the input differs");
 }
 
 /* If the input shrank by more than a gate's limit, it can hide a rise that the gate should catch.
  */
-static void compare_inputs(const struct jobs *jobs, double limit_percent)
+static void compare_input_sizes(const struct jobs *jobs, double limit_percent)
 {
-    g_autoptr(json_t) old = index_files(jobs->old, is_data);
-    g_autoptr(json_t) new = index_files(jobs->new, is_data);
-    double old_bytes = total_bytes(old), new_bytes = total_bytes(new);
-    struct names changed = { 0 };
+    double old_bytes = input_bytes(jobs->old), new_bytes = input_bytes(jobs->new);
 
-    FOR_EACH_MEMBER (name, file, old, "files")
-        if (!field_is(field_member(new, "files", name), "sha256", field_text(file, "sha256")))
-            names_add(&changed, name);
-    FOR_EACH_MEMBER (name, file, new, "files")
-        if (!field_member(old, "files", name))
-            names_add(&changed, name);
-    names_tell(jobs, &changed, "the input differs");
     if (new_bytes == old_bytes)
         return;
 
@@ -191,39 +196,40 @@ static void compare_inputs(const struct jobs *jobs, double limit_percent)
         number_count((int64_t)new_bytes).text);
 }
 
-/* How it ended, or NULL if it ended well. A writer whose reader has had enough gets SIGPIPE. */
-static char *describe_failure(const json_t *process)
+/* How it ended, or "" if it ended well. A writer whose reader has had enough gets SIGPIPE. */
+static const char *describe_failure(const struct job_process *process)
 {
-    json_int_t signal = field_integer(process, "signal");
-    json_int_t exit_code = field_integer(process, "exit_code");
-
-    if (signal && signal != SIGPIPE)
-        return g_strdup_printf("was killed by signal %lld (%s)", signal, g_strsignal((int)signal));
-    return exit_code ? g_strdup_printf("exited with %lld", exit_code) : NULL;
+    if (process->signal && process->signal != SIGPIPE)
+        return result_format("was killed by signal %ld (%s)", process->signal,
+                             g_strsignal((int)process->signal));
+    return process->exit_code.value ? result_format("exited with %lu", process->exit_code.value)
+                                    : "";
 }
 
-static void increment(json_t *counts, const char *key)
+/* Texts are interned, so the key is too. */
+static void *ending_key(const char *name, const char *failure)
 {
-    json_object_set_new(counts, key, json_integer(field_integer(counts, key) + 1));
+    return (void *)result_format("%s %s", name, failure);
 }
 
-/* For each name of a child, how many ended in each way. "" stands for ending well. */
-static json_t *count_endings(const json_t *job)
+static size_t how_many(GHashTable *endings, const char *name, const char *failure)
 {
-    json_t *names = json_object();
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(endings, ending_key(name, failure)));
+}
 
-    FOR_EACH_ITEM (process, job, "processes") {
-        g_autofree char *failure = describe_failure(process);
-        const char *name = field_text(process, "name");
+/* How many children of each name ended in each way. The first process is judged as the job. */
+static GHashTable *count_endings(const struct job_result *job)
+{
+    GHashTable *endings = g_hash_table_new(NULL, NULL);
 
-        /* The first process's end is the job's, which is judged by itself. */
-        if (!process_index)
-            continue;
-        if (!json_object_get(names, name))
-            json_object_set_new(names, name, json_object());
-        increment(json_object_get(names, name), failure ? failure : "");
+    for (size_t i = 1; i < job->processes.len; i++) {
+        const char *name = job->processes.at[i]->name;
+        const char *failure = describe_failure(job->processes.at[i]);
+
+        g_hash_table_insert(endings, ending_key(name, failure),
+                            GSIZE_TO_POINTER(how_many(endings, name, failure) + 1));
     }
-    return json_pack("{so}", "names", names);
+    return endings;
 }
 
 /*
@@ -232,29 +238,28 @@ static json_t *count_endings(const json_t *job)
  */
 static void compare_processes(const struct jobs *jobs)
 {
-    g_autoptr(json_t) old = count_endings(jobs->old);
-    g_autoptr(json_t) new = count_endings(jobs->new);
+    g_autoptr(GHashTable) old = count_endings(jobs->old);
+    g_autoptr(GHashTable) new = count_endings(jobs->new);
 
-    FOR_EACH_MEMBER (name, after, new, "names") {
-        const json_t *before = field_member(old, "names", name);
-        bool fewer_succeeded = field_integer(after, "") < field_integer(before, "");
+    FOR_EACH (process, jobs->new->processes) {
+        const char *name = process->name, *failure = describe_failure(process);
+        size_t before = how_many(old, name, failure);
+        bool fewer_succeeded = how_many(new, name, "") < how_many(old, name, "");
 
-        FOR_EACH_MEMBER (failure, count, json_object_get(new, "names"), name) {
-            json_int_t old_count = field_integer(before, failure);
-
-            if (*failure && json_integer_value(count) > old_count &&
-                (!old_count || fewer_succeeded))
-                say(jobs->comparison->skipped, "%s, only the new run: the child process %s %s",
-                    jobs->name, name, failure);
+        if (*failure && how_many(new, name, failure) > before && (!before || fewer_succeeded)) {
+            say(jobs->comparison->skipped, "%s, only the new run: the child process %s %s",
+                jobs->name, name, failure);
+            g_hash_table_remove(new, ending_key(name, failure)); /* so that it is said once */
         }
     }
-    if (field_size(jobs->old, "processes") != field_size(jobs->new, "processes"))
+    if (jobs->old->processes.len != jobs->new->processes.len)
         say(jobs->comparison->notes, "%s: the number of processes went from %zu to %zu", jobs->name,
-            field_size(jobs->old, "processes"), field_size(jobs->new, "processes"));
+            jobs->old->processes.len, jobs->new->processes.len);
 }
 
-void experiment_compare(struct comparison *comparison, const char *name, const json_t *old,
-                        const json_t *new, const GArray *gates)
+void experiment_compare(struct comparison *comparison, const char *name,
+                        const struct job_result *old, const struct job_result *new,
+                        const GArray *gates)
 {
     const struct jobs jobs = { comparison, name, old, new };
     double limit_percent = INFINITY;
@@ -265,11 +270,11 @@ void experiment_compare(struct comparison *comparison, const char *name, const j
     compare_output(&jobs);
 
     /* A result of 0.2.0 has neither member, and does not say which of its files are inputs. */
-    if (json_object_get(old, "environment") && json_object_get(new, "environment")) {
+    if (old->environment && new->environment) {
         compare_environments(&jobs);
-        compare_system_files(&jobs);
-        compare_inputs(&jobs, limit_percent);
+        compare_files(&jobs);
+        compare_input_sizes(&jobs, limit_percent);
     }
-    if (json_object_get(old, "processes") && json_object_get(new, "processes"))
+    if (old->processes.len && new->processes.len)
         compare_processes(&jobs);
 }

@@ -8,7 +8,6 @@
 #include "host/diff/namesakes.h"
 #include "host/profile/match.h"
 #include "host/profile/tally.h"
-#include "host/result/field.h"
 
 /* Of thousands of functions, one in 20 would pass a 95% bound by chance. This makes it 3 sigma. */
 #define RANKING_CAUTION 1.5
@@ -60,7 +59,7 @@ struct pairing pairing_new(const struct result *old, const struct result *new)
 {
     struct pairing pairing = {
         .profiles = { old->profile, new->profile },
-        .jobs = { json_array_get(result_jobs(old), 0), json_array_get(result_jobs(new), 0) },
+        .jobs = { old->jobs.at[0], new->jobs.at[0] },
     };
     g_autoptr(GHashTable) namesakes = namesakes_find(old->profile, new->profile);
 
@@ -421,8 +420,8 @@ static const char *find_folded(const struct profile *profile, const struct profi
     return NULL;
 }
 
-json_t *functions_count(const struct result *result, const struct result *other,
-                        const struct gate *gate)
+struct count *functions_count(const struct result *result, const struct result *other,
+                              const struct gate *gate)
 {
     const struct profile *profile = result->profile;
     struct wanted wanted = wanted_by(gate, result, other);
@@ -431,25 +430,25 @@ json_t *functions_count(const struct result *result, const struct result *other,
     bool has_totals = profile->has_stacks && other->profile->has_stacks;
 
     if (!rows->len || profile->is_partial)
-        return json_pack("{sn ss}", "value", "reason",
-                         rows->len ? "its profile is not whole"
-                                   : "nothing was counted in that function");
+        return count_absent(gate->event, rows->len ? "its profile is not whole"
+                                                   : "nothing was counted in that function");
 
     const char *folded = find_folded(profile, other->profile, &wanted);
 
     if (folded)
-        return json_pack("{sn ss}", "value", "reason",
-                         profile_format("its code is shared with %s on this side only", folded));
+        return count_absent(gate->event,
+                            profile_format("its code is shared with %s on this side only", folded));
 
-    const json_t *whole =
-        field_member(json_array_get(result_jobs(result), 0), "counts", gate->event);
+    const struct count *whole = job_count(result->jobs.at[0], gate->event);
     int64_t value = (has_totals ? ROW_AT(rows, 0)->total : ROW_AT(rows, 0)->self)[event];
+    struct count *count = SHAPE_NEW(count);
+
+    count->value = amount_whole(value);
+    count->source = whole->source;
+    count->disturbed = whole->disturbed;
 
     /* Any of the counts whose callers are not known may be this function's. */
-    json_int_t error = profile_error(&profile->events[event], value) +
-                       (has_totals ? tree_of(profile)->unfinished[event] : 0);
-
-    return json_pack("{sI sO* sO* sI}", "value", (json_int_t)value, "source",
-                     json_object_get(whole, "source"), "disturbed",
-                     json_object_get(whole, "disturbed"), "error", error);
+    count->error = profile_error(&profile->events[event], value) +
+                   (has_totals ? tree_of(profile)->unfinished[event] : 0);
+    return count;
 }

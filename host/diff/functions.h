@@ -14,7 +14,7 @@ enum side {
 /* For each scope of each side, what it is known by in both builds. */
 struct pairing {
     const struct profile *profiles[SIDES];
-    const json_t *jobs[SIDES];
+    const struct job_result *jobs[SIDES];
     const char **names[SIDES];   /* NULL for an inlined function that only one side could know */
     const char **modules[SIDES]; /* NULL for a module whose name only one side has */
 };
@@ -47,8 +47,8 @@ GPtrArray *functions_gated(const struct gate *gate, const struct result *old,
 
 /* A gate's function in one result, as a count. Its total if both have stacks; otherwise its self.
  */
-json_t *functions_count(const struct result *result, const struct result *other,
-                        const struct gate *gate);
+struct count *functions_count(const struct result *result, const struct result *other,
+                              const struct gate *gate);
 
 /* Checks that the gate names one function, and that both results have a profile of its event. */
 bool functions_check_gate(const struct gate *gate, const struct result *old,

@@ -5,8 +5,8 @@
 #include "host/base/fail.h"
 #include "host/diff/functions.h"
 #include "host/profile/match.h"
+#include "host/render/groups.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 
 bool gate_parse(const char *text, struct gate *gate, GError **error)
 {
@@ -34,23 +34,37 @@ bool gate_parse(const char *text, struct gate *gate, GError **error)
     return true;
 }
 
-static void collect_events(json_t *events, const struct result *result)
+static void collect_events(struct groups *events, const struct result *result)
 {
-    FOR_EACH_ITEM (job, result->document, "jobs")
-        json_object_update(events, json_object_get(job, "counts"));
+    FOR_EACH (job, result->jobs)
+        FOR_EACH (count, job->counts)
+            groups_add(events, count->name, NULL);
+}
+
+/* The names of the events that some job has, with commas between; or NULL if it has `wanted`. */
+static char *list_other_events(const char *wanted, const struct result *old,
+                               const struct result *new)
+{
+    struct groups events = { 0 };
+    GString *names = g_string_new(NULL);
+
+    collect_events(&events, old);
+    collect_events(&events, new);
+    FOR_EACH (event, events)
+        value_append(names, ", ", "%s", event->sentence);
+
+    bool has_wanted = groups_have(&events, wanted);
+
+    groups_clear(&events);
+    return g_string_free(names, has_wanted);
 }
 
 bool gate_check_event(struct gate *gate, const struct result *old, const struct result *new,
                       GError **error)
 {
-    g_autoptr(json_t) events = json_object();
-    g_autoptr(GString) names = g_string_new(NULL);
-    const char *name;
-    json_t *count;
+    g_autofree char *others = list_other_events(gate->event, old, new);
 
-    collect_events(events, old);
-    collect_events(events, new);
-    if (!gate->function && !json_object_get(events, gate->event) && old->profile && new->profile &&
+    if (!gate->function && others && old->profile && new->profile &&
         (match_best(old->profile, gate->event) != MATCH_NONE ||
          match_best(new->profile, gate->event) != MATCH_NONE)) {
         g_autofree char *function = gate->event;
@@ -62,10 +76,6 @@ bool gate_check_event(struct gate *gate, const struct result *old, const struct 
     }
     if (gate->function)
         return functions_check_gate(gate, old, new, error);
-    if (json_object_get(events, gate->event))
-        return true;
-    json_object_foreach (events, name, count)
-        value_append(names, ", ", "%s", name);
-    return reject(error, "--fail-above: neither result has the event '%s'; they have %s",
-                  gate->event, names->len ? names->str : "none");
+    return !others || reject(error, "--fail-above: neither result has the event '%s'; they have %s",
+                             gate->event, *others ? others : "none");
 }

@@ -1,111 +1,119 @@
 /* Finds what was measured in unlike ways, so that a difference says nothing of the program. */
-#include <string.h>
-
 #include "host/diff/compare.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
-#include "lib/base.h"
 
-static void require_text(struct comparison *comparison, const char *subject, const char *what,
-                         const char *before, const char *after)
+/* What is compared, such as a job or one of its counts. */
+struct subject {
+    struct comparison *comparison;
+    const char *name;
+};
+
+static void require_same(struct subject subject, const char *what, const char *before,
+                         const char *after)
 {
-    if (strcmp(before, after) != 0)
-        say(comparison->unlike, "the %s of %s is %s in the old result and %s in the new", what,
-            subject, *before ? before : "not given", *after ? after : "not given");
-}
-
-static void require_same(struct comparison *comparison, const char *subject, const json_t *old,
-                         const json_t *new, const char *field)
-{
-    g_autofree char *before = value_describe(old, field), *after = value_describe(new, field);
-
-    require_text(comparison, subject, field, before, after);
+    if (!text_is(before, after))
+        say(subject.comparison->unlike, "the %s of %s is %s in the old result and %s in the new",
+            what, subject.name, *before ? before : "not given", *after ? after : "not given");
 }
 
 /* For a field that a result may lack, by its age or its source. */
-static void require_same_if_known(struct comparison *comparison, const char *subject,
-                                  const json_t *old, const json_t *new, const char *field)
+static void require_same_if_known(struct subject subject, const char *what, const char *before,
+                                  const char *after)
 {
-    if (json_object_get(old, field) && json_object_get(new, field))
-        require_same(comparison, subject, old, new, field);
+    if (*before && *after)
+        require_same(subject, what, before, after);
+}
+
+static void require_same_flag(struct subject subject, const char *what, bool before, bool after)
+{
+    require_same(subject, what, before ? "yes" : "no", after ? "yes" : "no");
+}
+
+static void require_same_number(struct subject subject, const char *what, struct optional before,
+                                struct optional after)
+{
+    require_same(subject, what, number_optional(before).text, number_optional(after).text);
 }
 
 /* The emulated CPU that every program saw, if that is all that they saw of the machine; or "". */
 static const char *shown_cpu(const struct result *result)
 {
-    const json_t *machine = result_machine(result), *job;
-    bool is_plain = field_integer(machine, "cpu_count") == 1;
-    const char *emulated = is_plain ? field_text(machine, "emulated_cpu") : "", *all = "";
-    size_t i;
+    const char *emulated =
+        result->machine->cpu_count.value == 1 ? result->machine->emulated_cpu : "";
+    const char *all = "";
 
-    json_array_foreach (result_jobs(result), i, job) {
-        const char *own = field_text(job, "translated_cpu");
+    FOR_EACH (job, result->jobs) {
+        const char *own = *job->translated_cpu ? job->translated_cpu : emulated;
 
-        own = *own ? own : emulated;
-        all = !i || strcmp(all, own) == 0 ? own : "";
+        all = !job_index || text_is(all, own) ? own : "";
     }
-    return strcmp(all, "host") == 0 ? "" : all;
+    return text_is(all, "host") ? "" : all;
 }
 
 void likeness_of_machines(struct comparison *comparison, const struct result *old_result,
                           const struct result *new_result)
 {
-    const json_t *old = result_machine(old_result), *new = result_machine(new_result);
+    const struct result_machine *old = old_result->machine, *new = new_result->machine;
+    struct subject subject = { comparison, "the machine" };
 
-    if (*shown_cpu(old_result) && strcmp(shown_cpu(old_result), shown_cpu(new_result)) == 0)
+    if (*shown_cpu(old_result) && text_is(shown_cpu(old_result), shown_cpu(new_result)))
         return;
+    require_same(subject, "emulated_cpu", old->emulated_cpu, new->emulated_cpu);
+    require_same(subject, "cpu", old->cpu, new->cpu);
+    require_same(subject, "vendor", old->vendor, new->vendor);
+    require_same_number(subject, "family", old->family, new->family);
+    require_same_number(subject, "model", old->model, new->model);
+    require_same(subject, "kind", old->kind, new->kind);
 
     /* The C library reads the number of CPUs and threads from CPUID, and acts on it. */
-    static const char *const fields[] = { "emulated_cpu", "cpu",  "vendor",   "family",
-                                          "model",        "kind", "cpu_count" };
-
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-        require_same(comparison, "the machine", old, new, fields[i]);
-    require_same_if_known(comparison, "the machine", field_item(old, "cores", 0),
-                          field_item(new, "cores", 0), "smt");
+    require_same_number(subject, "cpu_count", old->cpu_count, new->cpu_count);
+    if (old->cores.len && new->cores.len)
+        require_same_flag(subject, "smt", old->cores.at[0]->smt, new->cores.at[0]->smt);
 }
 
-static char *written_msrs(const json_t *job)
+static char *written_msrs(const struct job_result *job)
 {
     GString *list = g_string_new(NULL);
 
-    FOR_EACH_ITEM (msr, job, "msrs")
-        if (*field_text(msr, "written"))
-            value_append(list, ",", "%s=%s", field_text(msr, "address"),
-                         field_text(msr, "written"));
+    FOR_EACH (msr, job->msrs)
+        if (msr->written.is_there)
+            value_append(list, ",", "%s=%s", number_address(msr->address).text,
+                         number_address(msr->written).text);
     return g_string_free(list, FALSE);
 }
 
-void likeness_of_jobs(struct comparison *comparison, const char *name, const json_t *old,
-                      const json_t *new)
+void likeness_of_jobs(struct comparison *comparison, const char *name, const struct job_result *old,
+                      const struct job_result *new)
 {
-    const json_t *old_snippet = json_object_get(old, "snippet");
-    const json_t *new_snippet = json_object_get(new, "snippet");
+    struct subject subject = { comparison, name };
     g_autofree char *old_msrs = written_msrs(old), *new_msrs = written_msrs(new);
 
-    if (!json_object_get(old, "translated_cpu") && !json_object_get(new, "translated_cpu"))
-        require_same(comparison, name, old, new, "core_type");
-    require_same_if_known(comparison, name, old, new, "translated_cpu");
-    require_text(comparison, name, "setting of MSRs", old_msrs, new_msrs);
-    require_same(comparison, name, old_snippet, new_snippet, "no_normalization");
-    require_same_if_known(comparison, name, old_snippet, new_snippet, "method");
+    if (!*old->translated_cpu && !*new->translated_cpu)
+        require_same(subject, "core_type", old->core_type, new->core_type);
+    require_same_if_known(subject, "translated_cpu", old->translated_cpu, new->translated_cpu);
+    require_same(subject, "setting of MSRs", old_msrs, new_msrs);
+    if (old->snippet && new->snippet) {
+        require_same_flag(subject, "no_normalization", old->snippet->no_normalization,
+                          new->snippet->no_normalization);
+        require_same_if_known(subject, "method", old->snippet->method, new->snippet->method);
+    }
 }
 
-static bool counts_by_rule(const json_t *count)
+static bool counts_by_rule(const struct count *count)
 {
-    return field_is(count, "source", "emulated") || field_is(count, "source", "translated");
+    return text_is(count->source, FROM_EMULATED) || text_is(count->source, FROM_TRANSLATED);
 }
 
-void likeness_of_counts(struct comparison *comparison, const char *name, const json_t *old,
-                        const json_t *new)
+void likeness_of_counts(struct comparison *comparison, const char *name, const struct count *old,
+                        const struct count *new)
 {
+    struct subject subject = { comparison, name };
+
     if (!counts_by_rule(old) || !counts_by_rule(new))
-        require_same(comparison, name, old, new, "source");
-    require_same(comparison, name, old, new, "unit");
-    require_same(comparison, name, old, new, "calibrated");
-    require_same_if_known(comparison, name, old, new, "select");
-
-    /* The TSC runs in every ring, whatever an older result calls its scope. */
-    if (!field_is(old, "source", "timed"))
-        require_same(comparison, name, old, new, "scope");
+        require_same(subject, "source", old->source, new->source);
+    require_same(subject, "unit", old->unit, new->unit);
+    require_same_flag(subject, "calibrated", old->calibrated, new->calibrated);
+    require_same_if_known(subject, "select", number_address(old->select).text,
+                          number_address(new->select).text);
+    require_same(subject, "scope", old->scope, new->scope);
 }

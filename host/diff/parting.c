@@ -5,30 +5,19 @@
 #include "host/diff/compare.h"
 #include "host/render/number.h"
 #include "host/render/series.h"
-#include "host/result/field.h"
 
 /* Real counters and timers never repeat, so they must differ by more than both of these. */
 #define NOISE_FRACTION 0.05
 #define NOISE_EVENTS   100
 
-struct run {
-    const json_t *job;
-    const struct samples *samples;
-};
-
-static bool repeats_exactly(struct run run, const char *event)
+static bool repeats_exactly(const struct job_result *job, const char *event)
 {
-    return source_repeats(field_text(field_member(run.job, "counts", event), "source"));
+    return source_repeats(job_count(job, event)->source);
 }
 
-static json_int_t period_of(struct run run)
+static const char *function_at(const struct job_result *job, size_t row)
 {
-    return field_integer(json_object_get(run.job, "sampling"), "every");
-}
-
-static const char *function_at(struct run run, size_t row)
-{
-    const char *symbol = samples_row(run.samples, row)->symbol;
+    const char *symbol = samples_row(&job->samples, row)->symbol;
 
     return symbol ? symbol : "code with no symbol";
 }
@@ -43,49 +32,54 @@ static bool counts_differ(int64_t old, int64_t new, bool is_exact)
 }
 
 /* The first row before `end` in which the event differs, or `end`. */
-static size_t first_count_difference(struct run old, struct run new, const char *event, size_t end)
+static size_t first_count_difference(const struct job_result *old, const struct job_result *new,
+                                     const char *event, size_t end)
 {
-    int old_column = samples_column(old.samples, event);
-    int new_column = samples_column(new.samples, event);
+    int old_column = samples_column(&old->samples, event);
+    int new_column = samples_column(&new->samples, event);
     bool is_exact = repeats_exactly(old, event) && repeats_exactly(new, event);
     size_t row = 0;
 
-    while (row < end && !counts_differ(samples_count(old.samples, row, old_column),
-                                       samples_count(new.samples, row, new_column), is_exact))
+    while (row < end && !counts_differ(samples_count(&old->samples, row, old_column),
+                                       samples_count(&new->samples, row, new_column), is_exact))
         row++;
     return row;
 }
 
 /* Symbols, not addresses: a rebuild moves code that does the same. Skid makes them vary, though. */
-static size_t first_function_difference(struct run old, struct run new, size_t end)
+static size_t first_function_difference(const struct job_result *old, const struct job_result *new,
+                                        size_t end)
 {
-    const char *trigger = series_trigger(old.job);
+    const char *trigger = job_trigger(old);
     size_t row = 0;
 
     if (!repeats_exactly(old, trigger) || !repeats_exactly(new, trigger))
         return end;
     while (row < end &&
-           samples_row(old.samples, row)->symbol == samples_row(new.samples, row)->symbol)
+           samples_row(&old->samples, row)->symbol == samples_row(&new->samples, row)->symbol)
         row++;
     return row;
 }
 
-static char *describe_parting(struct run old, struct run new, size_t row, const char *event)
+static char *describe_parting(const struct job_result *old, const struct job_result *new,
+                              size_t row, const char *event)
 {
     GString *text = g_string_new(NULL);
 
     g_string_printf(text, "the runs part in interval %s (%s to %s %s), in %s",
                     number_count((int64_t)row + 1).text,
-                    number_count((int64_t)samples_start(new.samples, row)).text,
-                    number_count((int64_t)samples_row(new.samples, row)->at).text,
-                    series_trigger(new.job), function_at(new, row));
+                    number_count((int64_t)samples_start(&new->samples, row)).text,
+                    number_count((int64_t)samples_row(&new->samples, row)->at).text,
+                    job_trigger(new), function_at(new, row));
     if (strcmp(function_at(old, row), function_at(new, row)) != 0)
         g_string_append_printf(text, " where the old run was in %s", function_at(old, row));
     if (event)
         g_string_append_printf(
             text, ": %s went from %s to %s", event,
-            number_count(samples_count(old.samples, row, samples_column(old.samples, event))).text,
-            number_count(samples_count(new.samples, row, samples_column(new.samples, event))).text);
+            number_count(samples_count(&old->samples, row, samples_column(&old->samples, event)))
+                .text,
+            number_count(samples_count(&new->samples, row, samples_column(&new->samples, event)))
+                .text);
     return g_string_free(text, FALSE);
 }
 
@@ -93,12 +87,12 @@ static char *describe_parting(struct run old, struct run new, size_t row, const 
  * The first row before `end` in which a count differs, or `end`. Estimates go by themselves,
  * because they change whenever code or data moves and would hide where the work changed.
  */
-static size_t first_difference(struct run old, struct run new, bool estimates, size_t end,
-                               const char **event)
+static size_t first_difference(const struct job_result *old, const struct job_result *new,
+                               bool estimates, size_t end, const char **event)
 {
-    for (size_t column = 0; column < old.samples->events->len; column++) {
-        const char *name = old.samples->events->pdata[column];
-        const char *source = field_text(field_member(old.job, "counts", name), "source");
+    for (size_t column = 0; column < old->samples.events.len; column++) {
+        const char *name = old->samples.events.at[column];
+        const char *source = job_count(old, name)->source;
         size_t row = source_is_estimate(source) == estimates
                          ? first_count_difference(old, new, name, end)
                          : end;
@@ -109,27 +103,22 @@ static size_t first_difference(struct run old, struct run new, bool estimates, s
     return end;
 }
 
-char *compare_samples(const struct result *old_result, size_t old_index,
-                      const struct result *new_result, size_t new_index)
+char *compare_samples(const struct job_result *old, const struct job_result *new)
 {
-    const struct run old = { json_array_get(result_jobs(old_result), old_index),
-                             old_result->samples->pdata[old_index] };
-    const struct run new = { json_array_get(result_jobs(new_result), new_index),
-                             new_result->samples->pdata[new_index] };
-    size_t shared = MIN(old.samples->count, new.samples->count);
+    size_t shared = MIN(old->samples.count, new->samples.count);
     const char *event = NULL;
 
-    if (old.samples->count == 0 && new.samples->count == 0)
+    if (old->samples.count == 0 && new->samples.count == 0)
         return NULL;
-    if (shared == 0 || period_of(old) != period_of(new) ||
-        strcmp(series_trigger(old.job), series_trigger(new.job)) != 0)
+    if (shared == 0 || job_period(old) != job_period(new) ||
+        strcmp(job_trigger(old), job_trigger(new)) != 0)
         return g_strdup("the runs were not sampled alike, so only their totals are compared");
 
     size_t by_function = first_function_difference(old, new, shared);
     size_t row = first_difference(old, new, false, MIN(by_function + 1, shared), &event);
 
     row = MIN(row, by_function);
-    if (row == shared && old.samples->count != new.samples->count)
+    if (row == shared && old->samples.count != new->samples.count)
         row = shared - 1;
     if (row == shared)
         row = first_difference(old, new, true, shared, &event);

@@ -3,7 +3,6 @@
 #include "host/diff/functions.h"
 #include "host/render/chart.h"
 #include "host/render/profile.h"
-#include "host/result/field.h"
 
 #define NAME_CHARACTERS_MAX 100
 #define NAMES_LISTED        5
@@ -59,10 +58,9 @@ static void write_change(struct table *table, const struct ranking *ranking,
                brief(profile_fitted_name(table->sheet, change->name)));
     table_cell(table, ALIGN_CLIP, STYLE_DIM, brief(change->module));
     for (enum side side = 0; side < SIDES; side++) {
-        const json_t *whole = field_member(ranking->pairing->jobs[side], "counts", ranking->event);
+        const struct count *whole = job_count(ranking->pairing->jobs[side], ranking->event);
 
-        value_cell(table, number_count(change->self[side]), field_text(whole, "source"),
-                   field_flag(whole, "disturbed"));
+        value_cell(table, number_count(change->self[side]), whole->source, whole->disturbed);
     }
     table_cell(table, ALIGN_RIGHT, new > old ? STYLE_WARNING : STYLE_GOOD,
                difference(change->self));
@@ -163,17 +161,15 @@ static void write_flame(struct sheet *sheet, const struct pairing *pairing, cons
 
     for (size_t i = 0; i < events->len; i++) {
         const char *event = events->pdata[i];
-        const json_t *whole = field_member(pairing->jobs[SIDE_NEW], "counts", event);
+        const struct count *whole = job_count(pairing->jobs[SIDE_NEW], event);
         json_int_t new_every = add_column(&flame, SIDES * i, pairing, SIDE_NEW, event);
         json_int_t old_every = add_column(&flame, SIDES * i + 1, pairing, SIDE_OLD, event);
 
         json_array_append_new(list, json_pack("{ss ss s[II]}", "name", event, "source",
-                                              field_text(whole, "source"), "every", new_every,
-                                              old_every));
+                                              whole->source, "every", new_every, old_every));
     }
 
-    g_autoptr(json_t) data =
-        json_pack("{so so}", "events", list, "flame", profile_flame_json(&flame));
+    json_auto_t *data = json_pack("{so so}", "events", list, "flame", profile_flame_json(&flame));
 
     sheet_heading(sheet, "Flame graph", STYLE_PLAIN, "of the change");
     chart_figure(sheet, "difference", data);

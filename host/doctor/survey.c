@@ -12,7 +12,6 @@
 
 #include "host/machine/qemu.h"
 #include "host/machine/target.h"
-#include "host/result/field.h"
 #include "host/result/result.h"
 
 #define SELF       "/proc/self/exe"
@@ -58,17 +57,18 @@ static struct trial attempt(const char *const *argv, char **output)
 
 static void read_findings(struct trial *trial, const struct result *result)
 {
-    const json_t *machine = result_machine(result);
+    const struct result_machine *machine = result->machine;
 
-    *trial = (struct trial){ .worked = true, .pmu = g_intern_string(field_text(machine, "pmu")) };
-    FOR_EACH_ITEM (counter, field_item(machine, "cores", 0), "counters") {
-        trial->usable_counters += field_is(counter, "state", "ok");
-        trial->stuck_counters += field_is(counter, "state", "stuck");
+    *trial = (struct trial){ .worked = true, .pmu = machine->pmu };
+    if (machine->cores.len) {
+        FOR_EACH (counter, machine->cores.at[0]->counters) {
+            trial->usable_counters += text_is(counter->state, "ok");
+            trial->stuck_counters += text_is(counter->state, "stuck");
+        }
     }
-    FOR_EACH_ITEM (check, json_array_get(result_jobs(result), 0), "checks") {
-        if (!trial->failed_check && field_is(check, "status", "fail"))
-            trial->failed_check = g_intern_string(field_text(check, "name"));
-    }
+    FOR_EACH (check, result->jobs.at[0]->checks)
+        if (!trial->failed_check && text_is(check->status, CHECK_FAIL))
+            trial->failed_check = check->name;
 }
 
 /* A check that fails makes the run fail, but the boot has worked. */
@@ -81,8 +81,7 @@ static struct trial boot(const char *machine, const char *firmware)
                                  &output);
     struct result *result = output ? result_parse_json(output, NULL) : NULL;
 
-    if (result && result_is_complete(result) &&
-        field_is(json_array_get(result_jobs(result), 0), "outcome", "exited"))
+    if (result && result->complete && result->jobs.len && job_exited(result->jobs.at[0]))
         read_findings(&trial, result);
     else if (!trial.trouble)
         trial = (struct trial){ .trouble = "it gave no result" };

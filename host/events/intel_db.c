@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "host/base/fail.h"
+#include "host/base/json.h"
 #include "host/base/text.h"
 #include "host/events/metric_file.h"
-#include "host/result/field.h"
 #include "lib/pmu/schedule.h"
 
 #define MAP_FILE     "mapfile.csv"

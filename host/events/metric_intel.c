@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "host/base/fail.h"
+#include "host/base/json.h"
 #include "host/events/metric_file.h"
-#include "host/result/field.h"
 #include "host/result/formula.h"
 
 #define SLOTS_RETIRED  "topdown-slots-retired"

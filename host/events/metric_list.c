@@ -7,6 +7,7 @@
 #include "host/base/embed.h"
 #include "host/base/fail.h"
 #include "host/base/file.h"
+#include "host/base/json.h"
 #include "host/base/text.h"
 #include "host/events/describe.h"
 #include "host/events/list.h"
@@ -14,7 +15,6 @@
 #include "host/events/models.h"
 #include "host/events/names.h"
 #include "host/events/suggest.h"
-#include "host/result/field.h"
 #include "host/result/formula.h"
 #include "host/result/topdown.h"
 

@@ -117,28 +117,27 @@ struct environment environment_make(const struct options *options, const char *h
     return environment;
 }
 
-json_t *environment_describe(char **in_job, const GPtrArray *named)
+struct job_environment *environment_describe(char **in_job, const GPtrArray *named)
 {
     g_auto(GStrv) names = g_strdupv(in_job);
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-    json_t *name_list = json_array(), *values = json_object();
+    struct job_environment *described = SHAPE_NEW(job_environment);
 
     for (char **name = names; *name; name++)
         *strchr(*name, '=') = '\0';
     for (char **name = sorted(names); *name; name++) {
         g_autofree char *word = g_strconcat(*name, "=", g_environ_getenv(in_job, *name), NULL);
-        g_autofree char *valid = g_utf8_make_valid(*name, -1);
 
         g_checksum_update(digest, (guchar *)word, (gssize)strlen(word) + 1);
-        json_array_append_new(name_list, json_string(valid));
+        list_add(&described->names, result_text(*name));
     }
+    described->sha256 = result_text(g_checksum_get_string(digest));
+    described->named = json_object();
     for (size_t i = 0; i < named->len; i++) {
         g_autofree char *name = name_of(named->pdata[i]);
-        g_autofree char *valid_name = g_utf8_make_valid(name, -1);
-        g_autofree char *valid_value = g_utf8_make_valid(g_environ_getenv(in_job, name), -1);
 
-        json_object_set_new(values, valid_name, json_string(valid_value));
+        json_object_set_new(described->named, result_text(name),
+                            json_string(result_text(g_environ_getenv(in_job, name))));
     }
-    return json_pack("{so ss so}", "names", name_list, "sha256", g_checksum_get_string(digest),
-                     "named", values);
+    return described;
 }

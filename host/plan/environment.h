@@ -1,7 +1,7 @@
 /* The environment of a job's program. */
 #pragma once
 
-#include <jansson.h>
+#include "host/result/result.h"
 
 #include "host/options/options.h"
 
@@ -14,4 +14,4 @@ struct environment {
 struct environment environment_make(const struct options *options, const char *here);
 
 /* For the result: every name, one digest of all, and only the values that --env named. */
-json_t *environment_describe(char **in_job, const GPtrArray *named);
+struct job_environment *environment_describe(char **in_job, const GPtrArray *named);

@@ -67,41 +67,46 @@ static const char *role_of(const struct job_files *files, const struct job_file 
                                                                                        : "input";
 }
 
-static json_t *describe(const struct job_files *files, const struct job_file *file)
+static struct input_file *describe(const struct job_files *files, const struct job_file *file)
 {
     bool is_under = files->here && is_under_working_folder(files, file);
     const char *inside = is_under ? file->host_path + strlen(files->here) : NULL;
-    g_autofree char *path =
-        g_utf8_make_valid(inside ? inside + (*inside == '/') : file->host_path, -1);
-    g_autofree char *name =
-        !is_under && file->typed_path ? g_utf8_make_valid(file->typed_path, -1) : g_strdup(path);
+    struct input_file *described = inventory_describe_bytes(file->bytes);
 
-    return json_pack("{ss sI ss ss ss}", "path", path, "size_bytes", (json_int_t)file->size_bytes,
-                     "sha256", inventory_sha256(file->bytes), "role", role_of(files, file), "name",
-                     name);
+    described->path = result_text(inside ? inside + (*inside == '/') : file->host_path);
+    described->name =
+        !is_under && file->typed_path ? result_text(file->typed_path) : described->path;
+    described->role = role_of(files, file);
+    return described;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
+static int compare_names(const void *a, const void *b)
 {
-    return strcmp(json_string_value(json_object_get(*(json_t *const *)a, "name")),
-                  json_string_value(json_object_get(*(json_t *const *)b, "name")));
+    return strcmp((*(struct input_file *const *)a)->name, (*(struct input_file *const *)b)->name);
 }
 
-json_t *inventory_describe(const struct job_files *files)
+struct input_file *inventory_describe_bytes(GBytes *bytes)
+{
+    struct input_file *described = SHAPE_NEW(input_file);
+
+    described->size_bytes = (int64_t)g_bytes_get_size(bytes);
+    described->sha256 = result_text(inventory_sha256(bytes));
+    return described;
+}
+
+struct input_file_list inventory_describe(const struct job_files *files)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) items = g_ptr_array_new();
-    json_t *list = json_array();
+    struct input_file_list list = { 0 };
 
     for (size_t i = 0; i < files->list->len; i++) {
         const struct job_file *file = files->list->pdata[i];
 
         /* The job may have one file of the host's at two paths. */
         if (S_ISREG(file->mode) && file->bytes && g_hash_table_add(listed, file->host_path))
-            g_ptr_array_add(items, describe(files, file));
+            list_add(&list, describe(files, file));
     }
-    g_ptr_array_sort(items, compare_names);
-    for (size_t i = 0; i < items->len; i++)
-        json_array_append_new(list, items->pdata[i]);
+    if (list.len)
+        qsort(list.at, list.len, sizeof(struct input_file *), compare_names);
     return list;
 }

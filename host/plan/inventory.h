@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "host/plan/files.h"
+#include "host/result/result.h"
 
 /* Starts to hash the bytes on another thread, since a runtime's files are hundreds of megabytes. */
 void inventory_prepare(GBytes *bytes);
@@ -12,4 +13,7 @@ void inventory_prepare(GBytes *bytes);
 const char *inventory_sha256(GBytes *bytes);
 
 /* The result's `files`: each regular file whose bytes the job has, in order of name. */
-json_t *inventory_describe(const struct job_files *files);
+struct input_file_list inventory_describe(const struct job_files *files);
+
+/* Only the size and the hash. */
+struct input_file *inventory_describe_bytes(GBytes *bytes);

@@ -216,8 +216,7 @@ static char **add_environment(struct job *job, const struct options *options)
     for (char **word = environment.in_job; *word; word++)
         g_ptr_array_add(job->environment, *word);
     if (options->runs_command)
-        json_object_set_new(job->about, "environment",
-                            environment_describe(environment.in_job, options->environment));
+        job->about->environment = environment_describe(environment.in_job, options->environment);
     g_free(environment.in_job);
 
     /* One that is passed on by name alone may well be a secret. */
@@ -279,7 +278,7 @@ static void add_files(struct job *job, const struct options *options, const char
     struct program added = program_add(files, program, environment);
 
     job->program = added;
-    json_object_set_new(job->about, "sha256", json_string(inventory_sha256(added.file->bytes)));
+    job->about->sha256 = result_text(inventory_sha256(added.file->bytes));
     for (size_t i = 0; i < options->files->len; i++) {
         const char *path = options->files->pdata[i];
 
@@ -300,7 +299,6 @@ static struct job *create(const struct options *options, const char *program, ch
                           GPtrArray *events)
 {
     struct job *job = g_new(struct job, 1);
-    json_t *shown = json_array();
     size_t words_bytes = 0;
 
     *job = (struct job){
@@ -320,30 +318,23 @@ static struct job *create(const struct options *options, const char *program, ch
         .environment = g_ptr_array_new(),
         .files = job_files_new(),
         .events = events,
+        .about = SHAPE_NEW(job_result),
         .msrs = g_array_new(FALSE, FALSE, sizeof(struct plan_msr)),
     };
     for (char *const *word = argv; *word; word++) {
-        g_autofree char *valid = g_utf8_make_valid(*word, -1);
-
         g_ptr_array_add(job->arguments, g_strdup(*word));
-        json_array_append_new(shown, json_string(valid));
+        list_add(&job->about->argv, result_text(*word));
         words_bytes += strlen(*word) + 1 + sizeof(char *);
     }
     if (words_bytes > WORDS_MAX_BYTES)
         fail("the arguments are over the limit of %lu MiB; shorten them", WORDS_MAX_BYTES / MIB);
-    job->about = json_pack("{so}", "argv", shown);
 
     g_auto(GStrv) environment = add_environment(job, options);
 
     add_files(job, options, program, environment);
-    if (options->seed)
-        json_object_set_new(job->about, "seed", json_integer((json_int_t)options->seed));
-    if (options->memory_bytes)
-        json_object_set_new(job->about, "memory_bytes",
-                            json_integer((json_int_t)options->memory_bytes));
-    if (options->visible_cpus > 1)
-        json_object_set_new(job->about, "visible_cpus",
-                            json_integer((json_int_t)options->visible_cpus));
+    job->about->seed = (int64_t)options->seed;
+    job->about->memory_bytes = (int64_t)options->memory_bytes;
+    job->about->visible_cpus = options->visible_cpus > 1 ? (int64_t)options->visible_cpus : 0;
     return job;
 }
 
@@ -399,7 +390,7 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
         add_msr(job->msrs, options->read_msrs->pdata[i], false);
     for (size_t i = 0; i < options->write_msrs->len; i++)
         add_msr(job->msrs, options->write_msrs->pdata[i], true);
-    json_object_set_new(job->about, REQUESTED_MEMBER, describe_metrics(options, events));
+    job->about->wanted = describe_metrics(options, events);
     add_streams(job, options);
     g_ptr_array_add(jobs, job);
     if (options->sibling)

@@ -1,11 +1,10 @@
 /* A job as the host builds it, and the plan that is made of such jobs. */
 #pragma once
 
-#include <jansson.h>
-
 #include "abi/plan.h"
 #include "host/options/options.h"
 #include "host/plan/program.h"
+#include "host/result/result.h"
 
 #define JOB_DEFAULT_EVENTS "instructions,cycles,branches,branch-misses"
 
@@ -15,13 +14,13 @@ struct job {
     struct program program;
     GPtrArray *arguments, *environment; /* of strings */
     struct job_files *files;
-    GBytes *input;          /* NULL if there is none, and with JOB_INPUT_STREAM */
-    bool has_private_input; /* its standard input, or a variable that --env passed on */
-    GBytes *shown_leaves;   /* for JOB_TRANSLATE; may be NULL */
-    GPtrArray *events;      /* of struct event */
-    GArray *msrs;           /* of struct plan_msr */
-    json_t *about;          /* members for the job in the result; it comes back in the log */
-    GPtrArray *members;     /* the jobs whose work it tries to do in one program; NULL for most */
+    GBytes *input;            /* NULL if there is none, and with JOB_INPUT_STREAM */
+    bool has_private_input;   /* its standard input, or a variable that --env passed on */
+    GBytes *shown_leaves;     /* for JOB_TRANSLATE; may be NULL */
+    GPtrArray *events;        /* of struct event */
+    GArray *msrs;             /* of struct plan_msr */
+    struct job_result *about; /* what is known of its result; it comes back in the log */
+    GPtrArray *members;       /* the jobs whose work it tries to do in one program; NULL for most */
 };
 
 /* The events that the options name, or `defaults` if they name none. Fails on a bad name. */
@@ -43,6 +42,6 @@ static inline bool job_is_private(const struct job *job)
     return job->files->has_private || job->has_private_input;
 }
 
-/* JSON that adds to the job's `about` what it has been given since the plan was written. It takes
- * `members`, which are more of the same. */
-char *plan_describe_supplied(const struct job *job, json_t *members);
+/* JSON that adds to the job's `about` what it has been given since the plan was written. `more` is
+ * a part of that. */
+char *plan_describe_supplied(const struct job *job, struct job_result *more);

@@ -67,7 +67,7 @@ static struct plan_job *add_job(const struct planning *planning, GPtrArray *even
     job->settings.output_max_bytes = is_first ? job->settings.output_max_bytes : 1;
     json_object_set_new(settings, "seed", json_integer((json_int_t)job->settings.seed));
     json_object_set_new(settings, "stacks", json_boolean(own.stacks));
-    json_object_set_new(job->about, "profiling", settings);
+    job->about->profiling = settings;
     return &job->settings;
 }
 
@@ -155,8 +155,7 @@ void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *cons
     for (size_t i = 0; i < events->len; i++)
         if (!g_ptr_array_find(exact, events->pdata[i], NULL))
             add_sampled_job(&planning, events->pdata[i]);
-    json_object_set_new(json_object_get(((struct job *)jobs->pdata[0])->about, "profiling"),
-                        "events", names);
+    json_object_set_new(((struct job *)jobs->pdata[0])->about->profiling, "events", names);
 }
 
 GBytes *profile_unwind_table(const struct job *job, const struct job_file *file)

@@ -214,8 +214,8 @@ static bool give_input(struct supply *supply, const struct plan_job *entry)
 }
 
 /* A file counts as read whole, since the program may have taken any part of it. */
-static json_t *describe_input(const struct supply *supply, const struct job *job,
-                              uint64_t read_bytes)
+static struct input_file *describe_input(const struct supply *supply, const struct job *job,
+                                         uint64_t read_bytes)
 {
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
     size_t size_bytes = 0;
@@ -232,14 +232,18 @@ static json_t *describe_input(const struct supply *supply, const struct job *job
         g_checksum_update(digest, supply->plan + span.first, (gssize)piece_bytes);
         size_bytes += piece_bytes;
     }
-    return json_pack("{sI ss}", "size_bytes", (json_int_t)size_bytes, "sha256",
-                     g_checksum_get_string(digest));
+
+    struct input_file *described = SHAPE_NEW(input_file);
+
+    described->size_bytes = (int64_t)size_bytes;
+    described->sha256 = result_text(g_checksum_get_string(digest));
+    return described;
 }
 
 static void tell_supplied(struct supply *supply, struct job *job, struct plan_job *entry,
                           uint64_t input_bytes)
 {
-    json_t *members = json_object();
+    struct job_result *more = SHAPE_NEW(job_result);
 
     for (size_t i = 0; i < job->files->list->len; i++) {
         struct job_file *file = job->files->list->pdata[i];
@@ -248,13 +252,14 @@ static void tell_supplied(struct supply *supply, struct job *job, struct plan_jo
             file->uses |= ((struct plan_file *)(supply->plan + file->entry_offset))->uses;
     }
     if (input_bytes)
-        json_object_set_new(members, "stdin", describe_input(supply, job, input_bytes));
+        more->stdin = describe_input(supply, job, input_bytes);
     if (input_bytes && supply->input_was_cut)
-        notices_add(members, stdin_paused);
+        notices_add(&more->notices, stdin_paused);
 
-    g_autofree char *text = plan_describe_supplied(job, members);
+    g_autofree char *text = plan_describe_supplied(job, more);
 
     entry->supplied_data = put(supply, text, strlen(text));
+    SHAPE_FREE(job_result, more);
 }
 
 bool supply_answer(void *context, uint8_t *plan, uint64_t question)
@@ -290,7 +295,7 @@ struct job *supply_trial_job(const struct job *job, GPtrArray *events)
     settings->period_events = 0;
     settings->repeats = settings->output_max_bytes = 1;
     trial->shown_leaves = NULL;
-    trial->about = json_object();
+    trial->about = SHAPE_NEW(job_result);
     trial->events = events;
     trial->msrs = g_array_new(FALSE, FALSE, sizeof(struct plan_msr));
     return trial;

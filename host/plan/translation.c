@@ -149,7 +149,7 @@ void translation_apply(struct job *job, const char *cpu)
 
     job->settings.flags |= JOB_TRANSLATE;
     job->shown_leaves = leaves_of(cpu);
-    json_object_set_new(job->about, "translated_cpu", json_string(cpu));
+    job->about->translated_cpu = result_text(cpu);
     for (size_t i = 0; i < job->events->len; i++) {
         struct event *event = job->events->pdata[i];
 
@@ -161,5 +161,5 @@ void translation_undo(struct job *job)
 {
     job->settings.flags &= ~JOB_TRANSLATE;
     job->shown_leaves = NULL;
-    json_object_del(job->about, "translated_cpu");
+    job->about->translated_cpu = "";
 }

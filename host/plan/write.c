@@ -150,19 +150,13 @@ static json_t *describe_code(const struct job *job, bool at_start)
     return code;
 }
 
-static void describe_files(const struct job *job, json_t *members)
+char *plan_describe_supplied(const struct job *job, struct job_result *more)
 {
-    json_object_set_new(members, "files", inventory_describe(job->files));
-    if (job_is_private(job))
-        json_object_set_new(members, "private_inputs", json_true());
-}
+    more->files = inventory_describe(job->files);
+    more->private_inputs = job_is_private(job);
 
-char *plan_describe_supplied(const struct job *job, json_t *members)
-{
-    describe_files(job, members);
-
-    json_auto_t *supplied =
-        json_pack("{so so}", "job", members, "later_code", describe_code(job, false));
+    json_auto_t *supplied = json_pack("{so so}", "job", SHAPE_TO_JSON(job_result, more, FOR_PLAN),
+                                      "later_code", describe_code(job, false));
 
     return json_dumps(supplied, JSON_COMPACT);
 }
@@ -182,16 +176,15 @@ static struct plan_span put_about(struct writer *writer, const struct job *job)
 {
     /* A job that asks is described when it is over, so its files are hashed while it runs. */
     if (!(job->settings.flags & (JOB_ASKS | JOB_BUILT_IN))) {
-        describe_files(job, job->about);
+        job->about->files = inventory_describe(job->files);
+        job->about->private_inputs = job_is_private(job);
         if (job->input && g_bytes_get_size(job->input))
-            json_object_set_new(job->about, "stdin",
-                                json_pack("{sI ss}", "size_bytes",
-                                          (json_int_t)g_bytes_get_size(job->input), "sha256",
-                                          inventory_sha256(job->input)));
+            job->about->stdin = inventory_describe_bytes(job->input);
     }
 
-    json_t *about = json_pack("{sO so so}", "job", job->about, "code", describe_code(job, true),
-                              "later_code", describe_code(job, false));
+    json_t *about =
+        json_pack("{so so so}", "job", SHAPE_TO_JSON(job_result, job->about, FOR_PLAN), "code",
+                  describe_code(job, true), "later_code", describe_code(job, false));
     g_autofree char *text = json_dumps(about, JSON_COMPACT);
 
     json_decref(about);

@@ -110,19 +110,9 @@ void profile_add_leaf(struct profile *profile, struct profile_leaf leaf)
         LEAF_AT(profile, number)->count += leaf.count;
 }
 
-void profile_name_threads(struct profile *profile, const json_t *job)
+void profile_name_thread(struct profile *profile, uint32_t tid, const char *name)
 {
-    const json_t *thread;
-    const char *name;
-    json_int_t id;
-    size_t i;
-
-    json_array_foreach (json_object_get(job, "threads"), i, thread)
-        if (json_unpack((json_t *)thread, "{sI ss}", "tid", &id, "name", &name) == 0)
-            g_hash_table_insert(profile->thread_names, GUINT_TO_POINTER(id),
-                                (char *)profile_text(name));
-    name = json_string_value(json_object_get(job, "name"));
-    g_hash_table_insert(profile->thread_names, NULL, (char *)profile_text(name ? name : ""));
+    g_hash_table_insert(profile->thread_names, GUINT_TO_POINTER(tid), (char *)profile_text(name));
 }
 
 const char *profile_thread_name(const struct profile *profile, uint32_t id)

@@ -133,7 +133,7 @@ void profile_add_leaf(struct profile *profile, struct profile_leaf leaf);
 bool profile_share_leaf(const struct profile *profile, uint32_t address, uint32_t other);
 
 /* Takes the names of the job and its `threads`. */
-void profile_name_threads(struct profile *profile, const json_t *job);
+void profile_name_thread(struct profile *profile, uint32_t tid, const char *name);
 const char *profile_thread_name(const struct profile *profile, uint32_t id);
 
 static inline int64_t *profile_counts(const struct profile *profile, uint32_t address)

@@ -5,7 +5,6 @@
 #include "host/profile/listing.h"
 #include "host/profile/match.h"
 #include "host/render/profile.h"
-#include "host/result/field.h"
 
 #define SUBJECTS_MAX 5
 
@@ -117,12 +116,10 @@ static void write_event_headings(struct table *table, const struct profile *prof
 static void write_counts(struct table *table, const struct showing *showing, const int64_t *counts)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        const json_t *total =
-            field_member(showing->job, "counts", showing->profile->events[i].name);
+        const struct count *total = job_count(showing->job, showing->profile->events[i].name);
 
         if (counts && counts[i])
-            value_cell(table, number_count(counts[i]), field_text(total, "source"),
-                       field_flag(total, "disturbed"));
+            value_cell(table, number_count(counts[i]), total->source, total->disturbed);
         else
             table_number(table, "");
     }

@@ -4,8 +4,7 @@
 #include "host/base/text.h"
 #include "host/render/render.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
-#include "lib/base.h"
+#include "host/result/notices.h"
 
 enum verdict {
     PASSED,
@@ -36,51 +35,46 @@ static void add_case(GArray *cases, const char *group, const char *name, enum ve
     g_array_append_vals(cases, &(struct test_case){ group, name, verdict, message }, 1);
 }
 
-static enum verdict verdict_of(const json_t *check)
+static enum verdict verdict_of(const struct job_check *check)
 {
-    if (field_is(check, "status", "pass") || field_is(check, "status", "erratum"))
+    if (text_is(check->status, CHECK_PASS) || text_is(check->status, CHECK_ERRATUM))
         return PASSED;
-    if (field_is(check, "status", "absent") || field_is(check, "status", "skipped"))
+    if (text_is(check->status, CHECK_ABSENT) || text_is(check->status, CHECK_SKIPPED))
         return SKIPPED;
     return FAILED;
 }
 
-static char *describe_check(const json_t *check)
+static char *describe_check(const struct job_check *check)
 {
-    static const char *const parts[][2] = {
-        { "expected", "expected " },
-        { "observed", "observed " },
-        { "diagnosis", "" },
-    };
     GString *message = g_string_new(NULL);
 
-    for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
-        g_autofree char *text = value_describe(check, parts[i][0]);
-
-        if (*text)
-            value_append(message, "; ", "%s%s", parts[i][1], text);
-    }
-    if (!field_is(check, "status", "pass") && !field_is(check, "status", "fail")) {
+    if (*check->expected)
+        value_append(message, "; ", "expected %s", check->expected);
+    if (*check->observed)
+        value_append(message, "; ", "observed %s", check->observed);
+    if (*check->diagnosis)
+        value_append(message, "; ", "%s", check->diagnosis);
+    if (!text_is(check->status, CHECK_PASS) && !text_is(check->status, CHECK_FAIL)) {
         g_string_prepend(message, message->len ? ": " : "");
-        g_string_prepend(message, field_text(check, "status"));
+        g_string_prepend(message, check->status);
     }
     return g_string_free(message, FALSE);
 }
 
-static void add_job(GArray *cases, const json_t *job)
+static void add_job(GArray *cases, const struct job_result *job)
 {
     g_autofree char *place = value_job_name(job);
     const char *name = g_intern_string(place);
     bool has_failure = false;
 
-    FOR_EACH_ITEM (check, job, "checks") {
-        add_case(cases, name, field_text(check, "name"), verdict_of(check), describe_check(check));
+    FOR_EACH (check, job->checks) {
+        add_case(cases, name, check->name, verdict_of(check), describe_check(check));
         has_failure |= verdict_of(check) == FAILED;
     }
     /* A failed check explains an exit status, but not a job that never got to its exit. */
-    if (!value_job_succeeded(job) && !(has_failure && field_is(job, "outcome", "exited")))
+    if (!job_succeeded(job) && !(has_failure && job_exited(job)))
         add_case(cases, name, "runs to its end", FAILED, value_outcome(job));
-    else if (field_size(job, "checks") == 0)
+    else if (job->checks.len == 0)
         add_case(cases, name, "runs to its end", PASSED, g_strdup(""));
 }
 
@@ -89,14 +83,14 @@ static GArray *list_cases(const struct result *result)
     GArray *cases = g_array_new(FALSE, FALSE, sizeof(struct test_case));
 
     g_array_set_clear_func(cases, free_case);
-    FOR_EACH_ITEM (job, result->document, "jobs")
+    FOR_EACH (job, result->jobs)
         add_job(cases, job);
-    if (!result_is_complete(result) || cases->len == 0) {
+    if (!result->complete || cases->len == 0) {
         GString *problems = g_string_new(cases->len ? NULL : "no job ran");
 
-        FOR_EACH_ITEM (problem, result->document, "problems")
-            value_append(problems, "; ", "%s",
-                         json_is_string(problem) ? json_string_value(problem) : "");
+        FOR_EACH (notice, result->notices)
+            if (notice_kind(notice) == NOTICE_PROBLEM)
+                value_append(problems, "; ", "%s", notice->text);
         add_case(cases, "ringside", "the result is complete", FAILED,
                  g_string_free(problems, FALSE));
     }

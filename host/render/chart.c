@@ -6,7 +6,6 @@
 #include "host/base/text.h"
 #include "host/render/series.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 #include "host/result/write.h"
 
 static void begin_chart(const char *kind, FILE *out)
@@ -26,11 +25,13 @@ void chart_figure(struct sheet *sheet, const char *kind, const json_t *data)
     end_chart(sheet->out);
 }
 
-void chart_curve(struct sheet *sheet, const json_t *curve)
+void chart_curve(struct sheet *sheet, const struct job_curve *curve)
 {
-    value_style(sheet, field_text(curve, "source"));
-    if (field_size(curve, "points"))
-        chart_figure(sheet, "curve", curve);
+    json_auto_t *data = SHAPE_TO_JSON(job_curve, curve, FOR_RESULT);
+
+    value_style(sheet, curve->source);
+    if (curve->points.len)
+        chart_figure(sheet, "curve", data);
 }
 
 /* Each function's name appears once, and samples refer to it by its place. */
@@ -66,7 +67,7 @@ static void write_columns(const struct samples *samples, FILE *out)
         fprintf(out, "%s%" PRIu64, row ? "," : "",
                 samples_row(samples, row)->at - samples_start(samples, row));
     fputs("],\"columns\":[", out);
-    for (int column = 0; column < (int)samples->events->len; column++) {
+    for (int column = 0; column < (int)samples->events.len; column++) {
         fputs(column ? ",[" : "[", out);
         for (size_t row = 0; row < samples->count; row++) {
             int64_t count = samples_count(samples, row, column);
@@ -82,10 +83,10 @@ static void write_columns(const struct samples *samples, FILE *out)
     fputs("],", out);
 }
 
-void chart_timeline(struct sheet *sheet, const json_t *job, const struct samples *samples,
-                    const GArray *list)
+void chart_timeline(struct sheet *sheet, const struct job_result *job,
+                    const struct samples *samples, const GArray *list)
 {
-    g_autoptr(json_t) all = json_array();
+    json_auto_t *all = json_array();
 
     for (size_t i = 0; i < list->len; i++) {
         const struct series *series = series_at(list, i);
@@ -95,12 +96,11 @@ void chart_timeline(struct sheet *sheet, const json_t *job, const struct samples
             all, json_pack("{s:s, s:s, s:b, s:i, s:i, s:f}", "name", series->name, "source",
                            series->source, "disturbed", series->disturbed, "column", series->column,
                            "divisor", series->divisor_column, "scale",
-                           series_is_metric(series) ? metric_value(&series->metric, 1, 1) : 1));
+                           series_is_metric(series) ? ratio_value(&series->ratio, 1, 1) : 1));
     }
     begin_chart("timeline", sheet->out);
-    fprintf(sheet->out, "{\"every\":%lld,\"trigger\":",
-            field_integer(json_object_get(job, "sampling"), "every"));
-    write_json_string(series_trigger(job), sheet->out);
+    fprintf(sheet->out, "{\"every\":%ld,\"trigger\":", job_period(job));
+    write_json_string(job_trigger(job), sheet->out);
     putc(',', sheet->out);
     write_functions(samples, sheet->out);
     write_columns(samples, sheet->out);

@@ -9,7 +9,6 @@
 #include "host/render/render.h"
 #include "host/render/series.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 #include "lib/base.h"
 
 #define END_OF_ROW "\r\n"
@@ -37,16 +36,16 @@ static void write_text_after_comma(const char *text, FILE *out)
     render_csv_text(text, out);
 }
 
-static void write_job(const json_t *job, FILE *out)
+static void write_job(const struct job_result *job, FILE *out)
 {
     g_autofree char *name = value_job_name(job);
 
     render_csv_text(name, out);
 }
 
-static void write_number_after_comma(const json_t *object, const char *field, FILE *out)
+static void write_number_after_comma(struct amount amount, FILE *out)
 {
-    fprintf(out, ",%s", number_plain(json_object_get(object, field)).text);
+    fprintf(out, ",%s", number_plain(amount).text);
 }
 
 static void write_source_after_comma(const char *source, bool disturbed, FILE *out)
@@ -57,58 +56,61 @@ static void write_source_after_comma(const char *source, bool disturbed, FILE *o
 }
 
 /*
- * `measured` is a count, or has a count's fields. `region` is NULL for what concerns the whole job,
- * and `x` unless the value is a point of a curve or sweep.
+ * `region` is NULL for what concerns the whole job. There is an `x` only if the value is a point of
+ * a curve or sweep.
  */
-static void write_row(const json_t *job, const json_t *region, const char *event,
-                      const json_t *measured, const json_t *x, FILE *out)
+static void write_row(const struct job_result *job, const struct region *region,
+                      const struct count *count, struct amount x, FILE *out)
 {
-    static const char *const statistics[] = { "min", "median", "max", "spread" };
+    bool has_calls = region && region->calls.is_there, has_items = region && region->items;
 
     write_job(job, out);
-    write_text_after_comma(field_text(region, "name"), out);
-    write_text_after_comma(event, out);
-    if (*field_text(measured, "answer"))
-        write_text_after_comma(field_text(measured, "answer"), out);
+    write_text_after_comma(region ? region->name : "", out);
+    write_text_after_comma(count->name, out);
+    if (*count->answer)
+        write_text_after_comma(count->answer, out);
     else
-        write_number_after_comma(measured, "value", out);
-    write_source_after_comma(field_text(measured, "source"), field_flag(measured, "disturbed"),
+        write_number_after_comma(count->value, out);
+    write_source_after_comma(count->source, count->disturbed, out);
+    write_text_after_comma(count->scope, out);
+    write_number_after_comma(has_calls ? amount_whole((int64_t)region->calls.value) : NO_AMOUNT,
                              out);
-    write_text_after_comma(field_text(measured, "scope"), out);
-    write_number_after_comma(region, "calls", out);
-    write_number_after_comma(region, "items", out);
-    for (size_t i = 0; i < ARRAY_LEN(statistics); i++)
-        write_number_after_comma(measured, statistics[i], out);
-    write_text_after_comma(field_text(job, "outcome"), out);
-    write_text_after_comma(field_text(measured, "reason"), out);
-    write_text_after_comma(field_text(measured, "unit"), out);
-    fprintf(out, ",%s" END_OF_ROW, number_plain(x).text);
+    write_number_after_comma(has_items ? amount_whole(region->items) : NO_AMOUNT, out);
+    write_number_after_comma(count->min, out);
+    write_number_after_comma(count->median, out);
+    write_number_after_comma(count->max, out);
+    write_number_after_comma(count->spread, out);
+    write_text_after_comma(job->outcome, out);
+    write_text_after_comma(count->reason, out);
+    write_text_after_comma(count->unit, out);
+    write_number_after_comma(x, out);
+    fputs(END_OF_ROW, out);
 }
 
-static void write_curve(const json_t *job, const json_t *curve, FILE *out)
+static void write_curve(const struct job_result *job, const struct job_curve *curve, FILE *out)
 {
-    FOR_EACH_ITEM (point, curve, "points") {
-        g_autoptr(json_t) measured =
-            json_pack("{sO? ss ss}", "value", json_array_get(point, 1), "source",
-                      field_text(curve, "source"), "unit", field_text(curve, "y_label"));
+    struct count *y = metric_new(curve->name, 0, curve->y_label, curve->source, false);
 
-        write_row(job, NULL, field_text(curve, "name"), measured, json_array_get(point, 0), out);
+    FOR_EACH (point, curve->points) {
+        y->value = point.second;
+        write_row(job, NULL, y, point.first, out);
     }
+    SHAPE_FREE(count, y);
 }
 
-static void write_values(const json_t *job, FILE *out)
+static void write_values(const struct job_result *job, FILE *out)
 {
-    const json_t *swept = field_member(json_object_get(job, "snippet"), "sweep", "value");
+    const struct snippet_sweep *sweep = job->snippet ? job->snippet->sweep : NULL;
 
-    FOR_EACH_MEMBER (event, count, job, "counts")
-        write_row(job, NULL, event, count, swept, out);
-    FOR_EACH_ITEM (region, job, "regions") {
-        FOR_EACH_MEMBER (event, count, region, "counts")
-            write_row(job, region, event, count, NULL, out);
+    FOR_EACH (count, job->counts)
+        write_row(job, NULL, count, sweep ? amount_whole(sweep->value) : NO_AMOUNT, out);
+    FOR_EACH (region, job->regions) {
+        FOR_EACH (count, region->counts)
+            write_row(job, region, count, NO_AMOUNT, out);
     }
-    FOR_EACH_ITEM (figure, job, "figures")
-        write_row(job, NULL, field_text(figure, "name"), figure, NULL, out);
-    FOR_EACH_ITEM (curve, job, "curves")
+    FOR_EACH (figure, job->figures)
+        write_row(job, NULL, figure, NO_AMOUNT, out);
+    FOR_EACH (curve, job->curves)
         write_curve(job, curve, out);
 }
 
@@ -126,14 +128,13 @@ static void write_series_value(const struct series *series, const struct samples
 }
 
 /* `names` are the columns of the whole file, of which this job may have only some. */
-static void write_samples(const struct result *result, size_t job_index, const GPtrArray *names,
-                          FILE *out)
+static void write_samples(const struct result *result, const struct job_result *job,
+                          const GPtrArray *names, FILE *out)
 {
-    const json_t *job = json_array_get(result_jobs(result), job_index);
-    const struct samples *samples = result->samples->pdata[job_index];
-    g_autoptr(GArray) list = series_list(result, job_index);
+    const struct samples *samples = &job->samples;
+    g_autoptr(GArray) list = series_list(result, job);
     const struct series **columns = g_new0(const struct series *, names->len + 1);
-    bool exact = samples_were_stepped(job);
+    bool exact = job_samples_were_stepped(job);
 
     for (size_t i = 0; i < list->len; i++) {
         unsigned place = 0;
@@ -167,8 +168,8 @@ static void write_sample_table(const struct result *result, FILE *out)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    for (size_t job_index = 0; job_index < result->samples->len; job_index++) {
-        g_autoptr(GArray) list = series_list(result, job_index);
+    FOR_EACH (job, result->jobs) {
+        g_autoptr(GArray) list = series_list(result, job);
 
         for (size_t i = 0; i < list->len; i++) {
             const char *name = g_intern_string(series_at(list, i)->name);
@@ -187,11 +188,11 @@ static void write_sample_table(const struct result *result, FILE *out)
         write_text_after_comma(heading, out);
     }
     fputs(END_OF_ROW, out);
-    for (size_t job_index = 0; job_index < result->samples->len; job_index++)
-        write_samples(result, job_index, names, out);
+    FOR_EACH (job, result->jobs)
+        write_samples(result, job, names, out);
 }
 
-static void write_function(const json_t *job, const struct profile *profile,
+static void write_function(const struct job_result *job, const struct profile *profile,
                            const struct tally_row *row, FILE *out)
 {
     const struct profile_scope *scope = SCOPE_AT(profile, row->item);
@@ -204,12 +205,12 @@ static void write_function(const json_t *job, const struct profile *profile,
     fprintf(out, row->calls && !row->has_more_calls ? ",%" PRId64 : ",", row->calls);
     for (size_t i = 0; i < profile->event_count; i++) {
         const struct profile_event *event = &profile->events[i];
-        const json_t *whole = field_member(job, "counts", event->name);
+        const struct count *whole = job_count(job, event->name);
 
         fprintf(out, ",%" PRId64 ",%" PRId64, row->self[i], profile_error(event, row->self[i]));
         fprintf(out, profile->has_stacks ? ",%" PRId64 ",%" PRId64 : ",,", row->total[i],
                 profile_error(event, row->total[i]));
-        write_source_after_comma(field_text(whole, "source"), field_flag(whole, "disturbed"), out);
+        write_source_after_comma(whole->source, whole->disturbed, out);
     }
     fputs(END_OF_ROW, out);
 }
@@ -227,7 +228,7 @@ static void write_function_table(const struct result *result, FILE *out)
                                    out);
     fputs(END_OF_ROW, out);
     FOR_EACH_ROW (row, rows)
-        write_function(json_array_get(result_jobs(result), 0), profile, row, out);
+        write_function(result->jobs.at[0], profile, row, out);
 }
 
 void render_csv(const struct result *result, FILE *out)
@@ -236,10 +237,8 @@ void render_csv(const struct result *result, FILE *out)
         write_function_table(result, out);
         return;
     }
-    for (size_t job_index = 0; job_index < result->samples->len; job_index++) {
-        const struct samples *samples = result->samples->pdata[job_index];
-
-        if (samples->count) {
+    FOR_EACH (job, result->jobs) {
+        if (job->samples.count) {
             write_sample_table(result, out);
             return;
         }
@@ -247,6 +246,6 @@ void render_csv(const struct result *result, FILE *out)
     fputs("job,region,event,value,source,scope,calls,items,min,median,max,spread,outcome,"
           "reason,unit,x" END_OF_ROW,
           out);
-    FOR_EACH_ITEM (job, result->document, "jobs")
+    FOR_EACH (job, result->jobs)
         write_values(job, out);
 }

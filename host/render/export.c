@@ -5,7 +5,6 @@
 #include "host/profile/match.h"
 #include "host/render/profile.h"
 #include "host/render/render.h"
-#include "host/result/field.h"
 
 const char *render_profile_obstacle(const struct result *result, const char *option)
 {
@@ -176,19 +175,19 @@ static const char *method_of(const struct profile *profile, const struct profile
 static void write_header(const struct result *result, FILE *out)
 {
     const struct profile *profile = result->profile;
-    const json_t *job = json_array_get(result_jobs(result), 0);
+    const struct job_result *job = result->jobs.at[0];
     g_autoptr(GString) names = g_string_new(NULL);
 
     fputs("# callgrind format\nversion: 1\ncreator: ringside\ncmd:", out);
-    FOR_EACH_ITEM (word, job, "argv") {
-        g_autofree char *printable = text_printable(json_string_value(word));
+    FOR_EACH (word, job->argv) {
+        g_autofree char *printable = text_printable(word);
 
         fprintf(out, " %s", printable);
     }
     putc('\n', out);
     for (size_t i = 0; i < profile->event_count; i++) {
         const struct profile_event *event = &profile->events[i];
-        const char *source = field_text(field_member(job, "counts", event->name), "source");
+        const char *source = job_count(job, event->name)->source;
         g_autofree char *name =
             g_strconcat(g_ascii_isalpha(*event->name) ? "" : "e", event->name, NULL);
         g_autofree char *about = text_printable(

@@ -3,7 +3,6 @@
 #include "host/render/render.h"
 #include "host/render/report.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 
 EMBED(page_style, "host/render/page.css");
 EMBED(page_script, "host/render/page.js");
@@ -36,13 +35,12 @@ void report_end_page(struct sheet *sheet, const struct result *result)
 {
     FILE *out = sheet->out;
 
-    report_machine(sheet, result_machine(result));
+    report_machine(sheet, result->machine);
     fputs("</section>\n<aside>\n", out);
     value_legend(sheet);
     fputs("</aside>\n", out);
-    if (*field_text(result->document, "version"))
-        sheet_line(sheet, STYLE_DIM, "Measured by Ringside %s",
-                   field_text(result->document, "version"));
+    if (*result->version)
+        sheet_line(sheet, STYLE_DIM, "Measured by Ringside %s", result->version);
     fprintf(out, "<script>\n%s%sdrawFigures();\n</script>\n</body>\n</html>\n", page_script,
             result->profile ? profile_script : "");
 }
@@ -50,11 +48,9 @@ void report_end_page(struct sheet *sheet, const struct result *result)
 void render_html(const struct result *result, FILE *out)
 {
     struct sheet sheet = sheet_open(out, MEDIUM_HTML);
-    const json_t *jobs = result_jobs(result);
 
-    report_begin_page(&sheet, field_text(result->document, "command"),
-                      json_array_size(jobs) == 1 ? field_text(json_array_get(jobs, 0), "name")
-                                                 : "");
+    report_begin_page(&sheet, result->command,
+                      result->jobs.len == 1 ? result->jobs.at[0]->name : "");
     report_verdict(&sheet, result);
     report_write(&sheet, result);
     report_end_page(&sheet, result);

@@ -56,18 +56,28 @@ struct number number_real(double value)
     return with_separators(print("%.2f", value));
 }
 
-struct number number_json(const json_t *value)
+struct number number_amount(struct amount amount)
 {
-    if (json_is_integer(value))
-        return number_count(json_integer_value(value));
-    return number_real(json_is_real(value) ? json_real_value(value) : NAN);
+    if (amount.is_whole)
+        return number_count(amount_integer(amount));
+    return number_real((double)amount.number);
 }
 
-struct number number_plain(const json_t *value)
+struct number number_plain(struct amount amount)
 {
-    if (json_is_integer(value))
-        return print("%lld", json_integer_value(value));
-    return json_is_real(value) ? print("%.15g", json_real_value(value)) : (struct number){ "" };
+    if (amount.is_whole)
+        return print("%" PRId64, amount_integer(amount));
+    return amount_is_there(amount) ? print("%.15g", (double)amount.number) : (struct number){ "" };
+}
+
+struct number number_optional(struct optional number)
+{
+    return number.is_there ? number_count((int64_t)number.value) : (struct number){ "" };
+}
+
+struct number number_address(struct optional address)
+{
+    return address.is_there ? print("0x%" PRIx64, address.value) : (struct number){ "" };
 }
 
 static struct number with_unit(double value, double step, const char *const units[])

@@ -1,8 +1,7 @@
 /* Numbers as text. Each function returns its text by value, so there is nothing to free. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
+#include "host/result/shape.h"
 
 #define NUMBER_BYTES 64
 
@@ -16,11 +15,15 @@ struct number number_count(int64_t count);
 /* 1,234.50, or 0.0012 so that a small value never reads as 0. Empty for NAN. */
 struct number number_real(double value);
 
-/* Whichever of those two suits the JSON value. Empty if it is no number. */
-struct number number_json(const json_t *value);
+/* Whichever of those two suits the amount. Empty if there is none. */
+struct number number_amount(struct amount amount);
 
 /* The same for programs: every digit and no separators. */
-struct number number_plain(const json_t *value);
+struct number number_plain(struct amount amount);
+
+/* These two are empty if it is not there. */
+struct number number_optional(struct optional number);
+struct number number_address(struct optional address);
 
 /* 48 KiB, 1.5 MiB */
 struct number number_bytes(double size_bytes);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "host/render/report.h"
-#include "host/result/field.h"
 
 #define NOTICED_SHARE                                                                              \
     0.01 /* below this, an inlined function or a nameless module is not mentioned */
@@ -17,9 +16,9 @@ static double share_of(const struct profile *profile, size_t event, int64_t coun
     return (double)count / (double)MAX(profile->events[event].sum, 1);
 }
 
-static const json_t *total_of(const struct showing *showing, size_t event)
+static const struct count *total_of(const struct showing *showing, size_t event)
 {
-    return field_member(showing->job, "counts", showing->profile->events[event].name);
+    return job_count(showing->job, showing->profile->events[event].name);
 }
 
 void profile_headings(struct table *table, const struct showing *showing, const char *what)
@@ -42,13 +41,13 @@ static void write_cells(struct table *table, const struct showing *showing, cons
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
         const struct profile_event *event = &showing->profile->events[i];
-        const char *source = field_text(total_of(showing, i), "source");
+        const char *source = total_of(showing, i)->source;
         struct number share = { "" };
 
         snprintf(share.text, sizeof(share.text), "%.2f%%",
                  100 * share_of(showing->profile, i, counts[i]));
         value_cell(table, shares_only ? share : number_count(counts[i]), source,
-                   field_flag(total_of(showing, i), "disturbed"));
+                   total_of(showing, i)->disturbed);
         table_cell(table, ALIGN_RIGHT, STYLE_DIM,
                    event->every && !shares_only ? number_count(profile_error(event, counts[i])).text
                                                 : "");
@@ -340,19 +339,21 @@ static void write_threads(const struct showing *showing)
     const struct profile *profile = showing->profile;
     g_autoptr(GHashTable) hottest = find_hottest(profile);
     g_autoptr(GArray) rows = g_array_new(FALSE, TRUE, sizeof(struct tally_row));
-    g_autoptr(json_t) threads = field_size(showing->job, "threads")
-                                    ? json_incref(json_object_get(showing->job, "threads"))
-                                    : json_pack("[O]", showing->job);
+    const struct job_result *job = showing->job;
+
+    /* A job that lists no threads stands for its only one. */
+    struct job_thread whole = { .name = job->name, .counts = job->counts }, *only = &whole;
+    struct job_thread_list threads =
+        job->threads.len ? job->threads : (struct job_thread_list){ &only, 1 };
     struct profile counted = *profile;
     struct showing exact = { showing->sheet, showing->job, &counted, showing->view };
 
-    g_array_set_size(rows, json_array_size(threads));
+    g_array_set_size(rows, threads.len);
     for (size_t event = 0; event < profile->event_count; event++) {
         counted.events[event].every = counted.events[event].sum = 0;
         for (uint32_t i = 0; i < rows->len; i++) {
-            int64_t count = field_integer(
-                field_member(json_array_get(threads, i), "counts", profile->events[event].name),
-                "value");
+            const struct count *own = map_find(&threads.at[i]->counts, profile->events[event].name);
+            int64_t count = own ? amount_integer(own->value) : 0;
 
             count = CLAMP(count, 0, PROFILE_COUNT_MAX - counted.events[event].sum);
             ROW_AT(rows, i)->item = i;
@@ -364,14 +365,13 @@ static void write_threads(const struct showing *showing)
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         write_headings(&table, &exact, "thread", false);
         for (size_t i = 0; i < MIN(rows->len, showing->view.top); i++) {
-            const json_t *thread = json_array_get(threads, ROW_AT(rows, i)->item);
-            json_int_t id = field_integer(thread, "tid");
+            const struct job_thread *thread = threads.at[ROW_AT(rows, i)->item];
+            int64_t id = thread->tid;
             const char *function = g_hash_table_lookup(hottest, GSIZE_TO_POINTER(id));
 
             write_row(&table, &exact, ROW_AT(rows, i),
-                      profile_format("%s%s%s%s", id ? profile_format("%lld ", id) : "",
-                                     field_text(thread, "name"), function ? ", mostly in " : "",
-                                     function ?: ""),
+                      profile_format("%s%s%s%s", id ? profile_format("%ld ", id) : "", thread->name,
+                                     function ? ", mostly in " : "", function ?: ""),
                       "", false);
         }
     }
@@ -391,7 +391,7 @@ static void write_method(const struct showing *showing)
                        "%s: %s samples, one in every %s; +- holds with 95%% confidence%s",
                        event->name, number_count(event->sum / event->every).text,
                        number_count(event->every).text,
-                       field_is(total_of(showing, i), "source", "hardware")
+                       text_is(total_of(showing, i)->source, FROM_HARDWARE)
                            ? ", but skid can put a sample on a later instruction"
                            : "");
         else
@@ -450,12 +450,12 @@ static void write_missing_units(const struct showing *showing)
                 MODULE_AT(showing->profile, i)->name);
 }
 
-void report_profile(struct sheet *sheet, const struct result *result, const json_t *job)
+void report_profile(struct sheet *sheet, const struct result *result, const struct job_result *job)
 {
     struct showing showing = { sheet, job, result->profile, result->view };
     const char *by = result->view.by ?: "function";
 
-    if (!result->profile || job != json_array_get(result_jobs(result), 0))
+    if (!result->profile || job != result->jobs.at[0])
         return;
     showing.view.top = showing.view.top ?: PROFILE_TOP_DEFAULT;
     if (sheet->medium == MEDIUM_HTML) {

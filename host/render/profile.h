@@ -9,7 +9,7 @@
 /* A profile on a sheet. */
 struct showing {
     struct sheet *sheet;
-    const json_t *job;
+    const struct job_result *job;
     const struct profile *profile;
     struct profile_view view; /* with `top` filled in */
 };

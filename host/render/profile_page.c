@@ -4,7 +4,6 @@
 #include "host/render/chart.h"
 #include "host/render/profile.h"
 #include "host/render/render.h"
-#include "host/result/field.h"
 
 #define FLAME_NODES_MAX 50000
 #define LABEL_BYTES     60
@@ -234,7 +233,7 @@ static void write_answer(const struct showing *showing, const GArray *rows)
 {
     const struct profile *profile = showing->profile;
     const struct profile_event *event = &profile->events[0];
-    const json_t *total = field_member(showing->job, "counts", event->name);
+    const struct count *total = job_count(showing->job, event->name);
     g_autoptr(GString) leaders = g_string_new(NULL);
 
     for (size_t i = 0; i < MIN(rows->len, 3) && ROW_AT(rows, i)->self[0]; i++)
@@ -242,10 +241,9 @@ static void write_answer(const struct showing *showing, const GArray *rows)
             leaders, ", ", "%s%.1f%% in %.100s", event->every ? "about " : "",
             100 * (double)ROW_AT(rows, i)->self[0] / (double)event->sum,
             profile_brief_name(SCOPE_AT(profile, ROW_AT(rows, i)->item)->name, LABEL_BYTES));
-    sheet_caption(showing->sheet, "%s%s %s%s%s",
-                  source_is_estimate(field_text(total, "source")) ? "~" : "",
-                  number_json(json_object_get(total, "value")).text, event->name,
-                  leaders->len ? ": " : "", leaders->str);
+    sheet_caption(showing->sheet, "%s%s %s%s%s", source_is_estimate(total->source) ? "~" : "",
+                  number_amount(total->value).text, event->name, leaders->len ? ": " : "",
+                  leaders->str);
 }
 
 void profile_page(const struct showing *showing)
@@ -258,19 +256,18 @@ void profile_page(const struct showing *showing)
     json_t *events = json_array(), *functions = functions_json(profile, rows, &files);
 
     for (size_t i = 0; i < profile->event_count; i++) {
-        const json_t *total = field_member(showing->job, "counts", profile->events[i].name);
+        const struct count *total = job_count(showing->job, profile->events[i].name);
 
-        value_style(showing->sheet, field_text(total, "source"));
+        value_style(showing->sheet, total->source);
         flame_add(&flame, i, profile, i, NULL);
         json_array_append_new(events, json_pack("{so sI sI ss sb}", "name",
                                                 text_json(profile->events[i].name), "sum",
                                                 (json_int_t)profile->events[i].sum, "every",
                                                 (json_int_t)profile->events[i].every, "source",
-                                                field_text(total, "source"), "disturbed",
-                                                field_flag(total, "disturbed")));
+                                                total->source, "disturbed", total->disturbed));
     }
 
-    g_autoptr(json_t) data =
+    json_auto_t *data =
         json_pack("{so ss sb so so so}", "events", events, "totalWord", profile_total_word(profile),
                   "stacks", profile->has_stacks, "functions", functions, "calls",
                   calls_json(profile, places), "flame", profile_flame_json(&flame));

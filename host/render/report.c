@@ -6,206 +6,194 @@
 
 #include "host/render/render.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 #include "host/result/notices.h"
 #include "lib/base.h"
 
 #define MISSING_FILES_SHOWN 5 /* on a terminal */
 #define TOUR_JOBS_MIN       3 /* from here on, curves are only outlined */
 
-static void write_sentences(struct sheet *sheet, enum style style, const char *label,
-                            const json_t *owner, const char *field)
+static void write_notices(struct sheet *sheet, const struct notice_list *notices)
 {
-    FOR_EACH_ITEM (sentence, owner, field) {
-        if (json_is_string(sentence))
-            sheet_line(sheet, style, "%s: %s", label, json_string_value(sentence));
-    }
-}
-
-static void write_notices(struct sheet *sheet, const json_t *owner)
-{
-    FOR_EACH_ITEM (notice, owner, "notices") {
+    FOR_EACH (notice, *notices) {
         enum notice_kind kind = notice_kind(notice);
 
-        if (kind >= NOTICE_DOUBT)
-            sheet_line(sheet, STYLE_WARNING, "warning: %s", field_text(notice, "text"));
+        if (kind == NOTICE_PROBLEM)
+            sheet_line(sheet, STYLE_BAD, "problem: %s", notice->text);
+        else if (notice_is_warning(notice))
+            sheet_line(sheet, STYLE_WARNING, "warning: %s", notice->text);
         else if (kind == NOTICE_NOTE || sheet->is_verbose)
-            sheet_line(sheet, STYLE_DIM, "note: %s", field_text(notice, "text"));
+            sheet_line(sheet, STYLE_DIM, "note: %s", notice->text);
     }
 }
 
-/* The cores that ran a job, or the boot core if none did. */
-static json_t *measuring_cores(const struct result *result)
+/* The cores that ran a job, or the boot core if none did. Free `at`. */
+static struct machine_core_list measuring_cores(const struct result *result)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-    json_t *cores = json_array();
+    struct machine_core_list cores = { 0 };
 
-    FOR_EACH_ITEM (job, result->document, "jobs")
-        if (json_object_get(job, "cpu") && !field_is(job, "outcome", "refused"))
-            g_hash_table_add(used, GSIZE_TO_POINTER(field_integer(job, "cpu")));
-    FOR_EACH_ITEM (core, result_machine(result), "cores")
-        if (g_hash_table_size(used)
-                ? g_hash_table_contains(used, GSIZE_TO_POINTER(field_integer(core, "cpu")))
-                : !core_index)
-            json_array_append(cores, (json_t *)core);
+    FOR_EACH (job, result->jobs)
+        if (job->cpu.is_there && !text_is(job->outcome, ENDED_REFUSED))
+            g_hash_table_add(used, GSIZE_TO_POINTER(job->cpu.value));
+    FOR_EACH (core, result->machine->cores)
+        if (g_hash_table_size(used) ? g_hash_table_contains(used, GSIZE_TO_POINTER(core->cpu))
+                                    : !core_index)
+            list_add(&cores, core);
     return cores;
 }
 
-/* Cores in a row that are alike share their lines. */
-static void write_pmus(struct sheet *sheet, const json_t *cores)
+static void write_pmu(struct sheet *sheet, const char *label, const char *pmu)
 {
-    size_t count = json_array_size(cores);
+    sheet_line(sheet, STYLE_DIM, "%s%s", !*label && g_str_has_prefix(pmu, "none") ? "PMU: " : label,
+               pmu);
+}
 
-    for (size_t first = 0, end; first < count; first = end) {
-        const json_t *core = json_array_get(cores, first);
-        const char *pmu = field_text(core, "pmu");
-        g_autoptr(GString) label = g_string_new(g_str_has_prefix(pmu, "none") ? "PMU: " : "");
+/* Cores in a row that are alike share their lines. */
+static void write_pmus(struct sheet *sheet, const struct result *result)
+{
+    struct machine_core_list cores = measuring_cores(result);
 
-        for (end = first; end < count && field_is(json_array_get(cores, end), "pmu", pmu);)
+    if (!cores.len)
+        write_pmu(sheet, "", result->machine->pmu);
+    for (size_t first = 0, end; first < cores.len; first = end) {
+        const struct machine_core *core = cores.at[first];
+        const char *label = "";
+
+        for (end = first; end < cores.len && text_is(cores.at[end]->pmu, core->pmu);)
             end++;
-        if (end - first == 1 && count > 1)
-            g_string_printf(label, "CPU %lld: ", field_integer(core, "cpu"));
-        else if (end - first < count)
-            g_string_printf(label, "CPUs %lld to %lld: ", field_integer(core, "cpu"),
-                            field_integer(json_array_get(cores, end - 1), "cpu"));
-        sheet_line(sheet, STYLE_DIM, "%s%s", label->str, pmu);
-        write_sentences(sheet, STYLE_WARNING, "erratum", core, "errata");
+        if (end - first == 1 && cores.len > 1)
+            label = result_format("CPU %ld: ", core->cpu);
+        else if (end - first < cores.len)
+            label = result_format("CPUs %ld to %ld: ", core->cpu, cores.at[end - 1]->cpu);
+        write_pmu(sheet, label, core->pmu);
+        FOR_EACH (erratum, core->errata)
+            sheet_line(sheet, STYLE_WARNING, "erratum: %s", erratum);
     }
+    g_free(cores.at);
 }
 
 static void write_machine_line(struct sheet *sheet, const struct result *result)
 {
-    const json_t *machine = result_machine(result);
-    g_autoptr(GString) title = g_string_new(field_text(machine, "kind"));
-    g_autoptr(json_t) cores = measuring_cores(result);
+    const struct result_machine *machine = result->machine;
+    g_autoptr(GString) title = g_string_new(machine->kind);
 
-    if (*field_text(machine, "emulated_cpu"))
-        value_append(title, ":", "%s", field_text(machine, "emulated_cpu"));
+    if (*machine->emulated_cpu)
+        value_append(title, ":", "%s", machine->emulated_cpu);
     g_string_prepend(title, title->len ? "Machine: " : "Machine: unknown");
-    sheet_heading(sheet, title->str, STYLE_DIM, field_text(machine, "cpu"));
-    if (!json_array_size(cores))
-        json_array_append(cores, (json_t *)machine);
+    sheet_heading(sheet, title->str, STYLE_DIM, machine->cpu);
     if (!sheet->has_short_header)
-        write_pmus(sheet, cores);
+        write_pmus(sheet, result);
 }
 
-static char *title_of(const json_t *job)
+static char *title_of(const struct job_result *job)
 {
     g_autofree char *name = value_job_name(job);
-    const char *core_type = field_text(job, "core_type");
+    const char *core_type = job->core_type;
 
     return *core_type ? g_strdup_printf("%s (%s)", name, core_type) : g_strdup(name);
 }
 
-static void write_job_heading(struct sheet *sheet, const json_t *machine, const json_t *job)
+static void write_job_heading(struct sheet *sheet, const struct result_machine *machine,
+                              const struct job_result *job)
 {
     g_autofree char *title = title_of(job);
     g_autofree char *outcome = value_outcome(job);
     g_autoptr(GString) detail = g_string_new(outcome);
-    bool is_emulated = field_is(machine, "kind", "emulated") || field_is(machine, "kind", "tcg");
 
-    if (field_is(job, "outcome", "exited") && !isnan(field_number(job, "time_ns")))
+    if (job_exited(job) && amount_is_there(job->time_ns))
         g_string_append_printf(detail, " after %s%s",
-                               number_duration(field_number(job, "time_ns")).text,
-                               is_emulated ? " in the emulator" : "");
-    if (*field_text(job, "translated_cpu"))
-        value_append(detail, ", ", "translated:%s", field_text(job, "translated_cpu"));
-    if (field_flag(job, "sibling"))
+                               number_duration((double)job->time_ns.number).text,
+                               machine_is_emulator(machine) ? " in the emulator" : "");
+    if (*job->translated_cpu)
+        value_append(detail, ", ", "translated:%s", job->translated_cpu);
+    if (job->sibling)
         value_append(detail, ", ", "the sibling");
-    if (field_integer(job, "passes") > 1)
-        value_append(detail, ", ", "%lld passes", field_integer(job, "passes"));
-    if (field_integer(job, "repeats") > 1)
-        value_append(detail, ", ", "median of %lld runs", field_integer(job, "repeats"));
-    sheet_heading(sheet, title, value_job_succeeded(job) ? STYLE_DIM : STYLE_BAD, detail->str);
+    if (job->passes.value > 1)
+        value_append(detail, ", ", "%lu passes", job->passes.value);
+    if (job_is_repeated(job))
+        value_append(detail, ", ", "median of %lu runs", job->repeats.value);
+    sheet_heading(sheet, title, job_succeeded(job) ? STYLE_DIM : STYLE_BAD, detail->str);
 }
 
-static void write_command_line(struct sheet *sheet, const json_t *job)
+static void write_command_line(struct sheet *sheet, const struct job_result *job)
 {
     g_autoptr(GString) line = g_string_new(NULL);
 
-    FOR_EACH_ITEM (word, job, "argv") {
-        const char *text = json_is_string(word) ? json_string_value(word) : "";
+    FOR_EACH (text, job->argv) {
         g_autofree char *quoted = g_shell_quote(text);
 
         value_append(line, " ", "%s", *text && !strpbrk(text, " \"'\\$*;&|<>") ? text : quoted);
     }
-    if (field_size(job, "argv") > 1 || json_object_get(job, "profile"))
+    if (job->argv.len > 1 || job->profile)
         sheet_line(sheet, STYLE_DIM, "$ %s", line->str);
 }
 
-static void write_stop(struct sheet *sheet, const json_t *stop)
+static void write_stop(struct sheet *sheet, const struct stop *stop)
 {
-    static const char *const parts[][2] = {
-        { "name", "" },
-        { "ip", " at " },
-        { "symbol", " in " },
-        { "address", ", touching address " },
-        { "bytes", "; code bytes " },
-    };
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(stop->name);
 
-    for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
-        if (*field_text(stop, parts[i][0]))
-            value_append(line, parts[i][1], "%s", field_text(stop, parts[i][0]));
-    }
+    if (stop->ip.is_there)
+        value_append(line, " at ", "%s", number_address(stop->ip).text);
+    if (*stop->symbol)
+        value_append(line, " in ", "%s", stop->symbol);
+    if (stop->address.is_there)
+        value_append(line, ", touching address ", "%s", number_address(stop->address).text);
+    if (*stop->bytes)
+        value_append(line, "; code bytes ", "%s", stop->bytes);
     sheet_line(sheet, STYLE_BAD, "%s", line->str);
 }
 
 /* What may have made the program behave otherwise than under Linux. */
-static void write_caveats(struct sheet *sheet, const json_t *job)
+static void write_caveats(struct sheet *sheet, const struct job_result *job)
 {
     g_autoptr(GString) calls = g_string_new(NULL);
     g_autoptr(GString) files = g_string_new(NULL);
 
-    FOR_EACH_ITEM (call, job, "unsupported_syscalls") {
-        json_int_t count = field_integer(call, "calls");
-
-        value_append(calls, ", ", "%s (number %lld, %s call%s)",
-                     *field_text(call, "name") ? field_text(call, "name") : "unknown",
-                     field_integer(call, "number"), number_count(count).text,
-                     count == 1 ? "" : "s");
-    }
+    FOR_EACH (call, job->unsupported_syscalls)
+        value_append(calls, ", ", "%s (number %ld, %s call%s)",
+                     *call->name ? call->name : "unknown", call->number,
+                     number_count(call->calls).text, call->calls == 1 ? "" : "s");
     if (calls->len)
         sheet_line(sheet, STYLE_WARNING, "unsupported system calls: %s", calls->str);
-    FOR_EACH_ITEM (path, job, "missing_files") {
+    FOR_EACH (path, job->missing_files) {
         if (!sheet->width || path_index < MISSING_FILES_SHOWN)
-            value_append(files, ", ", "%s", field_missing_path(path));
+            value_append(files, ", ", "%s", value_missing_path(path));
         else if (path_index == MISSING_FILES_SHOWN)
-            value_append(files, " ", "and %zu more", field_size(job, "missing_files") - path_index);
+            value_append(files, " ", "and %zu more", job->missing_files.len - path_index);
     }
     if (files->len)
         sheet_line(sheet, STYLE_DIM, "files not found: %s", files->str);
-    write_notices(sheet, job);
+    write_notices(sheet, &job->notices);
 }
 
 /* A built-in workload's own totals are mostly its setting up, unless it was sampled or repeated. */
-static bool is_plain_workload(const json_t *job)
+static bool is_plain_workload(const struct job_result *job)
 {
-    return *field_text(job, "about") && value_job_succeeded(job) &&
-           !json_object_get(job, "sampling") && field_integer(job, "repeats") <= 1;
+    return job->built_in && *job->about && job_succeeded(job) && !job->sampling &&
+           !job_is_repeated(job);
 }
 
 /* Its row of the overview says all that there is to say. */
-static bool is_plain_snippet(const json_t *job)
+static bool is_plain_snippet(const struct job_result *job)
 {
-    return json_object_get(job, "snippet") && value_job_succeeded(job) &&
-           !field_size(job, "warnings") && !field_size(job, "msrs");
+    return job->snippet && job_succeeded(job) && !job->notices.len && !job->msrs.len;
 }
 
 static bool has_plain_workload(const struct result *result)
 {
-    FOR_EACH_ITEM (job, result->document, "jobs") {
+    FOR_EACH (job, result->jobs) {
         if (is_plain_workload(job))
-            return field_is(result->document, "command", "run");
+            return text_is(result->command, "run");
     }
     return false;
 }
 
-static void write_workload(struct sheet *sheet, const json_t *job, bool in_tour, json_t *reasons)
+static void write_workload(struct sheet *sheet, const struct job_result *job, bool in_tour,
+                           struct groups *reasons)
 {
     g_autofree char *title = title_of(job);
 
-    sheet_heading(sheet, title, STYLE_PLAIN, field_text(job, "about"));
+    sheet_heading(sheet, title, STYLE_PLAIN, job->about);
     report_workload_regions(sheet, job, reasons);
     (in_tour ? report_findings_briefly : report_findings)(sheet, job);
     write_caveats(sheet, job);
@@ -215,31 +203,31 @@ void report_write(struct sheet *sheet, const struct result *result)
 {
     bool is_brief = sheet->medium == MEDIUM_TEXT && has_plain_workload(result);
     bool has_overview = !is_brief && report_wants_overview(result);
-    g_autoptr(json_t) absent = json_pack("{s{}}", "reasons");
+    struct groups absent = { 0 };
 
     if (sheet->medium != MEDIUM_HTML)
         write_machine_line(sheet, result);
-    if (!result_is_complete(result))
+    if (!result->complete)
         sheet_line(sheet, STYLE_BAD, "This result is incomplete.");
-    write_sentences(sheet, STYLE_BAD, "problem", result->document, "problems");
-    write_notices(sheet, result->document);
-    FOR_EACH_ITEM (job, result->document, "jobs") {
+    write_notices(sheet, &result->notices);
+    FOR_EACH (job, result->jobs) {
         if (is_brief && is_plain_workload(job)) {
-            write_workload(sheet, job, field_size(result->document, "jobs") >= TOUR_JOBS_MIN,
-                           json_object_get(absent, "reasons"));
+            write_workload(sheet, job, result->jobs.len >= TOUR_JOBS_MIN, &absent);
             continue;
         }
         if (has_overview && is_plain_snippet(job))
             continue;
-        write_job_heading(sheet, result_machine(result), job);
+        write_job_heading(sheet, result->machine, job);
         if (sheet->medium == MEDIUM_HTML)
             write_command_line(sheet, job);
-        sheet_line(sheet, STYLE_PLAIN, "%s", field_text(job, "about"));
-        write_stop(sheet, json_object_get(job, "stop"));
-        report_backtrace(sheet, json_object_get(job, "stop"));
-        report_samples(sheet, result, job_index);
+        sheet_line(sheet, STYLE_PLAIN, "%s", job->about);
+        if (job->stop) {
+            write_stop(sheet, job->stop);
+            report_backtrace(sheet, job->stop);
+        }
+        report_samples(sheet, result, job);
         report_profile(sheet, result, job);
-        if (json_object_get(job, "sampling"))
+        if (job->sampling)
             sheet_caption(sheet, "Totals");
         if (!has_overview)
             report_counts(sheet, job);
@@ -251,19 +239,20 @@ void report_write(struct sheet *sheet, const struct result *result)
     }
     if (has_overview)
         report_overview(sheet, result);
-    if (field_size(absent, "reasons"))
+    if (absent.len)
         putc('\n', sheet->out);
-    FOR_EACH_MEMBER (sentence, unused, absent, "reasons")
-        sheet_line(sheet, STYLE_DIM, "%s", sentence);
+    FOR_EACH (reason, absent)
+        sheet_line(sheet, STYLE_DIM, "%s", reason->sentence);
+    groups_clear(&absent);
 }
 
 static void write_table(const struct result *result, bool is_verbose, FILE *out)
 {
     struct sheet sheet = sheet_open(out, MEDIUM_TEXT);
 
-    sheet.has_short_header = !is_verbose && !field_is(result->document, "command", "check");
+    sheet.has_short_header = !is_verbose && !text_is(result->command, "check");
     sheet.is_verbose = is_verbose;
-    if (field_is(result->document, "command", "bench")) {
+    if (text_is(result->command, "bench")) {
         report_snippets(result, out);
         return;
     }

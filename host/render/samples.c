@@ -6,7 +6,6 @@
 #include "host/render/report.h"
 #include "host/render/series.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 #include "lib/base.h"
 
 /* A terminal gets all rows up to ROWS_UNABRIDGED; beyond that, ROWS_AT_EACH_END from each end. */
@@ -19,24 +18,25 @@ struct function {
     size_t sample_count;
 };
 
-static void write_summary(struct sheet *sheet, const json_t *job, size_t sample_count)
+static void write_trouble(struct sheet *sheet, const char *what, struct optional count)
 {
-    static const char *const troubles[][2] = {
-        { "lost", "samples lost to a full buffer (raise --memory or --every)" },
-        { "missed", "multiples that got no sample" },
-        { "overshot", "exact samples that landed late" },
-        { "unclaimed_nmis", "NMIs that no counter claimed" },
-    };
-    const json_t *sampling = json_object_get(job, "sampling");
+    if (count.value)
+        sheet_line(sheet, STYLE_WARNING, "%s: %s", what, number_optional(count).text);
+}
+
+static void write_summary(struct sheet *sheet, const struct job_result *job)
+{
+    const struct sampling *sampling = job->sampling;
+    size_t sample_count = job->samples.count;
 
     sheet_caption(sheet, "%s sample%s, one %severy %s %s", number_count((int64_t)sample_count).text,
-                  sample_count == 1 ? "" : "s", field_flag(sampling, "exact") ? "exactly " : "",
-                  number_count(field_integer(sampling, "every")).text, series_trigger(job));
-    for (size_t i = 0; i < ARRAY_LEN(troubles); i++) {
-        if (field_integer(sampling, troubles[i][0]))
-            sheet_line(sheet, STYLE_WARNING, "%s: %s", troubles[i][1],
-                       number_count(field_integer(sampling, troubles[i][0])).text);
-    }
+                  sample_count == 1 ? "" : "s", sampling->exact ? "exactly " : "",
+                  number_count(sampling->every).text, job_trigger(job));
+    write_trouble(sheet, "samples lost to a full buffer (raise --memory or --every)",
+                  sampling->lost);
+    write_trouble(sheet, "multiples that got no sample", sampling->missed);
+    write_trouble(sheet, "exact samples that landed late", sampling->overshot);
+    write_trouble(sheet, "NMIs that no counter claimed", sampling->unclaimed_nmis);
 }
 
 static void write_interval(struct table *table, const struct samples *samples, const GArray *list,
@@ -68,12 +68,12 @@ static void write_interval(struct table *table, const struct samples *samples, c
     table_end_row(table);
 }
 
-static void write_intervals(struct sheet *sheet, const json_t *job, const struct samples *samples,
-                            const GArray *list)
+static void write_intervals(struct sheet *sheet, const struct job_result *job,
+                            const struct samples *samples, const GArray *list)
 {
     size_t rows = samples->count;
     size_t hidden = sheet->width && rows > ROWS_UNABRIDGED ? rows - 2 * ROWS_AT_EACH_END : 0;
-    bool exact = samples_were_stepped(job);
+    bool exact = job_samples_were_stepped(job);
     g_autofree char *gap = g_strdup_printf("... %s more; --csv FILE writes them all",
                                            number_count((int64_t)hidden).text);
 
@@ -128,19 +128,19 @@ static GArray *rank_functions(const struct samples *samples, size_t rows)
 }
 
 /* A real counter's interrupt comes late even where no further event shows it. */
-static bool has_skid(const json_t *job, const struct samples *samples)
+static bool has_skid(const struct job_result *job, const struct samples *samples)
 {
-    const json_t *sampling = json_object_get(job, "sampling");
-    uint64_t every = MAX(field_integer(sampling, "every"), 1);
+    uint64_t every = MAX(job_period(job), 1);
 
     for (size_t row = 0; row + 1 < samples->count; row++)
         if (samples_row(samples, row)->at % every)
             return true;
-    return !samples_were_stepped(job) &&
-           field_is(field_member(job, "counts", series_trigger(job)), "source", "hardware");
+    return !job_samples_were_stepped(job) &&
+           text_is(job_count(job, job_trigger(job))->source, FROM_HARDWARE);
 }
 
-static void write_hottest(struct sheet *sheet, const json_t *job, const struct samples *samples)
+static void write_hottest(struct sheet *sheet, const struct job_result *job,
+                          const struct samples *samples)
 {
     /* The last sample is taken at the exit, which says nothing of where the program was busy. */
     size_t rows = samples->count - 1;
@@ -169,17 +169,16 @@ static void write_hottest(struct sheet *sheet, const json_t *job, const struct s
     }
 }
 
-void report_samples(struct sheet *sheet, const struct result *result, size_t job_index)
+void report_samples(struct sheet *sheet, const struct result *result, const struct job_result *job)
 {
-    const json_t *job = json_array_get(result_jobs(result), job_index);
-    const struct samples *samples = result->samples->pdata[job_index];
+    const struct samples *samples = &job->samples;
 
-    if (json_object_get(job, "sampling"))
-        write_summary(sheet, job, samples->count);
+    if (job->sampling)
+        write_summary(sheet, job);
     if (samples->count == 0)
         return;
 
-    g_autoptr(GArray) list = series_list(result, job_index);
+    g_autoptr(GArray) list = series_list(result, job);
 
     if (sheet->medium == MEDIUM_HTML)
         chart_timeline(sheet, job, samples, list);

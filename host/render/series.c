@@ -3,46 +3,43 @@
 
 #include <math.h>
 
-#include "host/result/field.h"
-
 static void free_series(void *series)
 {
     g_free(((struct series *)series)->name);
 }
 
-GArray *series_list(const struct result *result, size_t job_index)
+GArray *series_list(const struct result *result, const struct job_result *job)
 {
-    const json_t *job = json_array_get(result_jobs(result), job_index);
-    const struct samples *samples = result->samples->pdata[job_index];
-    g_autoptr(GArray) metrics = metrics_find(result, job);
+    const struct samples *samples = &job->samples;
+    g_autoptr(GArray) ratios = ratios_find(result->machine, &job->counts);
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct series));
 
     g_array_set_clear_func(list, free_series);
-    for (int column = 0; column < (int)samples->events->len; column++) {
-        const json_t *count = field_member(job, "counts", samples->events->pdata[column]);
+    for (int column = 0; column < (int)samples->events.len; column++) {
+        const struct count *count = job_count(job, samples->events.at[column]);
         const struct series series = {
-            .name = g_strconcat(samples->events->pdata[column],
-                                field_is(count, "unit", "J") ? " (uJ)" : "", NULL),
-            .source = field_text(count, "source"),
-            .disturbed = field_flag(count, "disturbed"),
+            .name = g_strconcat(samples->events.at[column],
+                                text_is(count->unit, UNIT_JOULES) ? " (uJ)" : "", NULL),
+            .source = count->source,
+            .disturbed = count->disturbed,
             .column = column,
             .divisor_column = -1,
         };
 
         g_array_append_val(list, series);
     }
-    for (size_t i = 0; i < metrics->len; i++) {
-        const struct metric *metric = &g_array_index(metrics, struct metric, i);
+    for (size_t i = 0; i < ratios->len; i++) {
+        const struct ratio *ratio = &g_array_index(ratios, struct ratio, i);
         struct series series = {
-            .source = metric->source,
-            .disturbed = metric->disturbed,
-            .column = samples_column(samples, metric->numerator),
-            .divisor_column = samples_column(samples, metric->denominator),
-            .metric = *metric,
+            .source = ratio->source,
+            .disturbed = ratio->disturbed,
+            .column = samples_column(samples, ratio->numerator),
+            .divisor_column = samples_column(samples, ratio->denominator),
+            .ratio = *ratio,
         };
 
-        if (metric->kind != METRIC_MISS_RATE && series.column >= 0 && series.divisor_column >= 0) {
-            series.name = g_strdup(metric->name);
+        if (ratio->kind != RATIO_MISS_RATE && series.column >= 0 && series.divisor_column >= 0) {
+            series.name = g_strdup(ratio->name);
             g_array_append_val(list, series);
         }
     }
@@ -68,12 +65,5 @@ double series_value(const struct series *series, const struct samples *samples, 
 
     if (!series_is_metric(series))
         return total;
-    return metric_value(&series->metric, total, sum(samples, series->divisor_column, first, end));
-}
-
-const char *series_trigger(const json_t *job)
-{
-    const char *trigger = field_text(json_object_get(job, "sampling"), "trigger");
-
-    return *trigger ? trigger : "instructions";
+    return ratio_value(&series->ratio, total, sum(samples, series->divisor_column, first, end));
 }

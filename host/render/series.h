@@ -9,11 +9,11 @@ struct series {
     bool disturbed;
     int column;         /* in the samples; for a metric, its numerator's */
     int divisor_column; /* -1 unless it is a metric */
-    struct metric metric;
+    struct ratio ratio;
 };
 
 /* An array of struct series, which borrows from the result. */
-GArray *series_list(const struct result *result, size_t job_index);
+GArray *series_list(const struct result *result, const struct job_result *job);
 
 static inline const struct series *series_at(const GArray *list, size_t index)
 {
@@ -28,6 +28,3 @@ static inline bool series_is_metric(const struct series *series)
 /* An event's count, or a metric's value, over rows [first, end). NAN if any part is unknown. */
 double series_value(const struct series *series, const struct samples *samples, size_t first,
                     size_t end);
-
-/* The event whose count is the position of a sample. */
-const char *series_trigger(const json_t *job);

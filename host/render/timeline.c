@@ -6,7 +6,6 @@
 #include "host/render/chart.h"
 #include "host/render/series.h"
 #include "host/render/value.h"
-#include "host/result/field.h"
 
 #define SAMPLES_MIN    4
 #define LABEL_WIDTH    16
@@ -133,14 +132,14 @@ static void write_functions(struct table *table, const struct timeline *timeline
     }
 }
 
-void chart_terminal_timeline(struct sheet *sheet, const json_t *job, const struct samples *samples,
-                             const GArray *list)
+void chart_terminal_timeline(struct sheet *sheet, const struct job_result *job,
+                             const struct samples *samples, const GArray *list)
 {
     const size_t margins = LABEL_WIDTH + PEAK_WIDTH + GAPS_WIDTH;
     size_t rows = samples->count;
     struct timeline timeline = {
         .samples = samples,
-        .period_events = (double)field_integer(json_object_get(job, "sampling"), "every"),
+        .period_events = (double)job_period(job),
     };
 
     if (rows < SAMPLES_MIN || sheet->width < margins + BARS_MIN || timeline.period_events <= 0)
@@ -148,16 +147,15 @@ void chart_terminal_timeline(struct sheet *sheet, const json_t *job, const struc
     timeline.bar_count = MIN(sheet->width - margins, BARS_MAX);
     cut_slices(&timeline);
     sheet_caption(sheet, "Timeline, 0 to %s %s",
-                  number_count((int64_t)samples_row(samples, rows - 1)->at).text,
-                  series_trigger(job));
+                  number_count((int64_t)samples_row(samples, rows - 1)->at).text, job_trigger(job));
     for (struct table table = table_begin(sheet); table_pass(&table);) {
         table_headings(&table, "llr", "", "", "tallest bar");
         for (size_t i = 0; i < list->len; i++) {
             const struct series *series = series_at(list, i);
 
             /* The trigger is flat, and an MPKI has the shape of its event. */
-            if (series_is_metric(series) ? series->metric.kind == METRIC_IPC
-                                         : strcmp(series->name, series_trigger(job)) != 0)
+            if (series_is_metric(series) ? series->ratio.kind == RATIO_IPC
+                                         : strcmp(series->name, job_trigger(job)) != 0)
                 write_bars(&table, &timeline, series);
         }
         write_functions(&table, &timeline);

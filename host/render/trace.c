@@ -7,7 +7,6 @@
 
 #include "host/render/render.h"
 #include "host/render/series.h"
-#include "host/result/field.h"
 #include "host/result/write.h"
 
 #define NS_PER_US 1000
@@ -93,14 +92,13 @@ static void write_functions(struct trace *trace, const struct samples *samples)
     }
 }
 
-static void write_totals(struct trace *trace, const json_t *job)
+static void write_totals(struct trace *trace, const struct job_result *job)
 {
-    FOR_EACH_MEMBER (event, count, job, "counts") {
-        g_autofree char *name =
-            track_name(event, field_text(count, "source"), field_flag(count, "disturbed"));
+    FOR_EACH (count, job->counts) {
+        g_autofree char *name = track_name(count->name, count->source, count->disturbed);
 
-        if (field_has_value(count))
-            write_counter(trace, name, 0, field_number(count, "value"));
+        if (count_has_value(count))
+            write_counter(trace, name, 0, count_value(count));
     }
 }
 
@@ -109,13 +107,13 @@ void render_trace(const struct result *result, FILE *out)
     struct trace trace = { .out = out };
 
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-    FOR_EACH_ITEM (job, result->document, "jobs") {
-        const struct samples *samples = result->samples->pdata[job_index];
-        g_autoptr(GArray) list = series_list(result, job_index);
-        g_autofree char *axis = g_strdup_printf("function (1 ns = 1 of %s)", series_trigger(job));
+    FOR_EACH (job, result->jobs) {
+        const struct samples *samples = &job->samples;
+        g_autoptr(GArray) list = series_list(result, job);
+        g_autofree char *axis = g_strdup_printf("function (1 ns = 1 of %s)", job_trigger(job));
 
         trace.pid = job_index + 1;
-        write_name(&trace, "process_name", field_text(job, "name"));
+        write_name(&trace, "process_name", job->name);
         if (samples->count == 0) {
             write_totals(&trace, job);
             continue;

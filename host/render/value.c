@@ -1,14 +1,12 @@
 /* How measured values, other fields and outcomes are put into words. */
 #include "host/render/value.h"
 
-#include <string.h>
-
-#include "host/result/field.h"
+#include "abi/plan.h"
 
 enum style value_style(struct sheet *sheet, const char *source)
 {
-    sheet->has_modelled |= strcmp(source, "modelled") == 0;
-    sheet->has_timed |= strcmp(source, "timed") == 0;
+    sheet->has_modelled |= text_is(source, FROM_MODELLED);
+    sheet->has_timed |= text_is(source, FROM_TIMED);
     return source_is_estimate(source) ? STYLE_ESTIMATE : STYLE_PLAIN;
 }
 
@@ -27,28 +25,27 @@ void value_cell(struct table *table, struct number number, const char *source, b
     table_cell(table, ALIGN_RIGHT, disturbed ? STYLE_WARNING : style, text);
 }
 
-void value_json_cell(struct table *table, const json_t *measured)
+void value_count_cell(struct table *table, const struct count *measured)
 {
     if (measured)
-        value_cell(table, number_json(json_object_get(measured, "value")),
-                   field_text(measured, "source"), field_flag(measured, "disturbed"));
+        value_cell(table, number_amount(measured->value), measured->source, measured->disturbed);
     else
         table_number(table, "");
 }
 
-void value_item_cell(struct table *table, const json_t *count, json_int_t items)
+void value_item_cell(struct table *table, const struct count *count, int64_t items)
 {
     if (count && items > 0)
-        value_cell(table, number_real(field_number(count, "value") / (double)items),
-                   field_text(count, "source"), field_flag(count, "disturbed"));
+        value_cell(table, number_real(count_value(count) / (double)items), count->source,
+                   count->disturbed);
     else
-        value_json_cell(table, count);
+        value_count_cell(table, count);
 }
 
-void value_source_cell(struct table *table, const json_t *measured)
+void value_source_cell(struct table *table, const struct count *measured)
 {
-    bool found = field_has_value(measured) || *field_text(measured, "answer");
-    const char *source = found ? field_text(measured, "source") : "";
+    bool found = count_has_value(measured) || *measured->answer;
+    const char *source = found ? measured->source : "";
 
     table_cell(table, ALIGN_LEFT, source_is_estimate(source) ? STYLE_ESTIMATE : STYLE_DIM, source);
 }
@@ -67,15 +64,6 @@ void value_legend(struct sheet *sheet)
         sheet_line(sheet, STYLE_WARNING, "! " VALUE_DISTURBED);
 }
 
-char *value_describe(const json_t *object, const char *field)
-{
-    const json_t *value = json_object_get(object, field);
-
-    if (json_is_boolean(value))
-        return g_strdup(json_is_true(value) ? "yes" : "no");
-    return g_strdup(json_is_string(value) ? json_string_value(value) : number_json(value).text);
-}
-
 void value_append(GString *list, const char *separator, const char *format, ...)
 {
     va_list arguments;
@@ -87,23 +75,23 @@ void value_append(GString *list, const char *separator, const char *format, ...)
     va_end(arguments);
 }
 
-char *value_job_name(const json_t *job)
+char *value_job_name(const struct job_result *job)
 {
-    if (field_integer(job, "cpu") == 0)
-        return g_strdup(field_text(job, "name"));
-    return g_strdup_printf("%s on CPU %lld", field_text(job, "name"), field_integer(job, "cpu"));
+    if (job->cpu.value == 0)
+        return g_strdup(job->name);
+    return g_strdup_printf("%s on CPU %lu", job->name, job->cpu.value);
 }
 
-char *value_outcome(const json_t *job)
+char *value_outcome(const struct job_result *job)
 {
-    const char *reason = field_text(job, "reason");
-
-    if (field_is(job, "outcome", "exited"))
-        return g_strdup_printf("exited with %lld", field_integer(job, "exit_code"));
-    return g_strconcat(field_text(job, "outcome"), *reason ? ": " : "", reason, NULL);
+    if (job_exited(job))
+        return g_strdup_printf("exited with %lu", job->exit_code.value);
+    return g_strconcat(job->outcome, *job->reason ? ": " : "", job->reason, NULL);
 }
 
-bool value_job_succeeded(const json_t *job)
+const char *value_missing_path(const char *path)
 {
-    return field_is(job, "outcome", "exited") && field_integer(job, "exit_code") == 0;
+    return g_str_has_prefix(path, PLAN_WORKING_DIRECTORY "/")
+               ? path + sizeof(PLAN_WORKING_DIRECTORY)
+               : path;
 }

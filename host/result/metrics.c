@@ -2,11 +2,9 @@
 #include "host/result/metrics.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "abi/event.h"
-#include "host/result/field.h"
 #include "host/result/requested.h"
 #include "host/result/topdown.h"
 
@@ -70,31 +68,31 @@ static const struct {
 
 static const struct {
     const char *name;
-    enum metric_kind kind;
+    enum ratio_kind kind;
     enum role numerator, denominator;
 } ratios[] = {
-    { "ipc", METRIC_IPC, INSTRUCTIONS, CYCLES },
-    { "branch_miss_rate", METRIC_MISS_RATE, BRANCH_MISSES, BRANCHES },
-    { "cache_miss_rate", METRIC_MISS_RATE, CACHE_MISSES, CACHE_REFERENCES },
-    { "l1d_miss_rate", METRIC_MISS_RATE, L1D_MISSES, L1D_LOADS },
-    { "llc_miss_rate", METRIC_MISS_RATE, LLC_MISSES, LLC_LOADS },
-    { "dtlb_miss_rate", METRIC_MISS_RATE, DTLB_MISSES, DTLB_LOADS },
-    { "branch_mpki", METRIC_MPKI, BRANCH_MISSES, INSTRUCTIONS },
-    { "cache_mpki", METRIC_MPKI, CACHE_MISSES, INSTRUCTIONS },
-    { "l1d_mpki", METRIC_MPKI, L1D_MISSES, INSTRUCTIONS },
-    { "l1i_mpki", METRIC_MPKI, L1I_MISSES, INSTRUCTIONS },
-    { "llc_mpki", METRIC_MPKI, LLC_MISSES, INSTRUCTIONS },
-    { "dtlb_mpki", METRIC_MPKI, DTLB_MISSES, INSTRUCTIONS },
-    { "itlb_mpki", METRIC_MPKI, ITLB_MISSES, INSTRUCTIONS },
+    { "ipc", RATIO_IPC, INSTRUCTIONS, CYCLES },
+    { "branch_miss_rate", RATIO_MISS_RATE, BRANCH_MISSES, BRANCHES },
+    { "cache_miss_rate", RATIO_MISS_RATE, CACHE_MISSES, CACHE_REFERENCES },
+    { "l1d_miss_rate", RATIO_MISS_RATE, L1D_MISSES, L1D_LOADS },
+    { "llc_miss_rate", RATIO_MISS_RATE, LLC_MISSES, LLC_LOADS },
+    { "dtlb_miss_rate", RATIO_MISS_RATE, DTLB_MISSES, DTLB_LOADS },
+    { "branch_mpki", RATIO_MPKI, BRANCH_MISSES, INSTRUCTIONS },
+    { "cache_mpki", RATIO_MPKI, CACHE_MISSES, INSTRUCTIONS },
+    { "l1d_mpki", RATIO_MPKI, L1D_MISSES, INSTRUCTIONS },
+    { "l1i_mpki", RATIO_MPKI, L1I_MISSES, INSTRUCTIONS },
+    { "llc_mpki", RATIO_MPKI, LLC_MISSES, INSTRUCTIONS },
+    { "dtlb_mpki", RATIO_MPKI, DTLB_MISSES, INSTRUCTIONS },
+    { "itlb_mpki", RATIO_MPKI, ITLB_MISSES, INSTRUCTIONS },
 };
 
 static const struct {
     const char *unit;
     double scale;
 } kinds[] = {
-    [METRIC_IPC] = { "instructions per cycle", 1 },
-    [METRIC_MISS_RATE] = { "%", 100 },
-    [METRIC_MPKI] = { "misses per 1000 instructions", 1000 },
+    [RATIO_IPC] = { "instructions per cycle", 1 },
+    [RATIO_MISS_RATE] = { "%", 100 },
+    [RATIO_MPKI] = { "misses per 1000 instructions", 1000 },
 };
 
 static const struct {
@@ -127,25 +125,25 @@ static char *bare_name(const char *event)
     return g_strconcat(" ", g_strdelimit(start, "-.: ", '_'), " ", NULL);
 }
 
-static const char *scope_of(const char *event, const json_t *count)
+static const char *scope_of(const struct count *count)
 {
-    const char *modifiers = modifiers_of(event);
+    const char *modifiers = modifiers_of(count->name);
 
-    if (*field_text(count, "scope"))
-        return field_text(count, "scope");
+    if (*count->scope)
+        return count->scope;
     if (!strchr(modifiers, 'k'))
         return "user";
     return strchr(modifiers, 'u') ? "user+kernel" : "kernel";
 }
 
 /* By name, or else by the event code that was programmed. ROLE_COUNT when it has none. */
-static enum role role_of(const char *event, const json_t *count, const char *vendor)
+static enum role role_of(const struct count *count, const char *vendor)
 {
-    g_autofree char *name = bare_name(event);
+    g_autofree char *name = bare_name(count->name);
     bool is_intel = strcasestr(vendor, "intel");
     bool is_amd = strcasestr(vendor, "amd") || strcasestr(vendor, "hygon");
-    uint64_t select = strtoull(field_text(count, "select"), NULL, 0) &
-                      ~(SELECT_USER | SELECT_KERNEL | SELECT_INTERRUPT | SELECT_ENABLE);
+    uint64_t select =
+        count->select.value & ~(SELECT_USER | SELECT_KERNEL | SELECT_INTERRUPT | SELECT_ENABLE);
 
     /* These bits make it a count of cycles or of edges, whatever an event file calls it. */
     if (select & (SELECT_CMASK | SELECT_EDGE))
@@ -162,86 +160,89 @@ static enum role role_of(const char *event, const json_t *count, const char *ven
     return ROLE_COUNT;
 }
 
-static void find_in_scope(GArray *metrics, const json_t *owner, const char *vendor, size_t scope)
+static void find_in_scope(GArray *found, const struct count_map *counts, const char *vendor,
+                          size_t scope)
 {
-    const char *events[ROLE_COUNT + 1] = { 0 };
+    const struct count *by_role[ROLE_COUNT + 1] = { 0 };
 
-    FOR_EACH_MEMBER (event, count, owner, "counts") {
-        if (field_has_value(count) && strcmp(scope_of(event, count), scopes[scope].name) == 0) {
-            enum role role = role_of(event, count, vendor);
+    FOR_EACH (count, *counts) {
+        if (count_has_value(count) && text_is(scope_of(count), scopes[scope].name)) {
+            enum role role = role_of(count, vendor);
 
-            events[role] = events[role] ? events[role] : event;
+            by_role[role] = by_role[role] ? by_role[role] : count;
         }
     }
     for (size_t i = 0; i < ARRAY_LEN(ratios); i++) {
-        struct metric metric = {
-            .kind = ratios[i].kind,
-            .unit = kinds[ratios[i].kind].unit,
-            .numerator = events[ratios[i].numerator],
-            .denominator = events[ratios[i].denominator],
-        };
+        const struct count *above = by_role[ratios[i].numerator];
+        const struct count *below = by_role[ratios[i].denominator];
 
-        if (!metric.numerator || !metric.denominator)
+        if (!above || !below)
             continue;
 
-        const json_t *above = field_member(owner, "counts", metric.numerator);
-        const json_t *below = field_member(owner, "counts", metric.denominator);
+        struct ratio ratio = {
+            .kind = ratios[i].kind,
+            .unit = kinds[ratios[i].kind].unit,
+            .source = source_least_exact(above->source, below->source),
+            .numerator = above->name,
+            .denominator = below->name,
+            .disturbed = above->disturbed || below->disturbed,
+        };
 
-        snprintf(metric.name, sizeof(metric.name), "%s%s", ratios[i].name, scopes[scope].suffix);
-        metric.source =
-            source_least_exact(field_text(above, "source"), field_text(below, "source"));
-        metric.disturbed = field_flag(above, "disturbed") || field_flag(below, "disturbed");
-        g_array_append_val(metrics, metric);
+        snprintf(ratio.name, sizeof(ratio.name), "%s%s", ratios[i].name, scopes[scope].suffix);
+        g_array_append_val(found, ratio);
     }
 }
 
-GArray *metrics_find(const struct result *result, const json_t *owner)
+GArray *ratios_find(const struct result_machine *machine, const struct count_map *counts)
 {
-    GArray *metrics = g_array_new(FALSE, FALSE, sizeof(struct metric));
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct ratio));
 
     for (size_t scope = 0; scope < ARRAY_LEN(scopes); scope++)
-        find_in_scope(metrics, owner, field_text(result_machine(result), "vendor"), scope);
-    return metrics;
+        find_in_scope(found, counts, machine->vendor, scope);
+    return found;
 }
 
-double metric_value(const struct metric *metric, double numerator, double denominator)
+bool ratio_is(const char *name, enum ratio_kind kind)
 {
-    double value = kinds[metric->kind].scale * numerator / denominator;
+    g_autofree char *without_scope = g_strndup(name, strcspn(name, ":"));
+
+    for (size_t i = 0; i < ARRAY_LEN(ratios); i++)
+        if (text_is(without_scope, ratios[i].name))
+            return ratios[i].kind == kind;
+    return false;
+}
+
+double ratio_value(const struct ratio *ratio, double numerator, double denominator)
+{
+    double value = kinds[ratio->kind].scale * numerator / denominator;
 
     return numerator >= 0 && denominator > 0 && isfinite(value) ? value : NAN;
 }
 
-/* `owner` is a job or a region. Metrics that it has already, and we do not derive, stay. */
-static void add_metrics(const struct result *result, const json_t *job, json_t *owner)
+/* For a job or one of its regions. Metrics that it has already, and we do not derive, stay. */
+static void add_metrics(const struct result *result, const struct job_result *job,
+                        struct count_map *counts, struct count_map *metrics)
 {
-    g_autoptr(GArray) found = metrics_find(result, owner);
-    g_autoptr(json_t) metrics = json_object();
+    g_autoptr(GArray) found = ratios_find(result->machine, counts);
 
-    json_object_update(metrics, json_object_get(owner, "metrics"));
     for (size_t i = 0; i < found->len; i++) {
-        const struct metric *metric = &g_array_index(found, struct metric, i);
-        double value = metric_value(
-            metric, field_number(field_member(owner, "counts", metric->numerator), "value"),
-            field_number(field_member(owner, "counts", metric->denominator), "value"));
+        const struct ratio *ratio = &g_array_index(found, struct ratio, i);
+        double value = ratio_value(ratio, count_value(map_find(counts, ratio->numerator)),
+                                   count_value(map_find(counts, ratio->denominator)));
 
         if (!isnan(value))
-            json_object_set_new(metrics, metric->name,
-                                json_pack("{s:f, s:s, s:s, s:o*}", "value", value, "unit",
-                                          metric->unit, "source", metric->source, "disturbed",
-                                          metric->disturbed ? json_true() : NULL));
+            map_put(count, metrics,
+                    metric_new(ratio->name, value, ratio->unit, ratio->source, ratio->disturbed));
     }
-    topdown_add_metrics(metrics, result, owner);
-    requested_add_metrics(metrics, result, job, owner);
-    if (json_object_size(metrics))
-        json_object_set(owner, "metrics", metrics);
+    topdown_add_metrics(metrics, result, counts);
+    requested_add_metrics(metrics, result, job, counts);
 }
 
 void result_add_metrics(struct result *result)
 {
-    FOR_EACH_ITEM (job, result->document, "jobs") {
-        add_metrics(result, job, job);
-        FOR_EACH_ITEM (region, job, "regions")
-            add_metrics(result, job, region);
-        json_object_del(job, REQUESTED_MEMBER);
+    FOR_EACH (job, result->jobs) {
+        add_metrics(result, job, &job->counts, &job->metrics);
+        FOR_EACH (region, job->regions)
+            add_metrics(result, job, &region->counts, &region->metrics);
     }
 }

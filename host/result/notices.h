@@ -1,30 +1,26 @@
-/*
- * The `notices` of a job or of a whole result: see abi/notices.h. The sentences of those that put
- * the result in doubt are its `warnings` too.
- */
+/* The `notices` of a job or of a whole result: see abi/notices.h. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
-
 #include "abi/notices.h"
+#include "host/result/result.h"
 
-/* As in notices_add(job, no_samples, period). A sentence that the owner has already is left out. */
-#define notices_add(owner, code, ...)                                                              \
-    notices_add_formatted(owner, NOTICE_##code, notice_format_##code, ##__VA_ARGS__)
-void notices_add_formatted(json_t *owner, enum notice_code code, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+/* As in notices_add(&job->notices, no_samples, period). A sentence is added only once. */
+#define notices_add(notices, code, ...)                                                            \
+    notices_add_formatted(notices, NOTICE_##code, notice_format_##code, ##__VA_ARGS__)
+void notices_add_formatted(struct notice_list *notices, enum notice_code code, const char *format,
+                           ...) G_GNUC_PRINTF(3, 4);
 
-/* Adds one from a log. `code` is "" if the log is older than codes. */
-void notices_add_logged(json_t *owner, const char *code, const char *text);
+/* Adds one by the code that a log gives, which may be of another release. */
+void notices_add_logged(struct notice_list *notices, const char *code, const char *text);
 
-void notices_copy(json_t *owner, const json_t *notice);
+/* Marks the result incomplete, with a notice that says why. */
+#define result_add_problem(result, code, ...)                                                      \
+    ((result)->complete = false, notices_add(&(result)->notices, code, ##__VA_ARGS__))
 
-/* Makes `notices` and `warnings` agree, in an owner that was stored with only one of them. */
-void notices_adopt(json_t *owner);
-
-bool notice_is(const json_t *notice, enum notice_code code);
+bool notice_is(const struct notice *notice, enum notice_code code);
 
 /* A kind that only a later release knows counts as a doubt. */
-enum notice_kind notice_kind(const json_t *notice);
+enum notice_kind notice_kind(const struct notice *notice);
+
+/* Whether it is a doubt or a sign of skipped work. */
+bool notice_is_warning(const struct notice *notice);

@@ -9,19 +9,14 @@
 #include "host/base/fail.h"
 #include "host/base/text.h"
 #include "host/profile/store.h"
-#include "host/result/field.h"
-#include "host/result/notices.h"
-#include "host/result/result.h"
-#include "host/result/schema.h"
-#include "lib/base.h"
-
-#define HEXADECIMAL 16
+#include "host/result/migrate.h"
 
 struct reader {
     const char *text, *next, *end;
-    struct result *result;
-    struct samples *samples; /* of the job being read */
+    struct job_result_list jobs; /* those that have been read */
+    struct samples samples;      /* of the job being read */
     uint64_t last_at;
+    GError *wrong_job; /* what is wrong with the first job that is NULL */
     GError **error;
 };
 
@@ -88,7 +83,7 @@ static bool read_array(struct reader *reader, bool (*read_element)(struct reader
 static bool read_object(struct reader *reader, json_t *object, const char *array_key,
                         bool (*read_element)(struct reader *))
 {
-    g_autoptr(json_t) seen = json_object();
+    json_auto_t *seen = json_object();
 
     if (!expect(reader, '{'))
         return false;
@@ -98,7 +93,7 @@ static bool read_object(struct reader *reader, json_t *object, const char *array
         if (peek(reader) != '"')
             return reject_syntax(reader, "a field name expected");
 
-        g_autoptr(json_t) name = read_value(reader);
+        json_auto_t *name = read_value(reader);
         const char *key = json_string_value(name);
 
         if (!key || !expect(reader, ':'))
@@ -117,114 +112,124 @@ static bool read_object(struct reader *reader, json_t *object, const char *array
     return expect(reader, '}');
 }
 
-/* Empties the sample of the fields that we know, and keeps the rest as text. */
-static void keep_unknown_fields(struct samples *samples, json_t *sample)
+/* Fills in a count for each of the samples' events. The first sample says which those are. */
+static bool read_sample_counts(struct samples *samples, json_t *stored, int64_t *counts,
+                               GError **error)
 {
-    static const char *const known[] = { "at", "ip", "symbol", "tid", "steps", "counts" };
+    const char *event;
+    const json_t *value;
 
-    for (size_t i = 0; i < ARRAY_LEN(known); i++)
-        json_object_del(sample, known[i]);
-    if (json_object_size(sample) == 0)
-        return;
-
-    char *members = json_dumps(sample, JSON_EMBED | JSON_ENSURE_ASCII);
-
-    g_ptr_array_set_size(samples->unknown_fields, (int)samples->count - 1);
-    g_ptr_array_add(samples->unknown_fields, g_strdup(members));
-    free(members);
-}
-
-static bool add_sample(struct reader *reader, json_t *sample, GError **error)
-{
-    struct samples *samples = reader->samples;
-    const struct sample row = {
-        .at = field_integer(sample, "at"),
-        .ip = strtoull(field_text(sample, "ip"), NULL, HEXADECIMAL),
-        .symbol = g_intern_string(json_string_value(json_object_get(sample, "symbol"))),
-        .steps = field_integer(sample, "steps"),
-        .tid = field_integer(sample, "tid"),
-    };
-    size_t found = 0;
-
-    if (samples->count && row.at < reader->last_at)
-        return reject(error, "at must not lie before the sample before it");
-    if (samples->count == 0) {
-        FOR_EACH_MEMBER (event, count, sample, "counts")
-            g_ptr_array_add(samples->events, (void *)g_intern_string(event));
+    if (!json_is_object(stored))
+        return reject(error, "counts must be an object");
+    json_object_foreach (stored, event, value) {
+        if (!json_is_integer(value) && !json_is_null(value))
+            return reject(error, "counts.%s must be a whole number or null", event);
+        if (!samples->count)
+            list_add(&samples->events, result_text(event));
     }
 
-    g_autofree int64_t *counts = g_new(int64_t, samples->events->len);
+    bool has_same_events = json_object_size(stored) == samples->events.len;
 
-    for (size_t column = 0; column < samples->events->len; column++) {
-        const json_t *value = field_member(sample, "counts", samples->events->pdata[column]);
-
-        found += value != NULL;
+    for (size_t column = 0; has_same_events && column < samples->events.len; column++) {
+        value = json_object_get(stored, samples->events.at[column]);
+        has_same_events = value != NULL;
         counts[column] = json_is_integer(value) ? json_integer_value(value) : SAMPLE_ABSENT;
     }
-    if (found != samples->events->len || found != field_size(sample, "counts"))
-        return reject(error, "counts must have the same events as the first sample");
-    samples_add(samples, &row, counts);
-    reader->last_at = row.at;
-    keep_unknown_fields(samples, sample);
+    return has_same_events || reject(error, "counts must have the same events as the first sample");
+}
+
+static bool add_sample(struct reader *reader, const struct stored_sample *stored)
+{
+    struct samples *samples = &reader->samples;
+    g_autofree int64_t *counts = g_new(int64_t, json_object_size(stored->counts));
+    const struct sample sample = {
+        .at = stored->at.value,
+        .ip = stored->ip.value,
+        .symbol = *stored->symbol ? stored->symbol : NULL,
+        .steps = stored->steps.value,
+        .tid = stored->tid.value,
+    };
+
+    if (samples->count && sample.at < reader->last_at)
+        return reject(reader->error, "at must not lie before the sample before it");
+    if (!read_sample_counts(samples, stored->counts, counts, reader->error))
+        return false;
+    if (stored->kept) {
+        char *members = json_dumps(stored->kept, JSON_EMBED | JSON_ENSURE_ASCII);
+
+        samples_set_more_json(samples, samples->count, g_strdup(members));
+        free(members);
+    }
+    samples_add(samples, &sample, counts);
+    reader->last_at = sample.at;
     return true;
 }
 
 static bool read_sample(struct reader *reader)
 {
-    g_autoptr(json_t) sample = read_value(reader);
+    json_auto_t *json = read_value(reader);
 
-    if (!sample)
+    if (!json)
         return false;
-    if (schema_check_sample(sample, reader->error) && add_sample(reader, sample, reader->error))
-        return true;
-    g_prefix_error(reader->error, "not a valid result: jobs[%u].samples[%zu].",
-                   reader->result->samples->len - 1, reader->samples->count);
-    return false;
+
+    struct stored_sample *stored = SHAPE_FROM_JSON(stored_sample, json, FOR_RESULT, reader->error);
+    bool is_added = stored && add_sample(reader, stored);
+
+    if (!is_added)
+        g_prefix_error(reader->error, "not a valid result: jobs[%zu].samples[%zu].",
+                       reader->jobs.len, reader->samples.count);
+    SHAPE_FREE(stored_sample, stored);
+    return is_added;
 }
 
 static bool read_job(struct reader *reader)
 {
-    json_t *job = json_object();
+    json_auto_t *json = json_object();
 
-    reader->samples = result_add_job(reader->result, job);
-    if (!read_object(reader, job, "samples", read_sample))
+    if (!read_object(reader, json, "samples", read_sample))
         return false;
 
-    const json_t *samples = json_object_get(job, "samples");
+    const json_t *samples = json_object_get(json, "samples");
 
     if (samples && !json_is_array(samples) && !json_is_null(samples))
-        return reject(reader->error, "not a valid result: jobs[%u].samples must be an array",
-                      reader->result->samples->len - 1);
-    json_object_del(job, "samples");
+        return reject(reader->error, "not a valid result: jobs[%zu].samples must be an array",
+                      reader->jobs.len);
+    json_object_del(json, "samples");
+
+    /* Only after the last job is the format known, and a newer one explains a wrong shape. */
+    struct job_result *job = SHAPE_FROM_JSON(job_result, json, FOR_RESULT,
+                                             reader->wrong_job ? NULL : &reader->wrong_job);
+
+    if (job) {
+        job->samples = reader->samples;
+        reader->samples = (struct samples){ 0 };
+    }
+    samples_clear(&reader->samples);
+    list_add(&reader->jobs, job);
     return true;
 }
 
-static bool read_profile(struct reader *reader)
+static bool read_profile(struct result *result, GError **error)
 {
-    const json_t *stored =
-        json_object_get(json_array_get(result_jobs(reader->result), 0), "profile");
-
-    if (!stored || json_is_null(stored))
+    if (!result->jobs.len || !result->jobs.at[0]->profile)
         return true;
-    result_set_profile(reader->result, profile_load(stored, reader->error));
-    if (!reader->result->profile)
-        g_prefix_error(reader->error, "jobs[0].profile.");
-    return reader->result->profile;
+    result_set_profile(result, profile_load(result->jobs.at[0]->profile, error));
+    if (!result->profile)
+        g_prefix_error(error, "jobs[0].profile.");
+    return result->profile;
 }
 
-static bool read_document(struct reader *reader)
+/* Reads the whole text: the jobs into the reader, and all else into `head`. */
+static bool read_document(struct reader *reader, json_t *head)
 {
-    json_t *document = reader->result->document;
-
-    json_object_clear(document);
     if (peek(reader) != '{' && strstr(reader->next, "\"format\":"))
         return reject_syntax(reader, "text comes before the result; delete it");
     if (peek(reader) != '{')
         return reject(reader->error, "not a JSON result; name a file written by --json");
 
-    bool parsed = read_object(reader, document, "jobs", read_job) &&
+    bool parsed = read_object(reader, head, "jobs", read_job) &&
                   (!peek(reader) || reject_syntax(reader, "text follows the result"));
-    json_int_t format = field_integer(document, "format");
+    json_int_t format = json_integer_value(json_object_get(head, "format"));
 
     /* A newer format explains any other complaint. */
     if (format > RESULT_FORMAT) {
@@ -234,35 +239,53 @@ static bool read_document(struct reader *reader)
                       "Ringside",
                       format, RESULT_FORMAT);
     }
-    if (!parsed)
-        return false;
-    if (format < 1)
+    if (parsed && format < 1)
         return reject(reader->error, "not a Ringside result, as it has no format number; name a "
                                      "file written by --json");
-    if (!schema_check_document(document, reader->error) || !read_profile(reader)) {
-        g_prefix_error(reader->error, "not a valid result: ");
-        return false;
+    return parsed;
+}
+
+/* Takes the reader's jobs. */
+static struct result *assemble(struct reader *reader, const json_t *head)
+{
+    FOR_EACH (job, reader->jobs) {
+        if (!job) {
+            reject(reader->error, "jobs[%zu].%s", job_index, reader->wrong_job->message);
+            return NULL;
+        }
     }
-    notices_adopt(document);
-    FOR_EACH_ITEM (job, document, "jobs")
-        notices_adopt(job);
-    return true;
+
+    struct result *result = SHAPE_FROM_JSON(result, head, FOR_RESULT, reader->error);
+
+    if (!result)
+        return NULL;
+    json_object_del(result->kept, "jobs"); /* the empty array that stood in for them */
+    result->jobs = reader->jobs;
+    reader->jobs = (struct job_result_list){ 0 };
+    if (!result->machine)
+        result->machine = SHAPE_NEW(result_machine);
+    migrate_result(result);
+    if (!read_profile(result, reader->error))
+        g_clear_pointer(&result, result_free);
+    return result;
 }
 
 struct result *result_parse_json(const char *text, GError **error)
 {
     struct reader reader = {
-        .text = text,
-        .next = text,
-        .end = text + strlen(text),
-        .result = result_new(),
-        .error = error,
+        .text = text, .next = text, .end = text + strlen(text), .error = error
     };
+    json_auto_t *head = json_object();
+    struct result *result = NULL;
 
-    if (read_document(&reader))
-        return reader.result;
-    result_free(reader.result);
-    return NULL;
+    if (read_document(&reader, head) && !(result = assemble(&reader, head)))
+        g_prefix_error(error, "not a valid result: ");
+    FOR_EACH (job, reader.jobs)
+        SHAPE_FREE(job_result, job);
+    g_free(reader.jobs.at);
+    samples_clear(&reader.samples);
+    g_clear_error(&reader.wrong_job);
+    return result;
 }
 
 struct result *result_read_json(const char *path, GBytes *bytes)

@@ -5,26 +5,27 @@
 #include <string.h>
 
 #include "abi/event.h"
-#include "host/result/field.h"
+#include "host/base/json.h"
 #include "host/result/formula.h"
 
 struct scope {
     const struct result *result;
-    const json_t *counts, *metrics;
+    const struct count_map *counts, *metrics;
 };
 
-static bool suits(const json_t *definition, const json_t *machine, const json_t *job)
+static bool suits(const json_t *definition, const struct result_machine *machine,
+                  const struct job_result *job)
 {
     static const char *const vendors[] = { "", "GenuineIntel", "AuthenticAMD", "HygonGenuine" };
     struct cpu_identity cpu = {
-        .family = field_integer(machine, "family"),
-        .model = field_integer(machine, "model"),
-        .stepping = field_integer(machine, "stepping") & BITS(3, 0),
-        .core_type = field_is(job, "core_type", "e-core") ? CPU_CORE_TYPE_ATOM : CPU_CORE_TYPE_CORE,
+        .family = machine->family.value,
+        .model = machine->model.value,
+        .stepping = machine->stepping.value & BITS(3, 0),
+        .core_type = text_is(job->core_type, "e-core") ? CPU_CORE_TYPE_ATOM : CPU_CORE_TYPE_CORE,
     };
 
     for (size_t i = 0; i < ARRAY_LEN(vendors); i++)
-        cpu.vendor = field_is(machine, "vendor", vendors[i]) ? i : cpu.vendor;
+        cpu.vendor = text_is(machine->vendor, vendors[i]) ? i : cpu.vendor;
     FOR_EACH_ITEM (range, definition, "cpus") {
         json_int_t at[REQUESTED_STEPPINGS + 1];
 
@@ -40,103 +41,104 @@ static bool suits(const json_t *definition, const json_t *machine, const json_t 
     return !json_object_get(definition, "cpus");
 }
 
-static const json_t *find(const struct scope *scope, const char *name)
+static const struct count *find(const struct scope *scope, const char *name)
 {
-    const json_t *count = json_object_get(scope->counts, name);
+    const struct count *count = map_find(scope->counts, name);
 
-    return count ? count : json_object_get(scope->metrics, name);
+    return count ? count : map_find(scope->metrics, name);
 }
 
 static double read_input(const char *name, void *context)
 {
     const struct scope *scope = context;
-    double tsc_hz = field_number(result_machine(scope->result), "tsc_hz");
+    const struct result_machine *machine = scope->result->machine;
 
-    if (strcmp(name, FORMULA_TSC_HZ) == 0)
-        return tsc_hz > 0 ? tsc_hz : NAN;
-    if (strcmp(name, FORMULA_SMT_ON) == 0)
+    if (text_is(name, FORMULA_TSC_HZ))
+        return machine->tsc_hz > 0 ? (double)machine->tsc_hz : NAN;
+    if (text_is(name, FORMULA_SMT_ON))
         return result_has_sibling(scope->result);
-    if (strcmp(name, FORMULA_EMULATED) == 0)
-        return field_is(result_machine(scope->result), "kind", "emulated");
-    return field_number(find(scope, name), "value");
+    if (text_is(name, FORMULA_EMULATED))
+        return text_is(machine->kind, ON_EMULATED);
+    return count_value(find(scope, name));
 }
 
-static json_t *absent(const char *format, const char *name, const char *detail)
+/* Why a formula cannot use that input, or NULL if it can. */
+static const char *why_unusable(struct scope *scope, const char *name)
 {
-    g_autofree char *reason = g_strdup_printf(format, name, detail);
-    g_autofree char *valid = g_utf8_make_valid(reason, -1);
+    const struct count *input = find(scope, name);
 
-    return json_pack("{sn ss}", "value", "reason", valid);
+    if (isnan(read_input(name, scope)))
+        return input ? result_format("%s is absent: %s", name, input->reason)
+                     : result_format("%s could not be worked out", name);
+    if (text_is(count_source(input), FROM_TIMED) && machine_is_emulator(scope->result->machine))
+        return result_format("%s is an emulator's time, which says nothing of a CPU", name);
+    return NULL;
 }
 
-static json_t *evaluate(const json_t *definition, struct scope *scope)
+static struct count *evaluate(const json_t *definition, struct scope *scope)
 {
-    const json_t *machine = result_machine(scope->result);
+    const char *name = field_text(definition, "name");
     g_autoptr(Formula) formula = formula_parse(field_text(definition, "formula"),
                                                json_object_get(definition, "aliases"), NULL);
 
     if (!formula || *field_text(definition, "reason"))
-        return absent("%s%s", field_text(definition, "reason"), "");
+        return count_absent(name, field_text(definition, "reason"));
 
     double value = formula_evaluate(formula, read_input, scope);
-    g_autoptr(GPtrArray) names = formula_inputs(formula);
+    g_autoptr(GPtrArray) inputs = formula_inputs(formula);
     const char *source = NULL;
     bool disturbed = false;
 
-    for (size_t i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        const json_t *input = find(scope, name);
-        const char *own = field_text(input, "source");
+    for (size_t i = 0; i < inputs->len; i++) {
+        const struct count *input = find(scope, inputs->pdata[i]);
+        const char *reason = why_unusable(scope, inputs->pdata[i]);
 
-        if (isnan(read_input(name, scope)))
-            return absent(input ? "%s is absent: %s" : "%s could not be worked out%s", name,
-                          field_text(input, "reason"));
-        if (strcmp(own, "timed") == 0 &&
-            (field_is(machine, "kind", "emulated") || field_is(machine, "kind", "tcg")))
-            return absent("%s is an emulator's time, which says nothing of a CPU%s", name, "");
-        if (input)
-            source = source ? source_least_exact(source, own) : own;
-        disturbed |= field_flag(input, "disturbed");
+        if (reason)
+            return count_absent(name, reason);
+        if (input) {
+            source = source ? source_least_exact(source, input->source) : input->source;
+            disturbed |= input->disturbed;
+        }
     }
     if (isnan(value) || !source)
-        return absent("%s%s", source ? "it divides by zero" : "it depends on no count", "");
-    return json_pack("{sf ss ss so*}", "value", value, "unit", field_text(definition, "unit"),
-                     "source", source, "disturbed", disturbed ? json_true() : NULL);
+        return count_absent(name, source ? "it divides by zero" : "it depends on no count");
+    return metric_new(name, value, field_text(definition, "unit"), source, disturbed);
 }
 
-void requested_add_metrics(json_t *metrics, const struct result *result, const json_t *job,
-                           json_t *owner)
+void requested_add_metrics(struct count_map *metrics, const struct result *result,
+                           const struct job_result *job, struct count_map *counts)
 {
-    const json_t *wanted = json_object_get(job, REQUESTED_MEMBER);
-    json_t *counts = json_object_get(owner, "counts");
     struct scope scope = { result, counts, metrics };
 
-    FOR_EACH_ITEM (definition, wanted, "metrics") {
-        const char *name = field_text(definition, "name");
-        const json_t *earlier = json_object_get(metrics, name);
+    FOR_EACH_ITEM (definition, job->wanted, "metrics") {
+        const struct count *earlier = map_find(metrics, field_text(definition, "name"));
+        bool was_tried = earlier && earlier->requested;
 
-        if (!suits(definition, result_machine(result), job) ||
-            (field_flag(earlier, "requested") && field_has_value(earlier)))
+        if (!suits(definition, result->machine, job) || (was_tried && count_has_value(earlier)))
             continue;
 
-        json_t *metric = evaluate(definition, &scope);
+        struct count *metric = evaluate(definition, &scope);
 
-        json_object_set_new(metric, "requested", json_true());
-        if (owner == job && !json_object_get(definition, "aliases"))
-            json_object_set(metric, "formula", json_object_get(definition, "formula"));
-        if (field_flag(earlier, "requested") && !field_has_value(metric))
-            json_decref(metric);
+        metric->requested = true;
+        if (counts == &job->counts && !json_object_get(definition, "aliases"))
+            metric->formula = result_text(field_text(definition, "formula"));
+        if (was_tried && !count_has_value(metric))
+            SHAPE_FREE(count, metric);
         else
-            json_object_set_new(metrics, name, metric);
+            map_put(count, metrics, metric);
     }
-    FOR_EACH_ITEM (definition, wanted, "metrics")
-        if (!json_object_get(metrics, field_text(definition, "name")) &&
-            !field_flag(definition, "optional"))
-            json_object_set_new(metrics, field_text(definition, "name"),
-                                json_pack("{sn ss sb}", "value", "reason",
-                                          "it has no formula for this CPU", "requested", true));
-    FOR_EACH_ITEM (input, wanted, "inputs")
-        if (json_is_string(input) &&
-            !field_has_value(json_object_get(counts, json_string_value(input))))
-            json_object_del(counts, json_string_value(input));
+    FOR_EACH_ITEM (definition, job->wanted, "metrics") {
+        const char *name = field_text(definition, "name");
+
+        if (map_find(metrics, name) || field_flag(definition, "optional"))
+            continue;
+
+        struct count *metric = count_absent(name, "it has no formula for this CPU");
+
+        metric->requested = true;
+        map_put(count, metrics, metric);
+    }
+    FOR_EACH_ITEM (input, job->wanted, "inputs")
+        if (json_is_string(input) && !count_has_value(map_find(counts, json_string_value(input))))
+            map_remove(count, counts, json_string_value(input));
 }

@@ -13,8 +13,6 @@
 
 #include "host/result/result.h"
 
-#define REQUESTED_MEMBER "wanted"
-
 enum requested_cpu {
     REQUESTED_VENDOR,
     REQUESTED_FAMILY,
@@ -24,7 +22,6 @@ enum requested_cpu {
     REQUESTED_STEPPINGS,
 };
 
-/* Adds them to `metrics`, for the job or one of its regions, and drops the inputs that are absent.
- */
-void requested_add_metrics(json_t *metrics, const struct result *result, const json_t *job,
-                           json_t *owner);
+/* Adds them to `metrics`, from the job's counts or a region's. Drops the inputs that are absent. */
+void requested_add_metrics(struct count_map *metrics, const struct result *result,
+                           const struct job_result *job, struct count_map *counts);

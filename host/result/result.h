@@ -1,52 +1,49 @@
-/*
- * A result: the JSON document of docs/json.md. Samples stand beside it, packed, because a
- * million of them as JSON values would take a gigabyte.
- */
+/* A result: the structs of host/result/shapes.h, and the questions that many ask of them. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "host/profile/profile.h"
+#include "host/result/shape.h"
 
 #define RESULT_FORMAT 1
 
-/* In place of a count in a sample: null in JSON. */
-#define SAMPLE_ABSENT INT64_MIN
+/* The words that some fields hold. A later release may add more, so they are not enums. */
+#define ON_EMULATED "emulated"
+#define ON_KVM      "kvm"
+#define ON_TCG      "tcg"
+#define ON_VM       "vm"
+#define ON_HARDWARE "hardware"
 
-struct sample {
-    uint64_t at;
-    uint64_t ip;
-    const char *symbol; /* interned with g_intern_string(); NULL when unknown */
-    uint64_t steps;     /* single steps taken to reach it; in JSON only if sampling.exact */
-    uint32_t tid;       /* 0 if the job has only one thread */
-    uint32_t space;     /* its number in the log; not in JSON */
-};
+#define ENDED_EXITED  "exited"
+#define ENDED_FAULT   "fault"
+#define ENDED_TIMEOUT "timeout"
+#define ENDED_REFUSED "refused"
+#define ENDED_LOST    "lost"
 
-struct samples {
-    GPtrArray *events; /* the columns: keys of the job's `counts`, interned */
-    size_t count;
-    struct sample_rows *rows;  /* NULL while there are none */
-    GPtrArray *unknown_fields; /* by row, possibly fewer: NULL, or JSON members that we only keep */
-};
+#define FROM_HARDWARE   "hardware"
+#define FROM_TRANSLATED "translated"
+#define FROM_EMULATED   "emulated"
+#define FROM_MODELLED   "modelled"
+#define FROM_STEPPED    "stepped"
+#define FROM_TIMED      "timed"
 
-struct result {
-    json_t *document;   /* all but each job's `samples` */
-    GPtrArray *samples; /* a struct samples for each job, in order; empty if it was not sampled */
-    struct profile
-        *profile; /* of the first job, or NULL; writing the JSON brings that up to date */
-    struct profile_view view;
-};
+#define CHECK_PASS    "pass"
+#define CHECK_ERRATUM "erratum"
+#define CHECK_FAIL    "fail"
+#define CHECK_ABSENT  "absent"
+#define CHECK_SKIPPED "skipped"
 
-/* A complete document with no jobs. */
+#define UNIT_JOULES "J"
+
+static inline bool text_is(const char *text, const char *word)
+{
+    return strcmp(text, word) == 0;
+}
+
+/* A complete result with no jobs. */
 struct result *result_new(void);
 void result_free(struct result *result);
-
-/* Appends a job, taking the reference, and returns its empty samples. */
-struct samples *result_add_job(struct result *result, json_t *job);
 
 /* Gives the first job its profile, which may be NULL. */
 void result_set_profile(struct result *result, struct profile *profile);
@@ -63,44 +60,45 @@ void result_add_metrics(struct result *result);
 /* Whether a second program ran on the other hyperthread. */
 bool result_has_sibling(const struct result *result);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+/* Whether QEMU ran the code in software, so that its times say nothing of any CPU. */
+bool machine_is_emulator(const struct result_machine *machine);
 
-static inline json_t *result_jobs(const struct result *result)
-{
-    return json_object_get(result->document, "jobs");
-}
+/* Whether the code ran on a real CPU under a hypervisor. */
+bool machine_is_virtual(const struct result_machine *machine);
 
-static inline json_t *result_machine(const struct result *result)
-{
-    return json_object_get(result->document, "machine");
-}
+bool job_exited(const struct job_result *job);
+bool job_succeeded(const struct job_result *job); /* it exited with 0 */
+bool job_is_repeated(const struct job_result *job);
 
-static inline bool result_is_complete(const struct result *result)
-{
-    return json_is_true(json_object_get(result->document, "complete"));
-}
+/* Whether it was sampled with --exact, even if VM exits kept its samples from being so. */
+bool job_samples_were_stepped(const struct job_result *job);
 
-/* `counts` has a difference from the sample before for each of `events`, which must stay so. */
-void samples_add(struct samples *samples, const struct sample *sample, const int64_t *counts);
-void samples_free_rows(struct sample_rows *rows);
+/* How many trigger events lie between two samples; 0 if that is not known. */
+int64_t job_period(const struct job_result *job);
 
-/* Fills `sample` in, and returns it. */
-const struct sample *samples_get(const struct samples *samples, size_t row, struct sample *sample);
+/* The event whose count is the position of a sample. */
+const char *job_trigger(const struct job_result *job);
 
-/* A copy that lasts to the end of the caller's block. */
-#define samples_row(samples, row) samples_get(samples, row, &(struct sample){ 0 })
+/* The job's count of that event; one that is absent if it has none. */
+const struct count *job_count(const struct job_result *job, const char *event);
 
-/* Where the row's interval began, in trigger events. */
-static inline uint64_t samples_start(const struct samples *samples, size_t row)
-{
-    return row ? samples_row(samples, row - 1)->at : 0;
-}
+/* A count with no value. */
+struct count *count_absent(const char *name, const char *reason);
 
-/* Whether the job was sampled with --exact, even if VM exits kept its samples from being so. */
-bool samples_were_stepped(const json_t *job);
+struct count *metric_new(const char *name, double value, const char *unit, const char *source,
+                         bool disturbed);
 
-/* The column of an event, or -1. */
-int samples_column(const struct samples *samples, const char *event);
+/* These take NULL for a count that is not there: false, NAN and "". */
+bool count_has_value(const struct count *count);
+double count_value(const struct count *count);
+const char *count_source(const struct count *count);
 
-/* SAMPLE_ABSENT also for column -1. */
-int64_t samples_count(const struct samples *samples, size_t row, int column);
+/* Whether the source's values are estimates: `modelled` and `timed`. */
+bool source_is_estimate(const char *source);
+
+/* Whether the source gives the same value in every run. */
+bool source_repeats(const char *source);
+
+const char *source_least_exact(const char *one, const char *other);
+
+bool texts_contain(const struct text_list *texts, const char *text);

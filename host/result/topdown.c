@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/result/field.h"
 #include "lib/base.h"
 
 #define SANDY_BRIDGE_SLOTS_PER_CYCLE 4
@@ -87,7 +86,8 @@ static unsigned count_slots(const struct result *result, const double *in, doubl
     return used | BIT(ISSUED) | BIT(RECOVERY) | BIT(CYCLES);
 }
 
-void topdown_add_metrics(json_t *metrics, const struct result *result, const json_t *owner)
+void topdown_add_metrics(struct count_map *metrics, const struct result *result,
+                         const struct count_map *counts)
 {
     double inputs[INPUT_COUNT];
     double slots[SHARE_COUNT];
@@ -95,7 +95,7 @@ void topdown_add_metrics(json_t *metrics, const struct result *result, const jso
     double least = 0;
 
     for (enum input input = 0; input < INPUT_COUNT; input++)
-        inputs[input] = field_number(field_member(owner, "counts", input_names[input]), "value");
+        inputs[input] = count_value(map_find(counts, input_names[input]));
 
     unsigned used = count_slots(result, inputs, slots);
 
@@ -111,17 +111,15 @@ void topdown_add_metrics(json_t *metrics, const struct result *result, const jso
     bool disturbed = false;
 
     for (enum input input = 0; input < INPUT_COUNT; input++) {
-        const json_t *count = field_member(owner, "counts", input_names[input]);
-        const char *own = field_text(count, "source");
+        const struct count *count = map_find(counts, input_names[input]);
 
         if (used & BIT(input)) {
-            source = source ? source_least_exact(source, own) : own;
-            disturbed |= field_flag(count, "disturbed");
+            source = source ? source_least_exact(source, count->source) : count->source;
+            disturbed |= count->disturbed;
         }
     }
     for (enum share share = 0; share < SHARE_COUNT; share++)
-        json_object_set_new(metrics, share_names[share],
-                            json_pack("{s:f, s:s, s:s, s:o*}", "value",
-                                      100 * (slots[share] / total), "unit", "%", "source", source,
-                                      "disturbed", disturbed ? json_true() : NULL));
+        map_put(
+            count, metrics,
+            metric_new(share_names[share], 100 * (slots[share] / total), "%", source, disturbed));
 }

@@ -18,7 +18,8 @@ extern const char event_topdown_list[];
 bool topdown_has_share(const char *name);
 
 /*
- * Adds the four shares to `metrics`, if the counts of `owner`, a job or region of the result, hold
+ * Adds the four shares to `metrics`, if `counts`, those of a job or region of the result, hold
  * all the inputs of some core's formula and those agree with each other.
  */
-void topdown_add_metrics(json_t *metrics, const struct result *result, const json_t *owner);
+void topdown_add_metrics(struct count_map *metrics, const struct result *result,
+                         const struct count_map *counts);

@@ -2,8 +2,7 @@
 #include "host/result/write.h"
 
 #include "host/profile/store.h"
-#include "host/result/field.h"
-#include "host/result/result.h"
+#include "host/result/notices.h"
 
 #define INDENT 2
 /* As many digits as survive a trip through a double, so that 0.1 stays 0.1. */
@@ -34,7 +33,7 @@ void write_json_string(const char *text, FILE *out)
         end++;
     if (*end) {
         g_autofree char *valid = g_utf8_make_valid(text, -1);
-        g_autoptr(json_t) string = json_string(valid);
+        json_auto_t *string = json_string(valid);
 
         write_json_value(string, out);
     } else {
@@ -74,19 +73,19 @@ static void write_sample(const struct samples *samples, size_t row, bool exact, 
     if (exact)
         write_number(", \"steps\": ", sample->steps, 10, out);
     fputs_unlocked(", \"counts\": {", out);
-    for (int column = 0; column < (int)samples->events->len; column++) {
+    for (int column = 0; column < (int)samples->events.len; column++) {
         int64_t count = samples_count(samples, row, column);
 
         fputs_unlocked(column ? ", " : "", out);
-        write_json_string(samples->events->pdata[column], out);
+        write_json_string(samples->events.at[column], out);
         if (count == SAMPLE_ABSENT)
             fputs_unlocked(": null", out);
         else
             write_number(count < 0 ? ": -" : ": ", ABS(count), 10, out);
     }
     putc_unlocked('}', out);
-    if (row < samples->unknown_fields->len && samples->unknown_fields->pdata[row])
-        fprintf(out, ", %s", (char *)samples->unknown_fields->pdata[row]);
+    if (row < samples->more_json.len && samples->more_json.at[row])
+        fprintf(out, ", %s", samples->more_json.at[row]);
     putc_unlocked('}', out);
 }
 
@@ -108,15 +107,13 @@ static void write_end(char bracket, int depth, FILE *out)
     putc(bracket, out);
 }
 
-static void write_samples(const json_t *job, const struct samples *samples, int depth, FILE *out)
+static void write_samples(const struct job_result *job, int depth, FILE *out)
 {
-    bool exact = samples_were_stepped(job);
-
-    write_line(json_object_size(job), "samples", depth, out);
+    write_line(1, "samples", depth, out);
     putc('[', out);
-    for (size_t row = 0; row < samples->count; row++) {
+    for (size_t row = 0; row < job->samples.count; row++) {
         write_line(row, NULL, depth + 1, out);
-        write_sample(samples, row, exact, out);
+        write_sample(&job->samples, row, job_samples_were_stepped(job), out);
     }
     write_end(']', depth, out);
 }
@@ -135,43 +132,91 @@ static bool is_flat(json_t *value)
     return nested == 0;
 }
 
-/* `samples` is NULL unless `value` is a job. */
-static void write_nested(const struct result *result, json_t *value, const struct samples *samples,
-                         int depth, FILE *out)
+static void write_nested(json_t *value, int depth, FILE *out);
+
+/* Leaves the object open. */
+static void write_members(json_t *object, int depth, FILE *out)
 {
     const char *key;
     size_t index = 0;
-    json_t *inner;
-    bool sampled = samples && (samples->count || json_object_get(value, "sampling"));
+    json_t *value;
 
-    if (!sampled && is_flat(value)) {
+    putc('{', out);
+    json_object_foreach (object, key, value) {
+        write_line(index++, key, depth + 1, out);
+        write_nested(value, depth + 1, out);
+    }
+}
+
+static void write_nested(json_t *value, int depth, FILE *out)
+{
+    size_t index;
+    json_t *item;
+
+    if (is_flat(value)) {
         write_json_value(value, out);
     } else if (json_is_array(value)) {
         putc('[', out);
-        json_array_foreach (value, index, inner) {
+        json_array_foreach (value, index, item) {
             write_line(index, NULL, depth + 1, out);
-            write_nested(result, inner,
-                         value == result_jobs(result) ? result->samples->pdata[index] : NULL,
-                         depth + 1, out);
+            write_nested(item, depth + 1, out);
         }
         write_end(']', depth, out);
     } else {
-        putc('{', out);
-        json_object_foreach (value, key, inner) {
-            write_line(index++, key, depth + 1, out);
-            write_nested(result, inner, NULL, depth + 1, out);
-        }
-        if (sampled)
-            write_samples(value, samples, depth + 1, out);
+        write_members(value, depth, out);
         write_end('}', depth, out);
     }
 }
 
+/* `warnings` and `problems` repeat the sentences of some notices. */
+static struct text_list sentences_of(const struct notice_list *notices, bool problems)
+{
+    struct text_list sentences = { 0 };
+
+    FOR_EACH (notice, *notices)
+        if (problems ? notice_kind(notice) == NOTICE_PROBLEM : notice_is_warning(notice))
+            list_add(&sentences, notice->text);
+    return sentences;
+}
+
+static void write_job(const struct job_result *job, int depth, FILE *out)
+{
+    struct job_result shown = *job;
+
+    shown.warnings = sentences_of(&job->notices, false);
+
+    json_auto_t *json = SHAPE_TO_JSON(job_result, &shown, FOR_RESULT);
+
+    write_members(json, depth, out);
+    if (job->sampling || job->samples.count)
+        write_samples(job, depth + 1, out);
+    write_end('}', depth, out);
+    g_free(shown.warnings.at);
+}
+
+/* The jobs come last, and only one at a time exists as JSON. */
 void result_write_json(const struct result *result, FILE *out)
 {
+    struct result head = *result;
+
+    head.jobs.len = 0;
+    head.warnings = sentences_of(&result->notices, false);
+    head.problems = sentences_of(&result->notices, true);
     if (result->profile)
-        profile_store(result->profile,
-                      json_object_get(json_array_get(result_jobs(result), 0), "profile"));
-    write_nested(result, result->document, NULL, 0, out);
+        profile_store(result->profile, result->jobs.at[0]->profile);
+
+    json_auto_t *json = SHAPE_TO_JSON(result, &head, FOR_RESULT);
+
+    write_members(json, 0, out);
+    write_line(1, "jobs", 1, out);
+    putc('[', out);
+    FOR_EACH (job, result->jobs) {
+        write_line(job_index, NULL, 2, out);
+        write_job(job, 2, out);
+    }
+    write_end(']', 1, out);
+    write_end('}', 0, out);
     putc('\n', out);
+    g_free(head.warnings.at);
+    g_free(head.problems.at);
 }

@@ -3,11 +3,12 @@
 # release's `commands` (name, exit status, command line), what each wrote, and its `options`.
 load common
 
-# Sentences may be reworded. Names need the program at the path where it ran, and the TSC has no ring.
-PROSE='walk(if type == "object" then
-    del(.warnings, .reason, .diagnosis, .symbol) | if .source == "timed" then del(.scope) else . end
-    | if .profile then .profile |= {exact, stacks, events} else . end
-    else . end)'
+# What the migration changes: the TSC has no ring.
+MIGRATED='walk(if type == "object" and .source == "timed" then del(.scope) else . end)'
+
+# Sentences may be reworded, and names need the program at the path where it ran.
+PROSE="$MIGRATED"' | walk(if type == "object" then del(.warnings, .reason, .diagnosis, .symbol)
+    | if .profile then .profile |= {exact, stacks, events} else . end else . end)'
 
 # for_each_command FUNCTION: calls it with the stored files' stem, the status and the command line.
 for_each_command() {
@@ -31,7 +32,7 @@ keeps() {
 
 opens_whole() {
     run "-$2" ringside report "$1.json" --json again.json --html page.html --csv rows.csv
-    keeps "tostream | select(length == 2)" "$1.json" again.json
+    keeps "$MIGRATED | tostream | select(length == 2)" "$1.json" again.json
     run "-$2" ringside report "$1.log" --json decoded.json
     keeps "$PROSE | tostream | select(length == 2)" "$1.json" decoded.json
     if [ -e "$1.csv" ]; then

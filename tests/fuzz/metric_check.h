@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/base/json.h"
 #include "host/events/metric_file.h"
-#include "host/result/field.h"
 #include "host/result/formula.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);

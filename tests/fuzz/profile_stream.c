@@ -21,13 +21,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     struct stream_reading reading = {
         profile, { 0, PROFILE_BRANCH }, .locate = locate, .context = profile
     };
-    g_autoptr(json_t) stored = json_object();
+    json_auto_t *stored = json_object();
 
     profile->events[profile->event_count++].name = profile_text("instructions");
     profile->events[profile->event_count++].name = profile_text("branches");
     profile->has_stacks = true;
     profile->interval = 1;
-    result_add_job(result, json_pack("{ss}", "name", "program"));
+    list_add(&result->jobs, SHAPE_NEW(job_result));
     result_set_profile(result, profile);
     stream_read(&reading, size_bytes ? data : (const uint8_t *)"", size_bytes);
     name_profile(profile);

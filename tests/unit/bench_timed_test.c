@@ -67,7 +67,10 @@ static char *finish(void)
     record("end");
     assert_true(decode_log(&decoded, reader, NULL));
     render_table(decoded.result, out);
-    json_dumpf(result_jobs(decoded.result), out, JSON_COMPACT);
+
+    json_auto_t *written = SHAPE_TO_JSON(result, decoded.result, FOR_RESULT);
+
+    json_dumpf(json_object_get(written, "jobs"), out, JSON_COMPACT);
     fclose(out);
     decode_free(&decoded);
     log_reader_free(reader);

@@ -1,12 +1,12 @@
 /* Formulas, metric files, and the way from a request for metrics to their values. */
 #include <math.h>
 
+#include "host/base/json.h"
 #include "host/events/metric_file.h"
 #include "host/events/metric_list.h"
-#include "host/result/field.h"
 #include "host/result/formula.h"
-#include "host/result/requested.h"
 #include "tests/unit/events.h"
+#include "tests/unit/job_metrics.h"
 
 /* A name is worth its length, but `gone` is absent. */
 static double length_of(const char *name, void *context)
@@ -81,15 +81,13 @@ static json_t *metrics_on(struct cpu_identity cpu, const char *event_db, const c
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(GPtrArray) events = event_list_new();
-    struct result *result = result_new();
     json_t *counts = json_object();
 
     g_ptr_array_add(asked, (char *)groups);
 
     json_t *definitions = metric_list_choose(&(struct metric_request){ asked, none, none, false },
                                              names, events, NULL);
-    json_t *job =
-        json_pack("{so s{so}}", "counts", counts, REQUESTED_MEMBER, "metrics", definitions);
+    json_t *job = json_pack("{so s{so}}", "counts", counts, "wanted", "metrics", definitions);
 
     for (unsigned i = 0; i < events->len; i++) {
         struct event_encoding encoding = encoding_on(event_at(events, i), cpu);
@@ -101,18 +99,11 @@ static json_t *metrics_on(struct cpu_identity cpu, const char *event_db, const c
                     counts, event_at(events, i)->name,
                     json_pack("{si ss}", "value", reading->value, "source", "hardware"));
     }
-    json_object_set_new(result->document, "machine",
-                        json_pack("{ss si si}", "vendor",
-                                  cpu.vendor == CPU_VENDOR_AMD ? "AuthenticAMD" : "GenuineIntel",
-                                  "family", cpu.family, "model", cpu.model));
-    result_add_job(result, job);
-    result_add_metrics(result);
-
-    json_t *metrics = json_incref(json_object_get(job, "metrics"));
-
-    result_free(result);
     event_names_close(names);
-    return metrics;
+    return job_metrics(json_pack("{ss si si}", "vendor",
+                                 cpu.vendor == CPU_VENDOR_AMD ? "AuthenticAMD" : "GenuineIntel",
+                                 "family", cpu.family, "model", cpu.model),
+                       job);
 }
 
 static void expect_metric(const json_t *metrics, const char *name, double value)

@@ -1,6 +1,7 @@
 /* The log's reader and decoder: records written here, and a real log damaged at random. */
 #include <string.h>
 
+#include "host/base/json.h"
 #include "host/decode/decode.h"
 #include "lib/base.h"
 #include "lib/crc32.h"

@@ -1,9 +1,8 @@
 /* Metrics derived from counts. */
 #include "tests/unit/test.h"
 
+#include "host/base/json.h"
 #include "host/events/metric_list.h"
-#include "host/result/field.h"
-#include "host/result/requested.h"
 #include "tests/unit/results.h"
 
 #define COUNT(event, value) "'" event "': {'source': 'hardware', 'value': " #value "}"
@@ -16,11 +15,10 @@ static json_t *metrics_of(const char *counts)
 
     result_add_metrics(result);
 
-    json_t *metrics =
-        json_incref(json_object_get(json_array_get(result_jobs(result), 0), "metrics"));
+    json_auto_t *job = SHAPE_TO_JSON(job_result, result->jobs.at[0], FOR_RESULT);
 
     result_free(result);
-    return metrics;
+    return json_incref(json_object_get(job, "metrics"));
 }
 
 static void expect_metric(const char *counts, const char *name, double value)
@@ -118,22 +116,19 @@ TEST(watts_and_the_frequency_on_hardware_take_their_seconds_from_the_tsc)
         " 'msr/mperf/': {'value': 3000000000, 'source': 'hardware'},"
         " 'msr/aperf/': {'value': 6200000000, 'source': 'hardware'},"
         " 'power/energy-pkg/': {'value': 9, 'source': 'hardware'}}}]}");
-    json_t *job = json_array_get(result_jobs(result), 0);
+    struct job_result *job = result->jobs.at[0];
     struct event_names *names = event_names_open(NULL, NULL);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(GPtrArray) events = event_list_new();
 
     g_ptr_array_add(asked, "energy");
-    json_object_set_new(
-        job, REQUESTED_MEMBER,
-        json_pack("{so}", "metrics",
-                  metric_list_choose(&(struct metric_request){ asked, none, none, false }, names,
-                                     events, NULL)));
+    job->wanted = json_pack("{so}", "metrics",
+                            metric_list_choose(&(struct metric_request){ asked, none, none, false },
+                                               names, events, NULL));
     result_add_metrics(result);
-    assert_float_equal(field_number(field_member(job, "metrics", "frequency"), "value"), 3.1, 1e-6);
-    assert_float_equal(field_number(field_member(job, "metrics", "package_power"), "value"), 4.5,
-                       1e-6);
+    assert_float_equal(count_value(map_find(&job->metrics, "frequency")), 3.1, 1e-6);
+    assert_float_equal(count_value(map_find(&job->metrics, "package_power")), 4.5, 1e-6);
     event_names_close(names);
     result_free(result);
 }

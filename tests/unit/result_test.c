@@ -11,13 +11,19 @@ static void expect_rejected(const char *quoted, const char *message)
     assert_contains(error->message, message);
 }
 
+static struct samples *add_job(struct result *result)
+{
+    list_add(&result->jobs, SHAPE_NEW(job_result));
+    return &result->jobs.at[result->jobs.len - 1]->samples;
+}
+
 TEST(samples_are_read_into_columns)
 {
     struct result *result = parse(ONE_JOB("'samples': ["
                                           "{'at': 10, 'ip': '0xffffffff80001000', 'symbol': 'f',"
                                           " 'counts': {'a': 9007199254740993, 'b': null}},"
                                           "{'at': 15, 'counts': {'b': 2, 'a': 5}}]"));
-    const struct samples *samples = result->samples->pdata[0];
+    const struct samples *samples = &result->jobs.at[0]->samples;
 
     assert_int_equal(samples->count, 2);
     assert_int_equal(samples_row(samples, 0)->ip, 0xffffffff80001000);
@@ -26,23 +32,24 @@ TEST(samples_are_read_into_columns)
     assert_int_equal(samples_count(samples, 0, 0), 9007199254740993);
     assert_true(samples_count(samples, 0, 1) == SAMPLE_ABSENT);
     assert_int_equal(samples_count(samples, 1, 0), 5);
-    assert_null(json_object_get(json_array_get(result_jobs(result), 0), "samples"));
     result_free(result);
 }
 
 TEST(writing_keeps_every_field_known_or_not)
 {
     const char *quoted =
-        "{'format': 1, 'complete': false, 'later': {'x': [1, {'y': 0.1}]}, 'jobs': ["
-        "{'name': '<\\u001b\\u00e9\\\\', 'outcome': 'lost', 'also': null,"
+        "{'format': 1, 'complete': false, 'later': {'x': [1, {'y': 0.1}]}, 'machine': {}, 'jobs': ["
+        "{'name': '<\\u001b\\u00e9\\\\', 'outcome': 'lost', 'also': null, 'reason': '', 'seed': 0,"
+        " 'counts': {}, 'regions': [], 'warnings': [],"
         " 'sampling': {'exact': true}, 'samples': ["
         "  {'at': 1, 'ip': '0x1', 'steps': 3, 'counts': {'a': null}},"
         "  {'at': 2, 'symbol': '\\u4e2d', 'steps': 0, 'counts': {'a': -1}, 'z': [2]}]},"
-        "{'name': 'flat', 'outcome': 'exited'}]}";
+        "{'name': 'flat', 'outcome': 'exited', 'regions': [], 'warnings': [],"
+        " 'counts': {'a': {'value': null, 'disturbed': false, 'novel': [1]}}}]}";
     g_autofree char *before = g_strdelimit(g_strdup(quoted), "'", '"');
     g_autofree char *after = rendered(result_write_json, quoted);
-    g_autoptr(json_t) expected = json_loads(before, 0, NULL);
-    g_autoptr(json_t) written = json_loads(after, 0, NULL);
+    json_auto_t *expected = json_loads(before, 0, NULL);
+    json_auto_t *written = json_loads(after, 0, NULL);
 
     assert_true(json_equal(expected, written));
     assert_contains(after, "0.1}");
@@ -51,7 +58,7 @@ TEST(writing_keeps_every_field_known_or_not)
 TEST(a_symbol_that_is_not_utf8_is_still_written_as_json)
 {
     struct result *result = result_new();
-    struct samples *samples = result_add_job(result, json_pack("{s:s}", "name", "job"));
+    struct samples *samples = add_job(result);
     const struct sample sample = { .at = 1, .symbol = g_intern_string("a\xff") };
     g_autofree char *text = NULL;
     size_t size_bytes = 0;
@@ -67,9 +74,9 @@ TEST(a_symbol_that_is_not_utf8_is_still_written_as_json)
 TEST(samples_come_back_as_they_were_added_in_any_order)
 {
     struct result *result = result_new();
-    struct samples *samples = result_add_job(result, json_object());
+    struct samples *samples = add_job(result);
 
-    g_ptr_array_add(samples->events, "event");
+    list_add(&samples->events, "event");
     for (int64_t i = 0; i < 101; i++) {
         samples_add(samples, &(struct sample){ .at = i * i, .ip = i % 2 ? -i : i },
                     &(int64_t){ i % 3 ? INT64_MAX - i : SAMPLE_ABSENT });

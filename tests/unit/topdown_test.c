@@ -1,9 +1,10 @@
 /* Top-down metrics, from the events that each CPU has of the --topdown list. */
 #include <math.h>
 
-#include "host/result/field.h"
+#include "host/base/json.h"
 #include "host/result/topdown.h"
 #include "tests/unit/events.h"
+#include "tests/unit/job_metrics.h"
 
 /* 1,000 cycles of a four-wide core: 40% retiring, 15% wasted, 20% front end and 25% back end. */
 static const struct {
@@ -38,16 +39,7 @@ static json_t *counts_on(struct cpu_identity cpu)
 
 static json_t *metrics_of(json_t *counts, bool sibling)
 {
-    struct result *result = result_new();
-    json_t *job = json_pack("{s:o, s:b}", "counts", counts, "sibling", sibling);
-
-    result_add_job(result, job);
-    result_add_metrics(result);
-
-    json_t *metrics = json_incref(json_object_get(job, "metrics"));
-
-    result_free(result);
-    return metrics;
+    return job_metrics(NULL, json_pack("{s:o, s:b}", "counts", counts, "sibling", sibling));
 }
 
 static double share(const json_t *metrics, const char *name)

@@ -1,6 +1,10 @@
-/* Reads a result's fields. Any object may be NULL, and any field missing or of another type. */
+/*
+ * Reads JSON that has no struct of its own, such as Intel's files. Any object may be NULL, and any
+ * field missing or of another type.
+ */
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -39,17 +43,4 @@ json_t *field_member(const json_t *object, const char *field, const char *key);
 /* The key that follows one which this function returned, or the first; NULL at the end. */
 const char *field_key_after(const json_t *object, const char *field, const char *key);
 
-/* Whether a count, metric or figure has a value. */
-bool field_has_value(const json_t *object);
-
-/* Whether the source's values are estimates: `modelled` and `timed`. */
-bool source_is_estimate(const char *source);
-
-/* Whether the source gives the same value in every run. */
-bool source_repeats(const char *source);
-
-const char *source_least_exact(const char *one, const char *other);
-
-/* An item of `missing_files`, without the program's working folder, which is no path of the user's.
- */
-const char *field_missing_path(const json_t *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

@@ -1,9 +1,5 @@
-/* Reads a result's fields. */
-#include "host/result/field.h"
-
-#include <glib.h>
-
-#include "abi/plan.h"
+/* Reads fields of JSON objects. */
+#include "host/base/json.h"
 
 #include <math.h>
 #include <string.h>
@@ -60,47 +56,4 @@ const char *field_key_after(const json_t *object, const char *field, const char 
 
     return json_object_iter_key(key ? json_object_iter_next(members, json_object_key_to_iter(key))
                                     : json_object_iter(members));
-}
-
-bool field_has_value(const json_t *object)
-{
-    return json_is_number(json_object_get(object, "value"));
-}
-
-bool source_is_estimate(const char *source)
-{
-    return strcmp(source, "modelled") == 0 || strcmp(source, "timed") == 0;
-}
-
-bool source_repeats(const char *source)
-{
-    return strcmp(source, "stepped") == 0 || strcmp(source, "emulated") == 0 ||
-           strcmp(source, "modelled") == 0 || strcmp(source, "translated") == 0;
-}
-
-/* A source of a later release ranks last, so that it is the one that a metric names. */
-static size_t inexactness(const char *source)
-{
-    static const char *const ranking[] = {
-        "stepped", "translated", "emulated", "hardware", "timed", "modelled", NULL,
-    };
-    size_t rank = 0;
-
-    while (ranking[rank] && strcmp(ranking[rank], source) != 0)
-        rank++;
-    return rank;
-}
-
-const char *source_least_exact(const char *one, const char *other)
-{
-    return inexactness(one) >= inexactness(other) ? one : other;
-}
-
-const char *field_missing_path(const json_t *path)
-{
-    const char *text = json_string_value(path);
-
-    return g_str_has_prefix(text, PLAN_WORKING_DIRECTORY "/")
-               ? text + sizeof(PLAN_WORKING_DIRECTORY)
-               : text;
 }

@@ -3,10 +3,11 @@
  * before in its block. Before each eight stands a byte with a bit for each that has changed. The
  * block that was last asked for is also kept unpacked.
  */
+#include "host/result/samples.h"
+
 #include <string.h>
 
 #include "abi/record.h"
-#include "host/result/result.h"
 
 #define BLOCK_ROWS   32
 #define SAMPLE_WORDS (sizeof(struct sample) / sizeof(uint64_t))
@@ -22,7 +23,7 @@ struct sample_rows {
 
 void samples_add(struct samples *samples, const struct sample *sample, const int64_t *counts)
 {
-    size_t width = SAMPLE_WORDS + samples->events->len, row_bytes = width * sizeof(uint64_t);
+    size_t width = SAMPLE_WORDS + samples->events.len, row_bytes = width * sizeof(uint64_t);
 
     if (!samples->rows) {
         samples->rows = g_malloc(sizeof(struct sample_rows) + (BLOCK_ROWS + 1) * row_bytes);
@@ -61,11 +62,33 @@ void samples_add(struct samples *samples, const struct sample *sample, const int
     g_string_truncate(rows->bytes, used);
 }
 
-void samples_free_rows(struct sample_rows *rows)
+void samples_set_more_json(struct samples *samples, size_t row, char *members)
 {
-    g_string_free(rows->bytes, TRUE);
-    g_array_unref(rows->starts);
-    g_free(rows);
+    while (samples->more_json.len < row)
+        list_add(&samples->more_json, NULL);
+    list_add(&samples->more_json, members);
+}
+
+void samples_clear(struct samples *samples)
+{
+    if (samples->rows) {
+        g_string_free(samples->rows->bytes, TRUE);
+        g_array_unref(samples->rows->starts);
+    }
+    FOR_EACH (members, samples->more_json)
+        g_free(members);
+    g_free(samples->more_json.at);
+    g_free(samples->events.at);
+    g_free(samples->rows);
+    *samples = (struct samples){ 0 };
+}
+
+int samples_column(const struct samples *samples, const char *event)
+{
+    FOR_EACH (name, samples->events)
+        if (strcmp(name, event) == 0)
+            return (int)name_index;
+    return -1;
 }
 
 static void open_block(struct sample_rows *rows, size_t block)
