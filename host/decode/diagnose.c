@@ -47,12 +47,13 @@ static bool decode_instruction(const char *hex, ZydisDecodedInstruction *instruc
         ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size_bytes, instruction));
 }
 
-/* Zydis does not call those privileged that IOPL could allow. */
+/* Zydis does not call those privileged that IOPL could allow, and version 4.0 leaves out LGDT. */
 static bool is_privileged(const ZydisDecodedInstruction *instruction)
 {
     return instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED ||
            instruction->meta.category == ZYDIS_CATEGORY_IO ||
            instruction->meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_LGDT ||
            instruction->mnemonic == ZYDIS_MNEMONIC_CLI ||
            instruction->mnemonic == ZYDIS_MNEMONIC_STI;
 }
