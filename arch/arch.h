@@ -5,6 +5,7 @@
 #include "lib/platform/acpi.h"
 #include "lib/platform/boot_options.h"
 #include "lib/platform/tsc_rate.h"
+#include "lib/platform/vectors.h"
 #include "lib/pmu/errata.h"
 
 /* What the machine needs of kernel/. */
@@ -44,6 +45,13 @@ static inline void arch_rdpmc_to(uint64_t *reading, uint32_t index)
                      : "c"(index));
 }
 
+/*
+ * Makes long copies and loops quick under a hypervisor that interprets ring 0. Only for a machine
+ * with no counters, which would count them as the program's. Returns false when out of memory.
+ */
+bool arch_soft_hypervisor_init(struct extents *memory);
+bool arch_ring_0_is_interpreted(void);
+
 /* Physical memory. The first 4 GiB are always mapped, and the rest on request. */
 
 #define PHYSICAL_BASE_VADDR UINT64_C(0xffff800000000000)
@@ -61,6 +69,9 @@ struct extent arch_kernel_extent(void);
 
 /* Page tables come from `memory`. Returns NULL if there are none, or the range cannot exist. */
 void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_bytes, bool device);
+
+uint32_t arch_crc32(const void *bytes, size_t size_bytes);
+uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes); /* in whole words */
 
 /* Address spaces, each named by the physical address of its top table. */
 
@@ -83,9 +94,6 @@ uint64_t arch_space_create(struct extents *memory); /* 0: out of memory */
 /* Gives its tables back, and all its pages that are not borrowed. */
 void arch_space_destroy(uint64_t space, struct extents *memory);
 
-/* Lets ring 3 reach all RAM, at SPACE_RAM_VADDR plus the physical address. */
-void arch_space_expose_ram(uint64_t space);
-
 /* Replaces what was there, but for its marks. Returns false when out of memory for tables. */
 bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, struct mapping mapping);
 
@@ -96,6 +104,7 @@ struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_byt
  */
 void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsigned access);
 bool arch_space_is_dirty(uint64_t space, uint64_t vaddr);
+uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end);
 
 /* Between whole pages that have memory. */
 void arch_space_copy_marks(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
@@ -197,6 +206,9 @@ static inline uint64_t arch_user_xsave_states(const struct cpu_info *cpu)
 
     return (states & XSAVE_AMX_STATES) == XSAVE_AMX_STATES ? states : states & ~XSAVE_AMX_STATES;
 }
+
+/* Saves the core's x87 and vector registers, and then loads them. Either may be NULL. */
+void arch_vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave);
 
 enum segment {
     SEGMENT_FS,

@@ -4,7 +4,6 @@
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
 #include "kernel/log/screen.h"
-#include "kernel/memory/service.h"
 #include "kernel/report/receive.h"
 
 static struct machine machine;
@@ -72,7 +71,7 @@ static enum pmu_verdict run_plan(struct extent module)
 {
     struct plan plan;
     enum err err = plan_open(&plan, arch_physical(module.start), module.end - module.start,
-                             link_is_open() ? NULL : service_crc);
+                             link_is_open() ? NULL : arch_crc32);
     const char *command = err ? "" : plan.strings + plan.header->command_string;
     const char *problem = !module.end ? "the boot loader passed no plan; add a module2 line"
                           : err       ? err_text(err)
@@ -106,8 +105,8 @@ _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
 {
     machine_start(&machine, boot_magic, boot_info_paddr);
     core_wake(&machine, &machine.cores[0], 0);
-    if (!machine.cores[0].usable)
-        service_take_over_if_faster();
+    if (!machine.cores[0].usable && !arch_soft_hypervisor_init(&machine.memory))
+        kernel_panic("%s", err_text(ERR_NO_MEMORY));
     if (machine.options.serve && !machine.uart_source)
         kernel_panic("`serve` needs a serial port, and none was found");
     while (machine.options.serve) {

@@ -16,11 +16,14 @@ objects_in = $(patsubst %,$(1)/%.o,$(basename $(2)))
 KERNEL_SOURCES := $(filter-out %/asm_offsets.c,$(call sources,boot/*.asm arch/x86_64/*.asm \
 	arch/x86_64/*.c arch/x86_64/pmu/*.c kernel/*.c kernel/*/*.asm kernel/*/*.c linux/*.c linux/*/*.c \
 	abi/*.c lib/*.c lib/*/*.c lib/*.asm))
-SERVICE_SOURCES := user/service/entry.asm user/service/marks.c user/service/bulk.c lib/crc32.c lib/memory.asm
+SERVICE_SOURCES := user/service/entry.asm user/service/marks.c lib/memory.asm
 
 $(K)/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CROSS_COMPILE)gcc $(KERNEL_CFLAGS) -c $< -o $@
+
+# arch/x86_64/soft_hypervisor.c also runs this at another address, where it must find its tables.
+$(K)/lib/crc32.o: KERNEL_CFLAGS += -mcmodel=small -fpie
 
 $(K)/%.o: %.asm $(K)/asm_offsets.inc
 	@mkdir -p $(@D)
@@ -47,7 +50,7 @@ $(K)/kernel/memory/service_image.o: $(K)/service.bin
 
 $(K)/ringside.debug: linker.ld $(call objects_in,$(K),$(KERNEL_SOURCES))
 	$(Q)$(CROSS_COMPILE)ld -z noexecstack -z max-page-size=4096 --no-warn-rwx-segments \
-		--gc-sections -T $^ -o $@
+		--gc-sections --wrap=memcpy --wrap=memset -T $^ -o $@
 
 $(KERNEL_IMAGE): $(K)/ringside.debug
 	@mkdir -p $(@D)

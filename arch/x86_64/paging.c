@@ -100,7 +100,7 @@ void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_by
     uint64_t page = MAX(align_down(paddr, LARGE_PAGE_BYTES), device ? 0 : 4 * GIB);
     uint64_t flags = PAGE_TABLE | PAGE_LARGE | (device ? PAGE_UNCACHED : 0);
 
-    /* One walk for each table, since the link is gigabytes and ring 0 may be interpreted. */
+    /* One walk for each table, since a range may be gigabytes. */
     while (page < paddr + size_bytes) {
         uint64_t *entry =
             reach(arch_paddr(boot_page_table), memory, PHYSICAL_BASE_VADDR + page, LEVEL_LARGE);
@@ -153,9 +153,9 @@ void arch_space_destroy(uint64_t space, struct extents *memory)
     free_table(space, memory, LEVEL_TOP, slot(PHYSICAL_BASE_VADDR, LEVEL_TOP));
 }
 
-void arch_space_expose_ram(uint64_t space)
+void paging_alias_ram(uint64_t space, uint64_t vaddr)
 {
-    *entry_in(space, SPACE_RAM_VADDR, LEVEL_TOP) =
+    *entry_in(space, vaddr, LEVEL_TOP) =
         *entry_in(space, PHYSICAL_BASE_VADDR, LEVEL_TOP) | PAGE_USER;
 }
 

@@ -1,11 +1,9 @@
 /* What traps mean: those that end a stay in ring 3, and the few that ring 0 survives. */
 #include "arch/x86_64/apic.h"
-#include "arch/x86_64/lane.h"
+#include "arch/x86_64/soft_hypervisor.h"
 #include "lib/format.h"
 
 #define MSR_FS_BASE 0xc0000100 /* GS's follows */
-
-#define USER_END_VADDR BIT(47)
 
 /* Intel SDM vol. 3B, 15.3. */
 #define MSR_MCG_CAP         0x179
@@ -67,16 +65,6 @@ void arch_user_start(struct user_registers *registers, uint64_t rip, uint64_t rs
     };
 }
 
-/* A software hypervisor may let SYSCALL jump to its entry and stay in ring 3, where it faults. */
-static bool is_stranded_syscall(const struct lane *lane)
-{
-    const struct user_registers *registers = &lane->registers;
-
-    return !lane->syscall_works && registers->rcx < USER_END_VADDR &&
-           registers->rip == trap_syscall_entries[lane - lanes] &&
-           (registers->vector == VECTOR_PAGE_FAULT || registers->vector == VECTOR_DEBUG);
-}
-
 enum user_exit arch_user_explain(struct user_registers *registers)
 {
     struct lane *lane = (struct lane *)registers;
@@ -85,11 +73,8 @@ enum user_exit arch_user_explain(struct user_registers *registers)
         lane->syscall_works = true;
         return EXIT_SYSCALL;
     }
-    if (is_stranded_syscall(lane)) {
-        registers->rip = registers->rcx;
-        registers->rflags = (registers->r11 & RFLAGS_USER) | RFLAGS_INTERRUPTS | RFLAGS_RESET;
+    if (soft_hypervisor_recover_syscall(lane))
         return EXIT_SYSCALL;
-    }
     if (registers->vector == VECTOR_EARLY_NMI) {
         __atomic_fetch_sub(&lane->early_nmis, 1, __ATOMIC_RELAXED);
         return EXIT_EARLY_NMI;

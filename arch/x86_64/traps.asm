@@ -4,7 +4,7 @@
 bits 64
 default rel
 
-global trap_enter_user, arch_msr_read, arch_msr_write
+global trap_enter_user, trap_call_and_return, arch_msr_read, arch_msr_write
 global trap_entries, trap_syscall_entries
 global trap_resume_start, trap_resume_end, trap_resume_abandon
 global trap_msr_read, trap_msr_write, trap_msr_refused
@@ -140,6 +140,11 @@ syscall_entry_%+lane:
     jmp     from_user
 %assign lane lane + 1
 %endrep
+
+; Runs in ring 3, for soft_hypervisor.c. In: RAX a function. Out: RAX its result.
+trap_call_and_return:
+    call    rax
+    syscall
 
 ; A fault at trap_msr_read or trap_msr_write continues at trap_msr_refused.
 arch_msr_read:

@@ -57,7 +57,7 @@ struct stacks *stacks_open(const struct plan *plan, const struct plan_job *job,
 
     if (!stacks || !frame_room)
         return NULL;
-    service_clear(stacks, cleared_bytes);
+    bytes_clear(stacks, cleared_bytes);
     stacks->plan = plan;
     stacks->job = job;
     stacks->frames = (struct frame *)(stacks + 1);

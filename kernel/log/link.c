@@ -1,7 +1,8 @@
 /* Writes messages into the link's ring. The host ends the VM when it stops reading them. */
 #include "kernel/log/link.h"
 
-#include "kernel/memory/service.h"
+#include "arch/arch.h"
+#include "lib/bytes.h"
 
 static struct link *link;
 
@@ -53,7 +54,7 @@ static void send(uint32_t kind, const void *body, size_t size_bytes)
 {
     struct link_message *message = begin(kind);
 
-    service_copy(message->body, body, size_bytes);
+    bytes_copy(message->body, body, size_bytes);
     finish(message, size_bytes);
 }
 
@@ -61,7 +62,7 @@ void link_send_record(enum record_type type, const void *fields)
 {
     struct link_message *message = begin(type);
 
-    finish(message, record_flatten(message->body, type, fields, service_copy));
+    finish(message, record_flatten(message->body, type, fields, bytes_copy));
 }
 
 void link_send_text(const char *text, size_t length)
@@ -107,7 +108,7 @@ uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes)
     uint64_t waited_ticks = arch_tsc() - start;
 
     output->is_stderr = is_stderr;
-    service_copy(output->bytes, bytes, size_bytes);
+    bytes_copy(output->bytes, bytes, size_bytes);
     finish(message, sizeof(*output) + size_bytes);
     unlock();
     return MAX(waited_ticks, 1);

@@ -1,7 +1,8 @@
 /* Small objects come from a list for each size, and large ones straight from free memory. */
 #include "kernel/memory/heap.h"
 
-#include "kernel/memory/service.h"
+#include "arch/arch.h"
+#include "lib/bytes.h"
 
 #define SMALLEST_BITS 4
 #define LARGEST_BYTES BIT(SMALLEST_BITS + HEAP_CLASSES - 1)
@@ -60,7 +61,7 @@ void *heap_take_zeroed(struct heap *heap, uint64_t size_bytes)
     void *bytes = heap_take(heap, size_bytes);
 
     if (bytes)
-        service_clear(bytes, size_bytes);
+        bytes_clear(bytes, size_bytes);
     return bytes;
 }
 
@@ -80,7 +81,7 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
     void *moved = heap_take(heap, new_bytes);
 
     if (moved) {
-        service_copy(moved, bytes, MIN(old_bytes, new_bytes));
+        bytes_copy(moved, bytes, MIN(old_bytes, new_bytes));
         heap_give(heap, bytes, old_bytes);
     }
     return moved;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "lib/platform/vectors.h"
+#include "lib/bytes.h"
 #include "user/service/service.h"
 
 extern const struct service_entries service_image;
 
-/* Makes the space in which probes and bulk work run. Returns false when out of memory. */
+/* Makes the space in which probes run. Returns false when out of memory. */
 bool service_start(struct extents *memory);
 
 /* What all the spaces of one run share. NULL when out of memory. */
@@ -33,17 +33,9 @@ struct user_registers *service_start_call(uint64_t function);
 /* Enters the space for probes, and returns the one that it left. */
 uint64_t service_enter(void);
 
-/*
- * A software hypervisor runs ring 0 a thousand times slower than ring 3. If that is so here, bulk
- * work moves to ring 3. Only for a machine with no counters, which would count it.
- */
-void service_take_over_if_faster(void);
-bool service_has_taken_over(void);
-
-/* Bulk work on RAM or the kernel's image. */
-void service_clear(void *to, uint64_t size_bytes);
-void service_copy(void *to, const void *from, uint64_t size_bytes);
-uint32_t service_crc(const void *bytes, size_t size_bytes);
-uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes); /* leading, in whole words */
-uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end); /* in bytes */
-void service_exchange_vectors(struct vectors *save, const struct vectors *load, bool xsave);
+/* Former names, for callers that are still to be renamed. */
+#define service_copy             bytes_copy
+#define service_clear            bytes_clear
+#define service_count_zeros      arch_leading_zero_bytes
+#define service_exchange_vectors arch_vectors_exchange
+#define service_has_taken_over   arch_ring_0_is_interpreted

@@ -106,7 +106,7 @@ bool space_provide(struct space *space, uint64_t vaddr, uint64_t size_bytes, uns
             heap_note_refusal(space->heap, size_bytes);
             return false;
         }
-        service_clear(bytes, piece.size_bytes);
+        bytes_clear(bytes, piece.size_bytes);
     }
     return true;
 }
@@ -187,7 +187,7 @@ bool space_copy(struct space *to, const struct space *from, uint64_t vaddr, uint
             heap_note_refusal(to->heap, size_bytes);
             return false;
         }
-        service_copy(bytes, original, piece.size_bytes);
+        bytes_copy(bytes, original, piece.size_bytes);
         arch_space_copy_marks(to->root, vaddr + done, from->root, vaddr + done, piece.size_bytes);
     }
     return true;
@@ -206,9 +206,9 @@ uint64_t space_touched_bytes(const struct space *space, uint64_t vaddr, uint64_t
     uint64_t upper_start = MAX(vaddr, SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES);
 
     if (vaddr < lower_end)
-        total_bytes += service_count_accessed(space->root, vaddr, lower_end);
+        total_bytes += arch_space_accessed_bytes(space->root, vaddr, lower_end);
     if (upper_start < end)
-        total_bytes += service_count_accessed(space->root, upper_start, end);
+        total_bytes += arch_space_accessed_bytes(space->root, upper_start, end);
     return total_bytes;
 }
 
@@ -233,7 +233,7 @@ uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, 
     if (vaddr >= SERVICE_DATA_VADDR + sizeof(struct service_data))
         return NULL;
 
-    /* Most are a few bytes, and ring 0 may cost a microsecond an instruction. */
+    /* Most are a few bytes of a page in use, which takes one walk of the tables. */
     if (*size_bytes <= PAGE_BYTES - vaddr % PAGE_BYTES && !(access & ACCESS_EXECUTE)) {
         uint8_t *bytes = arch_space_byte(space->root, vaddr, access);
 
@@ -265,7 +265,7 @@ bool space_read(struct space *space, void *to, uint64_t vaddr, uint64_t size_byt
 
         if (!piece)
             return false;
-        service_copy((uint8_t *)to + done, piece, piece_bytes);
+        bytes_copy((uint8_t *)to + done, piece, piece_bytes);
     }
     return true;
 }
@@ -279,9 +279,9 @@ static bool store(struct space *space, uint64_t vaddr, const uint8_t *from, uint
         if (!piece)
             return false;
         if (from)
-            service_copy(piece, from + done, piece_bytes);
+            bytes_copy(piece, from + done, piece_bytes);
         else
-            service_clear(piece, piece_bytes);
+            bytes_clear(piece, piece_bytes);
     }
     return true;
 }

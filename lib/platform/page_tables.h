@@ -1,4 +1,5 @@
-/* Reads four-level page tables, in ring 0 or in the service. Intel SDM vol. 3A, 4.5 and 4.8. */
+/* Reads four-level page tables, wherever physical memory is mapped. Intel SDM vol. 3A, 4.5 and 4.8.
+ */
 #pragma once
 
 #include "lib/bytes.h"
@@ -14,9 +15,6 @@
 #define PAGE_NO_EXECUTE BIT(63)
 
 #define TABLE_ENTRIES 512
-
-/* Where the service sees physical memory, in its own space only. */
-#define SPACE_RAM_VADDR (512 * GIB)
 
 /* Levels, by the number of address bits that one entry covers. */
 enum {

@@ -86,18 +86,6 @@ void heap_give(struct heap *heap, void *bytes, uint64_t size_bytes)
     free(block);
 }
 
-void service_clear(void *to, uint64_t size_bytes)
-{
-    if (size_bytes)
-        memset(to, 0, size_bytes);
-}
-
-void service_copy(void *to, const void *from, uint64_t size_bytes)
-{
-    if (size_bytes)
-        memmove(to, from, size_bytes);
-}
-
 /* A page at a time, as if no two lay together. */
 uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, unsigned access)
 {
@@ -131,7 +119,7 @@ bool space_read(struct space *space, void *to, uint64_t vaddr, uint64_t size_byt
     (void)space;
     if (size_bytes && !range_fits(vaddr - MEMORY_VADDR, size_bytes, MEMORY_BYTES))
         return false;
-    service_copy(to, size_bytes ? memory + (vaddr - MEMORY_VADDR) : NULL, size_bytes);
+    bytes_copy(to, size_bytes ? memory + (vaddr - MEMORY_VADDR) : NULL, size_bytes);
     return true;
 }
 
@@ -140,7 +128,7 @@ bool space_write(struct space *space, uint64_t vaddr, const void *from, uint64_t
     (void)space;
     if (size_bytes && !range_fits(vaddr - MEMORY_VADDR, size_bytes, MEMORY_BYTES))
         return false;
-    service_copy(size_bytes ? memory + (vaddr - MEMORY_VADDR) : NULL, from, size_bytes);
+    bytes_copy(size_bytes ? memory + (vaddr - MEMORY_VADDR) : NULL, from, size_bytes);
     return true;
 }
 

@@ -92,7 +92,7 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
 {
     void *moved = heap_take(heap, new_bytes);
 
-    service_copy(moved, bytes, MIN(old_bytes, new_bytes));
+    bytes_copy(moved, bytes, MIN(old_bytes, new_bytes));
     heap_give(heap, bytes, old_bytes);
     return moved;
 }
@@ -101,11 +101,9 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 /* clang-format off */
-void service_clear(void *to, uint64_t size_bytes) { bytes_clear(to, size_bytes); }
-void service_copy(void *to, const void *from, uint64_t size_bytes) { bytes_copy(to, from, size_bytes); }
-uint64_t service_count_zeros(const void *bytes, uint64_t size_bytes) { return 0; }
-uint64_t service_count_accessed(uint64_t space, uint64_t start, uint64_t end) { return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end); }
-void service_exchange_vectors(struct vectors *save, const struct vectors *load, bool xsave) {}
+uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes) { return 0; }
+uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end) { return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end); }
+void arch_vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave) {}
 bool service_map(uint64_t space, struct extents *memory, struct service_data *data) { return true; }
 bool link_ask(uint64_t question) { return false; }
 uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }

@@ -1,11 +1,9 @@
 ; The service's table of entries (struct service_entries), and its probes.
 bits 64
-extern memset, memcpy, crc32_of, service_skip_zeros, service_count_accessed, service_exchange
 extern service_prepare, service_calibrate
 
 section .entries progbits alloc noexec nowrite align=8
-    dq call_function, memset, memcpy, crc32_of, service_skip_zeros, service_count_accessed
-    dq service_exchange, service_prepare, service_calibrate
+    dq call_function, service_prepare, service_calibrate
     dq probe_loop, probe_rep, probe_rdpmc, probe_int3, probe_fault, probe_cpuid
 
 section .text

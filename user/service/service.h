@@ -1,6 +1,6 @@
 /*
  * The service: ring-3 code that the kernel carries and maps into every address space. It holds the
- * region marks, the self-test's probes, and work that ring 0 should not do.
+ * region marks and the self-test's probes.
  */
 #pragma once
 
@@ -21,14 +21,8 @@ struct service_entries {
     uint64_t call; /* calls the function in RAX, then makes a system call with its result */
 
     /* Functions for `call`. */
-    uint64_t clear;          /* memset() */
-    uint64_t copy;           /* memcpy() */
-    uint64_t crc;            /* crc32_of() */
-    uint64_t skip_zeros;     /* bytes_skip_zeros() */
-    uint64_t count_accessed; /* page_tables_accessed_bytes() */
-    uint64_t exchange;       /* vectors_exchange() */
-    uint64_t prepare;        /* generates the marks */
-    uint64_t calibrate;      /* fills in `mark_cost` */
+    uint64_t prepare;   /* generates the marks */
+    uint64_t calibrate; /* fills in `mark_cost` */
 
     /* Probes, whose every instruction is known. Each ends with a system call. */
     uint64_t loop;  /* RDI turns of a decrement and a branch */
