@@ -14,7 +14,7 @@ SECTIONS {
     load_end_paddr = . - KERNEL_VADDR + load_paddr;
 
     /* Aligned here and not in C, which would move the image in the file: a Multiboot 1 header must lie in the file's first 8 KiB. */
-    .lanes ALIGN(64K) : { *(.bss.lanes) }
+    .percpu_areas ALIGN(64K) : { *(.bss.percpu_areas) }
     .bss : { *(.bss .bss.*) *(COMMON) }
     image_end = .;
     /DISCARD/ : { *(.eh_frame .note.* .comment) }

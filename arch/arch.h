@@ -86,7 +86,7 @@ struct mapping {
     unsigned access;
     bool large;     /* wherever the addresses allow it */
     bool borrowed;  /* the memory is not the space's to free */
-    bool untouched; /* when mapping small pages: they are left for the CPU to mark */
+    bool untouched; /* when mapping small pages: the CPU is left to set their use bits */
 };
 
 uint64_t arch_space_create(struct extents *memory); /* 0: out of memory */
@@ -94,21 +94,20 @@ uint64_t arch_space_create(struct extents *memory); /* 0: out of memory */
 /* Gives its tables back, and all its pages that are not borrowed. */
 void arch_space_destroy(uint64_t space, struct extents *memory);
 
-/* Replaces what was there, but for its marks. Returns false when out of memory for tables. */
+/* Replaces what was there, but for use bits. Returns false when out of memory for tables. */
 bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, struct mapping mapping);
 
 /* What is at `vaddr`, which need not be aligned, for at most `size_bytes`. */
 struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_bytes);
 
-/* The CPU marks a page as accessed, and as dirty when it is written. This does so for the kernel.
- */
+/* The CPU sets a page's use bits, accessed and dirty. This sets them for the kernel's accesses. */
 void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsigned access);
 bool arch_space_is_dirty(uint64_t space, uint64_t vaddr);
 uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end);
 
 /* Between whole pages that have memory. */
-void arch_space_copy_marks(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
-                           uint64_t size_bytes);
+void arch_space_copy_use_bits(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
+                              uint64_t size_bytes);
 
 /* A quicker way to one byte; NULL unless the program has accessed its page so, and still may. */
 void *arch_space_byte(uint64_t space, uint64_t vaddr, unsigned access);
@@ -158,12 +157,12 @@ enum user_exit arch_user_explain(struct user_registers *registers);
 
 static inline enum user_exit arch_user_run(struct user_registers *registers)
 {
-    struct user_registers *lane = registers;
+    struct user_registers *percpu = registers;
     uint64_t vector;
 
     /* It saves no register: the compiler keeps the few that matter, which shortens each sample. */
     __asm__ volatile("call trap_enter_user"
-                     : "=a"(vector), "+D"(lane)
+                     : "=a"(vector), "+D"(percpu)
                      :
                      : "rbx", "rcx", "rdx", "rsi", "rbp", "r8", "r9", "r10", "r11", "r12", "r13",
                        "r14", "r15", "cc", "memory");
@@ -233,16 +232,16 @@ void arch_delay_us(uint64_t microseconds);
 /* One interrupt, after about that many TSC ticks or as late as the timer can; 0 cancels it. */
 void arch_timer_set(uint64_t ticks);
 
-/* Other cores. A lane is a stack and descriptor tables, lent to one core at a time. */
+/* Other cores. A per-CPU area holds stacks and descriptor tables, for one core at a time. */
 
-#define LANE_COUNT 3 /* lane 0 is the boot core's */
+#define PERCPU_COUNT 3 /* the boot core's, a job's and its sibling's */
 
-unsigned arch_lane(void);
+unsigned arch_percpu_index(void);
 
 /* The core then waits for work. `page_paddr` is a free page below 1 MiB. */
-bool arch_core_wake(unsigned lane, uint32_t apic_id, uint64_t page_paddr);
-void arch_core_post(unsigned lane, void (*work)(void *), void *argument);
-bool arch_core_wait(unsigned lane, uint64_t ticks);
+bool arch_core_wake(unsigned percpu_index, uint32_t apic_id, uint64_t page_paddr);
+void arch_core_post(unsigned percpu_index, void (*work)(void *), void *argument);
+bool arch_core_wait(unsigned percpu_index, uint64_t ticks);
 void arch_core_sleep(uint32_t apic_id);
 
 /* Devices. */

@@ -3,7 +3,7 @@
 %include "asm_offsets.inc"
 
 global boot_entry, pvh_entry, boot_page_table, boot_kernel_paddr
-extern kernel_main, lanes, load_paddr, load_end_paddr, bss_end_paddr, entry_paddr, pvh_paddr
+extern kernel_main, percpu_areas, load_paddr, load_end_paddr, bss_end_paddr, entry_paddr, pvh_paddr
 
 MULTIBOOT1_MAGIC     equ 0x1badb002
 MULTIBOOT1_FLAGS     equ 0x00010003 ; aligned modules, a memory map, and the addresses below
@@ -88,7 +88,7 @@ boot_entry:
     cld
     mov     edi, eax
     mov     esi, ebx
-    lea     esp, [ebp + AT(lanes) + LANE_BYTES]
+    lea     esp, [ebp + AT(percpu_areas) + PERCPU_BYTES]
     mov     [ebp + AT(boot_kernel_paddr)], ebp
 
     mov     eax, CPUID_EXTENDED
@@ -130,7 +130,7 @@ boot_entry:
     mov     cr4, eax
     lea     eax, [ebp + AT(boot_page_table)]
     mov     cr3, eax
-    mov     ecx, MSR_EFER
+    mov     ecx, MSR_IA32_EFER
     rdmsr
     or      eax, EFER_LME
     wrmsr
@@ -192,7 +192,7 @@ bits 64
 long_mode:
     mov     edi, edi
     mov     esi, esi
-    mov     rsp, lanes + LANE_BYTES
+    mov     rsp, percpu_areas + PERCPU_BYTES
     mov     rax, kernel_main
     call    rax
 

@@ -2,6 +2,7 @@
 #include "kernel/core.h"
 
 #include "kernel/count/selftest.h"
+#include "kernel/log/link.h"
 #include "kernel/log/log.h"
 #include "kernel/machine.h"
 
@@ -44,12 +45,12 @@ static void examine(void *argument)
     core->tested = true;
 }
 
-bool core_wake(const struct machine *machine, struct core *core, unsigned lane)
+bool core_wake(const struct machine *machine, struct core *core, unsigned percpu_index)
 {
     if (core->number && !(machine->trampoline_paddr && core->apic_id != CORE_UNLISTED &&
-                          arch_core_wake(lane, core->apic_id, machine->trampoline_paddr)))
+                          arch_core_wake(percpu_index, core->apic_id, machine->trampoline_paddr)))
         return false;
-    core->lane = core->number ? lane : 0;
+    core->percpu_index = core->number ? percpu_index : 0;
     if (!core->tested) {
         struct examination examination = { machine, core };
 
@@ -63,23 +64,37 @@ bool core_wake(const struct machine *machine, struct core *core, unsigned lane)
 
 void core_sleep(struct core *core)
 {
-    if (core->lane)
+    if (core->percpu_index)
         arch_core_sleep(core->apic_id);
-    core->lane = 0;
+    core->percpu_index = 0;
+}
+
+/* A run's time limit leaves out its waits for the host, so the limit starts again after one. */
+static void wait_for_work(const struct core *core, uint64_t limit_ms)
+{
+    uint64_t limit_ticks = arch_ticks_of_us((limit_ms + GRACE_MS) * 1000);
+
+    for (;;) {
+        uint64_t polls_before = link_poll_count();
+
+        if (arch_core_wait(core->percpu_index, limit_ticks))
+            return;
+        if (link_poll_count() == polls_before)
+            kernel_panic("CPU %u has stopped answering", core->number);
+    }
 }
 
 void core_run(const struct core_work *work, size_t count, uint64_t limit_ms)
 {
     for (size_t i = 0; i < count; i++)
-        if (work[i].core->lane)
-            arch_core_post(work[i].core->lane, work[i].run, work[i].argument);
+        if (work[i].core->percpu_index)
+            arch_core_post(work[i].core->percpu_index, work[i].run, work[i].argument);
     for (size_t i = 0; i < count; i++)
-        if (!work[i].core->lane)
+        if (!work[i].core->percpu_index)
             work[i].run(work[i].argument);
     for (size_t i = 0; i < count; i++)
-        if (work[i].core->lane &&
-            !arch_core_wait(work[i].core->lane, arch_ticks_of_us((limit_ms + GRACE_MS) * 1000)))
-            kernel_panic("CPU %u has stopped answering", work[i].core->number);
+        if (work[i].core->percpu_index)
+            wait_for_work(work[i].core, limit_ms);
 }
 
 const char *core_counter_name(unsigned counter)

@@ -36,8 +36,8 @@ enum crossing {
 struct core {
     unsigned number;
     uint32_t apic_id;
-    unsigned lane; /* while it is awake */
-    bool tested;   /* the rest is known once this is */
+    unsigned percpu_index; /* while it is awake */
+    bool tested;           /* the rest is known once this is */
     bool emulated;
     bool guest; /* of a hypervisor that is not the emulated PMU */
     struct cpu_info cpu;
@@ -54,8 +54,9 @@ struct core {
     uint64_t exit_ticks; /* between VM exits that add to the counts; 0 if none do */
 };
 
-/* Starts the core in that lane, unless it is the boot core, and tests it if that is still to do. */
-bool core_wake(const struct machine *machine, struct core *core, unsigned lane);
+/* Starts the core in that per-CPU area, unless it is the boot core, and tests it if that is still
+ * to do. */
+bool core_wake(const struct machine *machine, struct core *core, unsigned percpu_index);
 void core_sleep(struct core *core);
 
 struct core_work {

@@ -1,10 +1,9 @@
 /* Switches the local APIC on, in either mode, and silences every other source of interrupts. */
 #include "arch/x86_64/apic.h"
 
-#define MSR_APIC_BASE 0x1b
-#define BASE_X2APIC   BIT(10)
-#define BASE_ENABLED  BIT(11)
-#define BASE_ADDRESS  BITS(51, 12)
+#define BASE_X2APIC  BIT(10)
+#define BASE_ENABLED BIT(11)
+#define BASE_ADDRESS BITS(51, 12)
 
 #define APIC_ID           0x20
 #define APIC_VERSION      0x30
@@ -42,17 +41,18 @@ static bool enable(const struct cpu_info *cpu, struct extents *memory)
 {
     uint64_t base;
 
-    if (!arch_msr_read(MSR_APIC_BASE, &base) ||
-        (!(base & BASE_ENABLED) && !arch_msr_write(MSR_APIC_BASE, base | BASE_ENABLED)))
+    if (!arch_msr_read(MSR_IA32_APIC_BASE, &base) ||
+        (!(base & BASE_ENABLED) && !arch_msr_write(MSR_IA32_APIC_BASE, base | BASE_ENABLED)))
         return false;
 
     /* Other cores follow the boot core. */
-    if (base & BASE_X2APIC || (arch_lane() ? !apic_page : cpu->x2apic && cpu->hypervisor[0])) {
-        arch_msr_write(MSR_APIC_BASE, base | BASE_ENABLED | BASE_X2APIC);
-        if (rdmsr(MSR_APIC_BASE) & BASE_X2APIC)
+    if (base & BASE_X2APIC ||
+        (arch_percpu_index() ? !apic_page : cpu->x2apic && cpu->hypervisor[0])) {
+        arch_msr_write(MSR_IA32_APIC_BASE, base | BASE_ENABLED | BASE_X2APIC);
+        if (rdmsr(MSR_IA32_APIC_BASE) & BASE_X2APIC)
             return !apic_page;
     }
-    if (!arch_lane())
+    if (!arch_percpu_index())
         apic_page = arch_map_physical(memory, base & BASE_ADDRESS, PAGE_BYTES, true);
     return apic_page;
 }
@@ -101,7 +101,7 @@ bool apic_send(uint32_t apic_id, uint32_t command)
     if (!apic_page) {
         /* This WRMSR does not wait for earlier stores. SDM vol. 3A, 10.12.3. */
         __asm__ volatile("mfence; lfence" : : : "memory");
-        wrmsr(X2APIC_MSR(APIC_COMMAND), (uint64_t)apic_id << 32 | command);
+        wrmsr(MSR_IA32_X2APIC(APIC_COMMAND), (uint64_t)apic_id << 32 | command);
         return true;
     }
     if (apic_id >= XAPIC_BROADCAST)

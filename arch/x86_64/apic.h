@@ -16,8 +16,6 @@
 #define APIC_STARTUP 0x600
 #define APIC_MASKED  BIT(16)
 
-#define X2APIC_MSR(offset) (0x800 + (offset) / 16)
-
 /* NULL in x2APIC mode. */
 extern volatile uint32_t *apic_page;
 
@@ -26,12 +24,12 @@ static inline void apic_write(unsigned offset, uint32_t value)
     if (apic_page)
         apic_page[offset / sizeof(uint32_t)] = value;
     else
-        wrmsr(X2APIC_MSR(offset), value);
+        wrmsr(MSR_IA32_X2APIC(offset), value);
 }
 
 static inline uint32_t apic_read(unsigned offset)
 {
-    return apic_page ? apic_page[offset / sizeof(uint32_t)] : rdmsr(X2APIC_MSR(offset));
+    return apic_page ? apic_page[offset / sizeof(uint32_t)] : rdmsr(MSR_IA32_X2APIC(offset));
 }
 
 void apic_end_interrupt(unsigned vector);

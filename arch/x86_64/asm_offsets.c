@@ -1,5 +1,5 @@
 /* Constants and layouts for NASM: the build keeps the %define lines of its assembly. */
-#include "arch/x86_64/lane.h"
+#include "arch/x86_64/percpu.h"
 #include "lib/platform/boot_info.h"
 
 #define EXPORT_AS(name, value) __asm__ volatile("\n%%define " #name " %p0" : : "i"(value))
@@ -19,7 +19,7 @@ void asm_offsets(void)
     EXPORT(PAGE_LARGE);
     EXPORT(CR0_KERNEL);
     EXPORT(CR4_PAE);
-    EXPORT(MSR_EFER);
+    EXPORT(MSR_IA32_EFER);
     EXPORT(EFER_LME);
     EXPORT(RFLAGS_RESET);
     EXPORT(DESCRIPTOR_KERNEL_CODE);
@@ -34,14 +34,14 @@ void asm_offsets(void)
     EXPORT(VECTOR_COUNT);
     EXPORT(VECTOR_SYSCALL);
     EXPORT(VECTOR_EARLY_NMI);
-    EXPORT(LANE_BYTES);
-    EXPORT(LANE_COUNT);
-    EXPORT_AS(LANE_KERNEL_RSP, offsetof(struct lane, kernel_rsp));
-    EXPORT_AS(LANE_EARLY_NMIS, offsetof(struct lane, early_nmis));
-    EXPORT_AS(LANE_ON_NMI, offsetof(struct lane, on_nmi));
-    EXPORT_AS(LANE_NMI_ARGUMENT, offsetof(struct lane, nmi_argument));
-    EXPORT_AS(LANE_NMI_STACK_TOP, offsetof(struct lane, trap_stacks[STACK_NMI]));
-    EXPORT_AS(LANE_DEBUG_STACK_TOP, offsetof(struct lane, trap_stacks[STACK_DEBUG]));
+    EXPORT(PERCPU_BYTES);
+    EXPORT(PERCPU_COUNT);
+    EXPORT_AS(PERCPU_KERNEL_RSP, offsetof(struct percpu, kernel_rsp));
+    EXPORT_AS(PERCPU_EARLY_NMIS, offsetof(struct percpu, early_nmis));
+    EXPORT_AS(PERCPU_ON_NMI, offsetof(struct percpu, on_nmi));
+    EXPORT_AS(PERCPU_NMI_ARGUMENT, offsetof(struct percpu, nmi_argument));
+    EXPORT_AS(PERCPU_NMI_STACK_TOP, offsetof(struct percpu, trap_stacks[STACK_NMI]));
+    EXPORT_AS(PERCPU_DEBUG_STACK_TOP, offsetof(struct percpu, trap_stacks[STACK_DEBUG]));
     EXPORT_AS(REGISTERS_VECTOR, offsetof(struct user_registers, vector));
     EXPORT_AS(REGISTERS_RIP, offsetof(struct user_registers, rip));
     EXPORT_AS(REGISTERS_CS, offsetof(struct user_registers, cs));

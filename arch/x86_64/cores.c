@@ -3,7 +3,7 @@
  * so that it takes nothing from its sibling.
  */
 #include "arch/x86_64/apic.h"
-#include "arch/x86_64/lane.h"
+#include "arch/x86_64/percpu.h"
 #include "lib/bytes.h"
 
 #define INIT_DELAY_US    10000 /* what old CPUs need */
@@ -13,7 +13,7 @@
 extern const char trampoline_start[], trampoline_end[];
 
 uint64_t cores_starting_rsp;
-static uint32_t apic_ids[LANE_COUNT];
+static uint32_t apic_ids[PERCPU_COUNT];
 static bool boot_core_waits; /* otherwise it may be measuring, and must not be interrupted */
 
 _Noreturn void cores_main(void);
@@ -24,9 +24,9 @@ static void halt_until_interrupt(void)
     __asm__ volatile("sti; hlt; cli" : : : "memory");
 }
 
-static bool has_work(const struct lane *lane)
+static bool has_work(const struct percpu *percpu)
 {
-    return __atomic_load_n(&lane->work, __ATOMIC_SEQ_CST);
+    return __atomic_load_n(&percpu->work, __ATOMIC_SEQ_CST);
 }
 
 static void start_up(void *unused)
@@ -41,17 +41,17 @@ static void start_up(void *unused)
 
 _Noreturn void cores_main(void)
 {
-    for (struct lane *lane = lane_current();;) {
-        while (!has_work(lane))
+    for (struct percpu *percpu = percpu_current();;) {
+        while (!has_work(percpu))
             halt_until_interrupt();
-        lane->work(lane->argument);
-        __atomic_store_n(&lane->work, NULL, __ATOMIC_SEQ_CST);
+        percpu->work(percpu->argument);
+        __atomic_store_n(&percpu->work, NULL, __ATOMIC_SEQ_CST);
         if (__atomic_load_n(&boot_core_waits, __ATOMIC_SEQ_CST))
             apic_send(apic_ids[0], VECTOR_WAKE);
     }
 }
 
-bool arch_core_wake(unsigned lane, uint32_t apic_id, uint64_t page_paddr)
+bool arch_core_wake(unsigned percpu_index, uint32_t apic_id, uint64_t page_paddr)
 {
     size_t size_bytes = trampoline_end - trampoline_start;
     char *page = arch_physical(page_paddr);
@@ -59,40 +59,41 @@ bool arch_core_wake(unsigned lane, uint32_t apic_id, uint64_t page_paddr)
     bytes_copy(page, trampoline_start, size_bytes);
     *(uint32_t *)(page + size_bytes) = arch_paddr(boot_page_table);
     apic_ids[0] = arch_apic_id();
-    apic_ids[lane] = apic_id;
-    cores_starting_rsp = (uintptr_t)(&lanes[lane] + 1);
+    apic_ids[percpu_index] = apic_id;
+    cores_starting_rsp = (uintptr_t)(&percpu_areas[percpu_index] + 1);
     if (!apic_send(apic_id, APIC_INIT))
         return false;
     arch_delay_us(INIT_DELAY_US);
-    lanes[lane].work = start_up; /* only now has the lane's last core surely stopped */
+    percpu_areas[percpu_index].work =
+        start_up; /* only now has the per-CPU area's last core surely stopped */
     for (int i = 0; i < 2; i++) {
         apic_send(apic_id, APIC_STARTUP | page_paddr / PAGE_BYTES);
         arch_delay_us(STARTUP_DELAY_US);
     }
-    if (arch_core_wait(lane, arch_ticks_of_us(WAKE_LIMIT_US)))
+    if (arch_core_wait(percpu_index, arch_ticks_of_us(WAKE_LIMIT_US)))
         return true;
     arch_core_sleep(apic_id);
     return false;
 }
 
-void arch_core_post(unsigned lane, void (*work)(void *), void *argument)
+void arch_core_post(unsigned percpu_index, void (*work)(void *), void *argument)
 {
-    lanes[lane].argument = argument;
-    __atomic_store_n(&lanes[lane].work, work, __ATOMIC_RELEASE);
-    apic_send(apic_ids[lane], VECTOR_WAKE);
+    percpu_areas[percpu_index].argument = argument;
+    __atomic_store_n(&percpu_areas[percpu_index].work, work, __ATOMIC_RELEASE);
+    apic_send(apic_ids[percpu_index], VECTOR_WAKE);
 }
 
-bool arch_core_wait(unsigned lane, uint64_t ticks)
+bool arch_core_wait(unsigned percpu_index, uint64_t ticks)
 {
     __atomic_store_n(&boot_core_waits, true, __ATOMIC_SEQ_CST);
-    for (uint64_t start = arch_tsc(), spent = 0; has_work(&lanes[lane]) && spent < ticks;
-         spent = arch_tsc() - start) {
+    for (uint64_t start = arch_tsc(), spent = 0;
+         has_work(&percpu_areas[percpu_index]) && spent < ticks; spent = arch_tsc() - start) {
         arch_timer_set(ticks - spent);
         halt_until_interrupt();
     }
     __atomic_store_n(&boot_core_waits, false, __ATOMIC_SEQ_CST);
     arch_timer_set(0);
-    return !has_work(&lanes[lane]);
+    return !has_work(&percpu_areas[percpu_index]);
 }
 
 void arch_core_sleep(uint32_t apic_id)

@@ -1,6 +1,6 @@
 /* Sets a core up: GDT, TSS, IDT, control registers and system calls. Intel SDM vol. 3A. */
-#include "arch/x86_64/lane.h"
 #include "arch/x86_64/paging.h"
+#include "arch/x86_64/percpu.h"
 
 #define DESCRIPTOR_USER_DATA UINT64_C(0x00cff3000000ffff)
 #define DESCRIPTOR_USER_CODE UINT64_C(0x00affb000000ffff)
@@ -14,15 +14,8 @@
 #define GATE_RING_3      BITS(46, 45)
 #define GATE_OFFSET_HIGH BITS(63, 48)
 
-#define MSR_MICROCODE     0x8b
-#define MSR_SYSENTER_CS   0x174
-#define MSR_MISC_ENABLE   0x1a0
 #define MISC_CPUID_CAPPED BIT(22)
-#define MSR_STAR          0xc0000081
 #define STAR_KERNEL_CODE  BITS(47, 32)
-#define MSR_LSTAR         0xc0000082
-#define MSR_SYSCALL_MASK  0xc0000084
-#define MSR_AMD_DE_CFG    0xc0011029
 #define DE_CFG_LFENCE     BIT(1) /* LFENCE waits for what came before, as on Intel */
 
 #define FLUSH_LINE_BYTES 64
@@ -30,7 +23,7 @@
 /* TF, IF, DF, IOPL, NT and AC. */
 #define SYSCALL_CLEARS (BITS(10, 8) | BITS(14, 12) | BIT(18))
 
-__attribute__((section(".bss.lanes"))) struct lane lanes[LANE_COUNT];
+__attribute__((section(".bss.percpu_areas"))) struct percpu percpu_areas[PERCPU_COUNT];
 static uint64_t idt[VECTOR_COUNT][2];
 
 extern const uint64_t trap_entries[VECTOR_COUNT];
@@ -40,32 +33,33 @@ struct cpuid_leaf arch_cpuid(uint32_t leaf, uint32_t subleaf)
     return cpuid_execute(leaf, subleaf);
 }
 
-unsigned arch_lane(void)
+unsigned arch_percpu_index(void)
 {
-    return lane_current() - lanes;
+    return percpu_current() - percpu_areas;
 }
 
-static void load_gdt(struct lane *lane)
+static void load_gdt(struct percpu *percpu)
 {
-    uint64_t tss_vaddr = (uintptr_t)&lane->tss;
-    uint64_t *gdt = lane->gdt;
+    uint64_t tss_vaddr = (uintptr_t)&percpu->tss;
+    uint64_t *gdt = percpu->gdt;
 
     /* The I/O map lies past the limit, so every port is denied. */
-    lane->tss.io_map_offset = sizeof(lane->tss);
-    lane->tss.ring_stacks[0] = (uintptr_t)(&lane->registers + 1);
+    percpu->tss.io_map_offset = sizeof(percpu->tss);
+    percpu->tss.ring_stacks[0] = (uintptr_t)(&percpu->registers + 1);
     for (int stack = STACK_NMI; stack <= STACK_FATAL; stack++)
-        lane->tss.trap_stacks[stack] = (uintptr_t)lane->trap_stacks + stack * LANE_STACK_BYTES;
+        percpu->tss.trap_stacks[stack] =
+            (uintptr_t)percpu->trap_stacks + stack * PERCPU_STACK_BYTES;
     gdt[SELECTOR_KERNEL_CODE / 8] = DESCRIPTOR_KERNEL_CODE;
     gdt[SELECTOR_KERNEL_DATA / 8] = DESCRIPTOR_KERNEL_DATA;
     gdt[SELECTOR_USER_DATA / 8] = DESCRIPTOR_USER_DATA;
     gdt[SELECTOR_USER_CODE / 8] = DESCRIPTOR_USER_CODE;
-    gdt[SELECTOR_TSS / 8] = DESCRIPTOR_TSS | (sizeof(lane->tss) - 1) |
+    gdt[SELECTOR_TSS / 8] = DESCRIPTOR_TSS | (sizeof(percpu->tss) - 1) |
                             FIELD_PREP(TSS_BASE_LOW, tss_vaddr) |
                             FIELD_PREP(TSS_BASE_HIGH, tss_vaddr >> 24);
     gdt[SELECTOR_TSS / 8 + 1] = tss_vaddr >> 32;
     __asm__ volatile("lgdt %0; mov %1, %%ss; ltr %w2"
                      :
-                     : "m"((struct table_pointer){ sizeof(lane->gdt) - 1, gdt }),
+                     : "m"((struct table_pointer){ sizeof(percpu->gdt) - 1, gdt }),
                        "r"(SELECTOR_KERNEL_DATA), "r"(SELECTOR_TSS)
                      : "memory");
 }
@@ -105,7 +99,7 @@ static void enable_features(const struct cpu_info *cpu)
                     (states ? CR4_OSXSAVE : 0) | (cpu->smep ? CR4_SMEP : 0));
     if (states)
         __asm__ volatile("xsetbv" : : "c"(0), "a"(states), "d"(0));
-    change_msr(MSR_EFER, 0, EFER_SCE | (cpu->nx ? EFER_NXE : 0));
+    change_msr(MSR_IA32_EFER, 0, EFER_SCE | (cpu->nx ? EFER_NXE : 0));
     paging_use_nx(cpu->nx);
     if (cpu->identity.vendor != CPU_VENDOR_INTEL)
         change_msr(MSR_AMD_DE_CFG, 0, DE_CFG_LFENCE);
@@ -113,22 +107,22 @@ static void enable_features(const struct cpu_info *cpu)
 
 void arch_cpu_init(struct cpu_info *cpu)
 {
-    load_gdt(lane_current());
+    load_gdt(percpu_current());
     arch_user_on_nmi(NULL, NULL);
-    if (!arch_lane())
+    if (!arch_percpu_index())
         fill_idt();
     __asm__ volatile("lidt %0" : : "m"((struct table_pointer){ sizeof(idt) - 1, idt }) : "memory");
 
     /* Firmware can hide the leaves above 2, the PMU's among them. */
     if (arch_cpuid(0, 0).eax <= 3)
-        change_msr(MSR_MISC_ENABLE, MISC_CPUID_CAPPED, 0);
+        change_msr(MSR_IA32_MISC_ENABLE, MISC_CPUID_CAPPED, 0);
     cpuid_decode(cpu, arch_cpuid);
     enable_features(cpu);
     cpu->xsave_bytes = cpuid_xsave_bytes(arch_cpuid);
-    wrmsr(MSR_STAR, FIELD_PREP(STAR_KERNEL_CODE, SELECTOR_KERNEL_CODE));
-    wrmsr(MSR_LSTAR, trap_syscall_entries[arch_lane()]);
-    wrmsr(MSR_SYSCALL_MASK, SYSCALL_CLEARS);
-    arch_msr_write(MSR_SYSENTER_CS, 0);
+    wrmsr(MSR_IA32_STAR, FIELD_PREP(STAR_KERNEL_CODE, SELECTOR_KERNEL_CODE));
+    wrmsr(MSR_IA32_LSTAR, trap_syscall_entries[arch_percpu_index()]);
+    wrmsr(MSR_IA32_FMASK, SYSCALL_CLEARS);
+    arch_msr_write(MSR_IA32_SYSENTER_CS, 0);
 }
 
 uint64_t arch_microcode(const struct cpu_info *cpu)
@@ -137,9 +131,9 @@ uint64_t arch_microcode(const struct cpu_info *cpu)
     uint64_t value = 0;
 
     /* Intel fills the register in when CPUID runs. SDM vol. 3A, 9.11.7. */
-    if (intel && arch_msr_write(MSR_MICROCODE, 0))
+    if (intel && arch_msr_write(MSR_IA32_BIOS_SIGN_ID, 0))
         arch_cpuid(1, 0);
-    arch_msr_read(MSR_MICROCODE, &value);
+    arch_msr_read(MSR_IA32_BIOS_SIGN_ID, &value);
     return intel ? value >> 32 : (uint32_t)value;
 }
 

@@ -4,7 +4,7 @@
 #include "lib/bytes.h"
 
 #define PAGE_BORROWED BIT(9) /* which the CPU ignores */
-#define PAGE_MARKS    (PAGE_ACCESSED | PAGE_DIRTY)
+#define PAGE_USE_BITS (PAGE_ACCESSED | PAGE_DIRTY)
 
 /* Accessed from the start, or the program would pay for setting that. */
 #define PAGE_TABLE (PAGE_PRESENT | PAGE_WRITABLE | PAGE_USER | PAGE_ACCESSED)
@@ -58,10 +58,10 @@ static void fill(uint64_t *entry, uint64_t count, uint64_t leaf, uint64_t step)
         entry[i] = leaf;
 }
 
-static void fill_keeping_marks(uint64_t *entry, uint64_t count, uint64_t leaf)
+static void fill_keeping_use_bits(uint64_t *entry, uint64_t count, uint64_t leaf)
 {
     for (uint64_t i = 0; i < count; i++, leaf += PAGE_BYTES)
-        entry[i] = (leaf & ~PAGE_MARKS) | (entry[i] & PAGE_MARKS);
+        entry[i] = (leaf & ~PAGE_USE_BITS) | (entry[i] & PAGE_USE_BITS);
 }
 
 static struct page_entries find_entries(uint64_t space, uint64_t vaddr, uint64_t size_bytes)
@@ -126,23 +126,37 @@ uint64_t arch_space_create(struct extents *memory)
     return space;
 }
 
+/* The first entry that does not map the next physical page in the same way as `first`. */
+static const uint64_t *skip_alike(const uint64_t *first, const uint64_t *end, unsigned level)
+{
+    const uint64_t *entry = first + 1;
+    uint64_t expected = (*first | PAGE_USE_BITS) + BIT(level);
+
+    for (; entry < end && (*entry | PAGE_USE_BITS) == expected; entry++)
+        expected += BIT(level);
+    return entry;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): one level down each time */
 static void free_table(uint64_t table, struct extents *memory, unsigned level, size_t count)
 {
     const uint64_t *entry = arch_physical(table), *end = entry + count;
 
     while ((entry = bytes_skip_zeros(entry, end)) < end) {
-        uint64_t first = *entry++ | PAGE_MARKS, paddr = first & PAGE_ADDRESS,
-                 size_bytes = BIT(level);
+        uint64_t paddr = *entry & PAGE_ADDRESS;
 
-        if (level > LEVEL_SMALL && !(first & PAGE_LARGE)) {
+        if (level > LEVEL_SMALL && !(*entry & PAGE_LARGE)) {
             free_table(paddr, memory, level - LEVEL_STEP, TABLE_ENTRIES);
+            entry++;
             continue;
         }
-        for (; entry < end && (*entry | PAGE_MARKS) == first + size_bytes; entry++)
-            size_bytes += BIT(level);
-        if (!(first & PAGE_BORROWED))
-            extents_add(memory, paddr, paddr + size_bytes);
+
+        /* Pages that lie together go back as one range. */
+        const uint64_t *next = skip_alike(entry, end, level);
+
+        if (!(*entry & PAGE_BORROWED))
+            extents_add(memory, paddr, paddr + ((uint64_t)(next - entry) << level));
+        entry = next;
     }
     extents_add(memory, table, table + PAGE_BYTES);
 }
@@ -162,77 +176,110 @@ void paging_alias_ram(uint64_t space, uint64_t vaddr)
 /* A page with no access keeps its address, and so its memory, while it is not present. */
 static uint64_t leaf_of(struct mapping mapping)
 {
-    if (!mapping.paddr)
-        return 0;
-    return mapping.paddr | PAGE_USER | (mapping.untouched ? 0 : PAGE_MARKS) |
+    return mapping.paddr | PAGE_USER | (mapping.untouched ? 0 : PAGE_USE_BITS) |
            (mapping.large ? PAGE_LARGE : 0) | (mapping.borrowed ? PAGE_BORROWED : 0) |
            (mapping.access ? PAGE_PRESENT : 0) |
            (mapping.access & ACCESS_WRITE ? PAGE_WRITABLE : 0) |
            (mapping.access & ACCESS_EXECUTE ? 0 : no_execute);
 }
 
+static bool fits_large_page(uint64_t vaddr, struct mapping mapping)
+{
+    return vaddr % LARGE_PAGE_BYTES == 0 && mapping.paddr % LARGE_PAGE_BYTES == 0 &&
+           mapping.size_bytes >= LARGE_PAGE_BYTES;
+}
+
+/* Large pages are about to replace these entries, so the tables that they point to are let go. */
+static void free_small_page_tables(const uint64_t *entry, uint64_t count, struct extents *memory)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t table = entry[i] & PAGE_ADDRESS;
+
+        if (entry[i] && !(entry[i] & PAGE_LARGE))
+            extents_add(memory, table, table + PAGE_BYTES);
+    }
+}
+
+/* Maps as much as one table holds, and returns how many bytes that was: 0 when out of memory. */
+static uint64_t map_in_one_table(uint64_t space, struct extents *memory, uint64_t vaddr,
+                                 struct mapping mapping)
+{
+    mapping.large = mapping.large && fits_large_page(vaddr, mapping);
+
+    unsigned level = mapping.large ? LEVEL_LARGE : LEVEL_SMALL;
+    uint64_t count = MIN(mapping.size_bytes >> level, TABLE_ENTRIES - slot(vaddr, level));
+    uint64_t *entry = reach(space, memory, vaddr, level);
+
+    if (!entry)
+        return 0;
+    if (mapping.large)
+        free_small_page_tables(entry, count, memory);
+    if (!mapping.paddr)
+        fill(entry, count, 0, 0);
+    else if (*entry && !mapping.large) /* as for mprotect(): pages in use stay resident */
+        fill_keeping_use_bits(entry, count, leaf_of(mapping));
+    else
+        fill(entry, count, leaf_of(mapping), BIT(level));
+    return count << level;
+}
+
 bool arch_space_map(uint64_t space, struct extents *memory, uint64_t vaddr, struct mapping mapping)
 {
-    const bool may_be_large = mapping.large;
-
     while (mapping.size_bytes >= PAGE_BYTES) {
-        mapping.large = may_be_large && !((vaddr | mapping.paddr) % LARGE_PAGE_BYTES) &&
-                        mapping.size_bytes >= LARGE_PAGE_BYTES;
+        uint64_t mapped_bytes = map_in_one_table(space, memory, vaddr, mapping);
 
-        unsigned level = mapping.large ? LEVEL_LARGE : LEVEL_SMALL;
-        uint64_t *entry = reach(space, memory, vaddr, level);
-        uint64_t count = MIN(mapping.size_bytes >> level, TABLE_ENTRIES - slot(vaddr, level));
-
-        if (!entry)
+        if (!mapped_bytes)
             return false;
-        for (uint64_t i = 0; mapping.large && i < count; i++)
-            if (entry[i] && !(entry[i] & PAGE_LARGE))
-                extents_add(memory, entry[i] & PAGE_ADDRESS,
-                            (entry[i] & PAGE_ADDRESS) + PAGE_BYTES);
-        if (*entry && mapping.paddr && !mapping.large)
-            fill_keeping_marks(entry, count, leaf_of(mapping));
-        else
-            fill(entry, count, leaf_of(mapping), mapping.paddr ? BIT(level) : 0);
-        vaddr += count << level;
-        mapping.paddr += mapping.paddr ? count << level : 0;
-        mapping.size_bytes -= count << level;
+        vaddr += mapped_bytes;
+        mapping.size_bytes -= mapped_bytes;
+        if (mapping.paddr)
+            mapping.paddr += mapped_bytes;
     }
     return true;
+}
+
+static unsigned access_of(uint64_t leaf)
+{
+    unsigned access = ACCESS_READ;
+
+    if (!(leaf & PAGE_PRESENT))
+        return 0;
+    if (leaf & PAGE_WRITABLE)
+        access |= ACCESS_WRITE;
+    if (!(leaf & PAGE_NO_EXECUTE))
+        access |= ACCESS_EXECUTE;
+    return access;
 }
 
 struct mapping arch_space_find(uint64_t space, uint64_t vaddr, uint64_t size_bytes)
 {
     struct page_entries found = find_entries(space, vaddr, size_bytes);
-    const uint64_t *entry = found.first, *next = entry + 1, *end = entry + found.count;
-    unsigned level = found.level;
-    uint64_t leaf = *entry, offset = vaddr % BIT(level), like = leaf | PAGE_MARKS;
+    const uint64_t *next = found.first + 1, *end = found.first + found.count;
+    uint64_t leaf = *found.first, offset = vaddr % BIT(found.level);
 
-    if (!leaf && next < end)
-        next = bytes_skip_zeros(next, end);
-    while (leaf && next < end && (*next | PAGE_MARKS) == (like += BIT(level)))
-        next++;
+    /* A hole lasts to the next entry in use, and memory for as long as its pages are alike. */
+    if (next < end)
+        next = leaf ? skip_alike(found.first, end, found.level) : bytes_skip_zeros(next, end);
 
-    uint64_t found_bytes = ((uint64_t)(next - entry) << level) - offset;
+    uint64_t found_bytes = ((uint64_t)(next - found.first) << found.level) - offset;
 
     return (struct mapping){
         .paddr = leaf ? (leaf & PAGE_ADDRESS) + offset : 0,
         .size_bytes = MIN(found_bytes, size_bytes),
-        .access = !(leaf & PAGE_PRESENT) ? 0
-                                         : ACCESS_READ | (leaf & PAGE_WRITABLE ? ACCESS_WRITE : 0) |
-                                               (leaf & PAGE_NO_EXECUTE ? 0 : ACCESS_EXECUTE),
+        .access = access_of(leaf),
         .large = leaf & PAGE_LARGE,
         .borrowed = leaf & PAGE_BORROWED,
     };
 }
 
-static uint64_t marks_for(unsigned access)
+static uint64_t use_bits_for(unsigned access)
 {
-    return access & ACCESS_WRITE ? PAGE_MARKS : PAGE_ACCESSED;
+    return access & ACCESS_WRITE ? PAGE_USE_BITS : PAGE_ACCESSED;
 }
 
 void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsigned access)
 {
-    uint64_t marks = marks_for(access), end = vaddr + size_bytes;
+    uint64_t use_bits = use_bits_for(access), end = vaddr + size_bytes;
 
     while (vaddr < end) {
         struct page_entries found = find_entries(space, vaddr, end - vaddr);
@@ -242,8 +289,8 @@ void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsig
 
         /* A hypervisor that shadows the tables traps each write to them. */
         for (uint64_t *entry = found.first; entry < found.first + found.count; entry++)
-            if (~*entry & marks && *entry)
-                *entry |= marks;
+            if (~*entry & use_bits && *entry)
+                *entry |= use_bits;
         vaddr = align_down(vaddr, BIT(found.level)) + (found.count << found.level);
     }
 }
@@ -253,24 +300,25 @@ bool arch_space_is_dirty(uint64_t space, uint64_t vaddr)
     return *find_entries(space, vaddr, 1).first & PAGE_DIRTY;
 }
 
-void arch_space_copy_marks(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
-                           uint64_t size_bytes)
+void arch_space_copy_use_bits(uint64_t to, uint64_t to_vaddr, uint64_t from, uint64_t from_vaddr,
+                              uint64_t size_bytes)
 {
     for (uint64_t done = 0, count; done < size_bytes; done += count * PAGE_BYTES) {
         struct page_entries target = find_entries(to, to_vaddr + done, size_bytes - done);
         struct page_entries source = find_entries(from, from_vaddr + done, size_bytes - done);
 
         if (target.level != LEVEL_SMALL || source.level != LEVEL_SMALL)
-            return; /* large pages are marked from the start */
+            return; /* large pages have both bits from the start */
         count = MIN(target.count, source.count);
         for (uint64_t i = 0; i < count; i++)
-            target.first[i] = (target.first[i] & ~PAGE_MARKS) | (source.first[i] & PAGE_MARKS);
+            target.first[i] =
+                (target.first[i] & ~PAGE_USE_BITS) | (source.first[i] & PAGE_USE_BITS);
     }
 }
 
 void *arch_space_byte(uint64_t space, uint64_t vaddr, unsigned access)
 {
-    uint64_t needed = access & ACCESS_WRITE ? PAGE_WRITABLE | PAGE_MARKS : PAGE_ACCESSED;
+    uint64_t needed = access & ACCESS_WRITE ? PAGE_WRITABLE | PAGE_USE_BITS : PAGE_ACCESSED;
     uint64_t entry = space;
 
 #pragma GCC unroll 4

@@ -2,7 +2,7 @@
  * Runs a program in ring 0. Its traps must not use its stack, so it has an IDT of its own, whose
  * gates push their frames where those from ring 3 do. traps.asm knows them by that place.
  */
-#include "arch/x86_64/lane.h"
+#include "arch/x86_64/percpu.h"
 
 static uint64_t ring_0_idt[VECTOR_COUNT][2];
 
@@ -20,12 +20,12 @@ static void fill_idt(const uint64_t (*usual)[2])
 
 void arch_ring_0_begin(struct ring_0_state *saved)
 {
-    struct lane *lane = lane_current();
+    struct percpu *percpu = percpu_current();
     struct table_pointer usual;
 
     __asm__ volatile("sidt %0" : "=m"(usual));
     fill_idt(usual.base);
-    lane->tss.trap_stacks[STACK_RING_0] = lane->tss.ring_stacks[0];
+    percpu->tss.trap_stacks[STACK_RING_0] = percpu->tss.ring_stacks[0];
     *saved = (struct ring_0_state){ READ_CR(0), READ_CR(4), usual.base };
     WRITE_CR(4, saved->cr4 & ~CR4_SMEP);
 }

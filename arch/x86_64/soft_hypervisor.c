@@ -23,7 +23,7 @@
 
 static uint64_t alias_space;                   /* 0 while ring 0 runs at full speed */
 static uint64_t ring_3_min_bytes = UINT64_MAX; /* work of this size goes to ring 3 */
-static _Alignas(16) uint8_t ring_3_stacks[LANE_COUNT][KIB];
+static _Alignas(16) uint8_t ring_3_stacks[PERCPU_COUNT][KIB];
 
 /* From traps.asm: calls the function in RAX, then makes a system call. */
 extern const char trap_call_and_return[];
@@ -77,7 +77,7 @@ static uint64_t call_in_ring_3(const void *function, uint64_t rdi, uint64_t rsi,
     enum user_exit exit;
 
     arch_user_start(registers, alias_of(trap_call_and_return),
-                    alias_of(ring_3_stacks + arch_lane() + 1));
+                    alias_of(ring_3_stacks + arch_percpu_index() + 1));
     registers->rax = alias_of(function);
     registers->rdi = rdi;
     registers->rsi = rsi;
@@ -166,12 +166,12 @@ void arch_vectors_exchange(struct vectors *save, const struct vectors *load, boo
         vectors_exchange(save, load, xsave);
 }
 
-bool soft_hypervisor_recover_syscall(struct lane *lane)
+bool soft_hypervisor_recover_syscall(struct percpu *percpu)
 {
-    struct user_registers *registers = &lane->registers;
+    struct user_registers *registers = &percpu->registers;
 
     /* Where SYSCALL is known to work, a fault at its entry is a program's own jump to there. */
-    if (lane->syscall_works || registers->rip != trap_syscall_entries[lane - lanes])
+    if (percpu->syscall_works || registers->rip != trap_syscall_entries[percpu - percpu_areas])
         return false;
 
     /* The fetch faults, unless the trap flag is set and traps first. */

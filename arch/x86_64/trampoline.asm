@@ -25,7 +25,7 @@ trampoline_start:
     mov     cr4, eax
     mov     eax, [AT(trampoline_end)]
     mov     cr3, eax
-    mov     ecx, MSR_EFER
+    mov     ecx, MSR_IA32_EFER
     rdmsr
     or      eax, EFER_LME
     wrmsr

@@ -3,13 +3,9 @@
 #include "arch/x86_64/soft_hypervisor.h"
 #include "lib/format.h"
 
-#define MSR_FS_BASE 0xc0000100 /* GS's follows */
-
 /* Intel SDM vol. 3B, 15.3. */
-#define MSR_MCG_CAP         0x179
-#define MCG_CAP_BANKS       BITS(7, 0)
-#define MSR_MC_STATUS(bank) (0x401 + 4 * (bank))
-#define MC_STATUS_VALID     BIT(63)
+#define MCG_CAP_BANKS   BITS(7, 0)
+#define MC_STATUS_VALID BIT(63)
 
 extern const char trap_resume_start[], trap_resume_end[], trap_resume_abandon[];
 extern const char trap_msr_read[], trap_msr_write[], trap_msr_refused[];
@@ -22,9 +18,9 @@ static _Noreturn void machine_check(void)
     struct text text = TEXT_IN(banks);
     uint64_t capabilities = 0, status;
 
-    arch_msr_read(MSR_MCG_CAP, &capabilities);
+    arch_msr_read(MSR_IA32_MCG_CAP, &capabilities);
     for (unsigned bank = 0; bank < FIELD_GET(MCG_CAP_BANKS, capabilities); bank++)
-        if (arch_msr_read(MSR_MC_STATUS(bank), &status) && status & MC_STATUS_VALID)
+        if (arch_msr_read(MSR_IA32_MC_STATUS(bank), &status) && status & MC_STATUS_VALID)
             format_append(&text, "; bank %u has status 0x%lx", bank, status);
     kernel_panic("machine check%s", banks);
 }
@@ -34,7 +30,7 @@ void trap_in_kernel(struct user_registers *frame)
     const char *rip = (const char *)frame->rip;
 
     if (frame->vector == VECTOR_NMI) {
-        lane_current()->early_nmis++;
+        percpu_current()->early_nmis++;
         if (rip >= trap_resume_start && rip < trap_resume_end)
             frame->rip = (uintptr_t)trap_resume_abandon;
     } else if (frame->vector == VECTOR_MACHINE_CHECK) {
@@ -51,7 +47,7 @@ void trap_in_kernel(struct user_registers *frame)
 
 struct user_registers *arch_user_registers(void)
 {
-    return &lane_current()->registers;
+    return &percpu_current()->registers;
 }
 
 void arch_user_start(struct user_registers *registers, uint64_t rip, uint64_t rsp)
@@ -67,16 +63,16 @@ void arch_user_start(struct user_registers *registers, uint64_t rip, uint64_t rs
 
 enum user_exit arch_user_explain(struct user_registers *registers)
 {
-    struct lane *lane = (struct lane *)registers;
+    struct percpu *percpu = (struct percpu *)registers;
 
     if (registers->vector == VECTOR_SYSCALL) {
-        lane->syscall_works = true;
+        percpu->syscall_works = true;
         return EXIT_SYSCALL;
     }
-    if (soft_hypervisor_recover_syscall(lane))
+    if (soft_hypervisor_recover_syscall(percpu))
         return EXIT_SYSCALL;
     if (registers->vector == VECTOR_EARLY_NMI) {
-        __atomic_fetch_sub(&lane->early_nmis, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_sub(&percpu->early_nmis, 1, __ATOMIC_RELAXED);
         return EXIT_EARLY_NMI;
     }
     if (registers->vector >= VECTOR_FIRST_DEVICE) {
@@ -95,8 +91,8 @@ static bool decline(void *argument, uint64_t ip)
 
 void arch_user_on_nmi(bool (*handler)(void *argument, uint64_t ip), void *argument)
 {
-    lane_current()->on_nmi = handler ? handler : decline;
-    lane_current()->nmi_argument = argument;
+    percpu_current()->on_nmi = handler ? handler : decline;
+    percpu_current()->nmi_argument = argument;
 }
 
 void arch_user_reset(void)
@@ -109,7 +105,7 @@ void arch_user_reset(void)
 
 uint64_t arch_user_take_nmis(void)
 {
-    return __atomic_exchange_n(&lane_current()->early_nmis, 0, __ATOMIC_RELAXED);
+    return __atomic_exchange_n(&percpu_current()->early_nmis, 0, __ATOMIC_RELAXED);
 }
 
 uint64_t arch_user_fault_vaddr(void)
@@ -124,10 +120,10 @@ void arch_user_allow_rdtsc(bool allowed)
 
 uint64_t arch_user_base(enum segment segment)
 {
-    return rdmsr(MSR_FS_BASE + segment);
+    return rdmsr(MSR_IA32_FS_BASE + segment);
 }
 
 void arch_user_set_base(enum segment segment, uint64_t vaddr)
 {
-    wrmsr(MSR_FS_BASE + segment, vaddr);
+    wrmsr(MSR_IA32_FS_BASE + segment, vaddr);
 }

@@ -1,5 +1,5 @@
-; Into ring 3 and back. A trap from ring 3 saves the registers in the lane and returns from
-; trap_enter_user; one from ring 0 calls trap_in_kernel.
+; Into ring 3 and back. A trap from ring 3 saves the registers in the per-CPU area and returns
+; from trap_enter_user; one from ring 0 calls trap_in_kernel.
 %include "asm_offsets.inc"
 bits 64
 default rel
@@ -8,7 +8,7 @@ global trap_enter_user, trap_call_and_return, arch_msr_read, arch_msr_write
 global trap_entries, trap_syscall_entries
 global trap_resume_start, trap_resume_end, trap_resume_abandon
 global trap_msr_read, trap_msr_write, trap_msr_refused
-extern lanes, trap_in_kernel
+extern percpu_areas, trap_in_kernel
 
 ; Vectors for which the CPU pushes an error code.
 ERROR_CODE_VECTORS equ 1 << 8 | 0x1f << 10 | 1 << 17 | 1 << 21 | 1 << 29 | 1 << 30
@@ -32,13 +32,14 @@ ERROR_CODE_VECTORS equ 1 << 8 | 0x1f << 10 | 1 << 17 | 1 << 21 | 1 << 29 | 1 << 
 SCRATCH_BYTES equ 9 * 8
 
 section .text
-; In: RDI the lane. Out: RAX the vector that ended ring 3. Clobbers: all. Always by IRETQ: SYSRET
-; faults in ring 0 on a bad address, and one way in keeps what the CPU adds to counts the same.
+; In: RDI the per-CPU area. Out: RAX the vector that ended ring 3. Clobbers: all.
+; Always by IRETQ: SYSRET faults in ring 0 on a bad address, and one way in keeps what the CPU adds
+; to counts the same.
 trap_enter_user:
-    mov     [rdi + LANE_KERNEL_RSP], rsp
+    mov     [rdi + PERCPU_KERNEL_RSP], rsp
 ; An NMI between these two labels continues at trap_resume_abandon.
 trap_resume_start:
-    cmp     qword [rdi + LANE_EARLY_NMIS], 0
+    cmp     qword [rdi + PERCPU_EARLY_NMIS], 0
     jne     trap_resume_abandon
     mov     rsp, rdi
     pop_all GENERAL
@@ -47,7 +48,7 @@ trap_resume_start:
 trap_resume_end:
 
 trap_resume_abandon:
-    and     rsp, -LANE_BYTES
+    and     rsp, -PERCPU_BYTES
     mov     qword [rsp + REGISTERS_VECTOR], VECTOR_EARLY_NMI
     jmp     return_from_user
 
@@ -59,13 +60,13 @@ from_user:
     push_all GENERAL
 return_from_user:
     mov     rax, [rsp + REGISTERS_VECTOR]
-    mov     rsp, [rsp + LANE_KERNEL_RSP]
+    mov     rsp, [rsp + PERCPU_KERNEL_RSP]
     push    RFLAGS_RESET ; the program may have set DF or AC
     popfq
     ret
 
 from_kernel:
-    cmp     sp, REGISTERS_VECTOR ; the frame is the lane's registers: a program in ring 0
+    cmp     sp, REGISTERS_VECTOR ; the frame is in percpu.registers: a program in ring 0
     je      from_user
     push_all GENERAL
     mov     rdi, rsp
@@ -75,14 +76,14 @@ from_kernel:
     add     rsp, REGISTERS_RIP - REGISTERS_VECTOR
     iretq
 
-; Offers an NMI from ring 3 to the lane's handler, and goes straight back if that takes it.
+; Offers an NMI from ring 3 to percpu.on_nmi, and goes straight back if that takes it.
 %macro offer_nmi 0
-    %assign %%below LANE_NMI_STACK_TOP - (REGISTERS_BYTES - REGISTERS_RIP) - SCRATCH_BYTES
+    %assign %%below PERCPU_NMI_STACK_TOP - (REGISTERS_BYTES - REGISTERS_RIP) - SCRATCH_BYTES
     push_all SCRATCH
-    mov     rdi, [rsp - %%below + LANE_NMI_ARGUMENT]
+    mov     rdi, [rsp - %%below + PERCPU_NMI_ARGUMENT]
     mov     rsi, [rsp + SCRATCH_BYTES]
     cld
-    call    [rsp - %%below + LANE_ON_NMI]
+    call    [rsp - %%below + PERCPU_ON_NMI]
     test    al, al
     pop_all SCRATCH
     jz      %%declined
@@ -90,8 +91,8 @@ from_kernel:
 %%declined:
 %endmacro
 
-; These arrive on a stack of their own. From ring 3, their frame is moved to the lane's registers.
-; The arguments are the vector and the offset of that stack's top in the lane.
+; These arrive on a stack of their own. From ring 3, their frame is moved to percpu.registers.
+; The arguments are the vector and the offset of that stack's top in the per-CPU area.
 %macro own_stack_entry 2
     test    byte [rsp + REGISTERS_CS - REGISTERS_RIP], SELECTOR_RPL_MASK
     jz      %%kernel
@@ -113,9 +114,9 @@ from_kernel:
 %rep VECTOR_COUNT
 trap_entry_%+vector:
     %if vector == VECTOR_NMI
-        own_stack_entry vector, LANE_NMI_STACK_TOP
+        own_stack_entry vector, PERCPU_NMI_STACK_TOP
     %elif vector == VECTOR_DEBUG
-        own_stack_entry vector, LANE_DEBUG_STACK_TOP
+        own_stack_entry vector, PERCPU_DEBUG_STACK_TOP
     %else
         %if vector >= 32 || !(ERROR_CODE_VECTORS >> vector & 1)
             push    0
@@ -130,15 +131,15 @@ trap_entry_%+vector:
 %assign vector vector + 1
 %endrep
 
-; SYSCALL switches no stack, so each lane has an entry that knows where its registers are.
-%assign lane 0
-%rep LANE_COUNT
-syscall_entry_%+lane:
-    mov     [lanes + lane * LANE_BYTES + REGISTERS_RSP], rsp
-    lea     rsp, [lanes + lane * LANE_BYTES + REGISTERS_RSP]
+; SYSCALL switches no stack, so each core has an entry that knows its per-CPU area.
+%assign index 0
+%rep PERCPU_COUNT
+syscall_entry_%+index:
+    mov     [percpu_areas + index * PERCPU_BYTES + REGISTERS_RSP], rsp
+    lea     rsp, [percpu_areas + index * PERCPU_BYTES + REGISTERS_RSP]
     push_all r11, SELECTOR_USER_CODE, rcx, 0, VECTOR_SYSCALL
     jmp     from_user
-%assign lane lane + 1
+%assign index index + 1
 %endrep
 
 ; Runs in ring 3, for soft_hypervisor.c. In: RAX a function. Out: RAX its result.
@@ -179,8 +180,8 @@ trap_entries:
 %endrep
 
 trap_syscall_entries:
-%assign lane 0
-%rep LANE_COUNT
-    dq syscall_entry_%+lane
-%assign lane lane + 1
+%assign index 0
+%rep PERCPU_COUNT
+    dq syscall_entry_%+index
+%assign index index + 1
 %endrep

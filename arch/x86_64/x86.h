@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "lib/platform/msr.h"
 #include "lib/platform/page_tables.h"
 
 #define KERNEL_VADDR UINT64_C(0xffffffff80000000) /* also in linker.ld */
@@ -26,7 +27,6 @@
 #define CR4_OSXSAVE    BIT(18)
 #define CR4_SMEP       BIT(20)
 
-#define MSR_EFER 0xc0000080
 #define EFER_SCE BIT(0)
 #define EFER_LME BIT(8)
 #define EFER_NXE BIT(11)

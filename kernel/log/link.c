@@ -5,6 +5,7 @@
 #include "lib/bytes.h"
 
 static struct link *link;
+static uint64_t poll_count;
 
 struct extent link_open(uint64_t paddr, struct extents *memory)
 {
@@ -31,8 +32,15 @@ bool link_wants_summary(void)
 
 static void wait_for_host(uint64_t untaken_max_bytes)
 {
-    while (link->written - __atomic_load_n(&link->taken, __ATOMIC_ACQUIRE) > untaken_max_bytes)
+    while (link->written - __atomic_load_n(&link->taken, __ATOMIC_ACQUIRE) > untaken_max_bytes) {
+        __atomic_fetch_add(&poll_count, 1, __ATOMIC_RELAXED);
         __builtin_ia32_pause();
+    }
+}
+
+uint64_t link_poll_count(void)
+{
+    return __atomic_load_n(&poll_count, __ATOMIC_RELAXED);
 }
 
 static struct link_message *begin(uint32_t kind)

@@ -21,3 +21,6 @@ bool link_ask(uint64_t question);
  * waited for room: at least 1, since a run that sends is disturbed as one that waits is.
  */
 uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes);
+
+/* Rises for as long as any core waits for the host. */
+uint64_t link_poll_count(void);

@@ -162,8 +162,8 @@ bool space_move(struct space *space, uint64_t to_vaddr, uint64_t from_vaddr, uin
             continue;
         if (!map(space, to_vaddr + done, piece))
             return false;
-        arch_space_copy_marks(space->root, to_vaddr + done, space->root, from_vaddr + done,
-                              piece.size_bytes);
+        arch_space_copy_use_bits(space->root, to_vaddr + done, space->root, from_vaddr + done,
+                                 piece.size_bytes);
         unmap(space, from_vaddr + done, piece);
     }
     return true;
@@ -188,7 +188,8 @@ bool space_copy(struct space *to, const struct space *from, uint64_t vaddr, uint
             return false;
         }
         bytes_copy(bytes, original, piece.size_bytes);
-        arch_space_copy_marks(to->root, vaddr + done, from->root, vaddr + done, piece.size_bytes);
+        arch_space_copy_use_bits(to->root, vaddr + done, from->root, vaddr + done,
+                                 piece.size_bytes);
     }
     return true;
 }

@@ -61,13 +61,13 @@ static inline uint64_t page_tables_accessed_bytes(uintptr_t ram_vaddr, uint64_t 
 
     while (start < end) {
         struct page_entries found = page_tables_find(ram_vaddr, root_paddr, start, end);
-        uint64_t base = align_down(start, BIT(found.level)), marks = 0;
+        uint64_t base = align_down(start, BIT(found.level)), accessed_sum = 0;
 
         if (found.level == LEVEL_SMALL) {
 #pragma GCC unroll 8
             for (uint64_t i = 0; i < found.count; i++)
-                marks += found.first[i] & PAGE_ACCESSED;
-            total_bytes += marks / PAGE_ACCESSED * PAGE_BYTES;
+                accessed_sum += found.first[i] & PAGE_ACCESSED;
+            total_bytes += accessed_sum / PAGE_ACCESSED * PAGE_BYTES;
         } else if (*found.first) { /* a large page, which is marked from the start */
             found.count = 1;
             total_bytes += MIN(end, base + LARGE_PAGE_BYTES) - start;

@@ -1,11 +1,8 @@
 /* MSRs by address. Intel SDM vol. 4; AMD APM vol. 2, appendix A. */
 #include "lib/pmu/msr_rules.h"
+#include "lib/platform/msr.h"
 
-#define MSR_MISC_ENABLE      0x1a0
 #define MISC_ENABLE_NO_TURBO BIT(38)
-#define MSR_INTEL_PREFETCH   0x1a4
-#define MSR_AMD_PREFETCH     0xc0000108
-#define MSR_AMD_HWCR         0xc0010015
 #define HWCR_NO_BOOST        BIT(25)
 
 static const char pmu[] = "the performance counters";
@@ -14,28 +11,28 @@ static const struct {
     uint32_t first, last;
     const char *owner;
 } reserved[] = {
-    { 0x10, 0x10, "the time-stamp counter" },
-    { 0x3b, 0x3b, "the time-stamp counter" },
-    { 0x1b, 0x1b, "the local APIC" },
-    { 0x6e0, 0x6e0, "the local APIC" },
-    { 0x800, 0x8ff, "the local APIC" },
-    { 0x174, 0x176, "system calls" },
-    { 0xc0000080, 0xc0000084, "long mode and system calls" },
-    { 0xc0000100, 0xc0000102, "segment bases" },
-    { 0x200, 0x2ff, "memory types" },
-    { 0xc0010010, 0xc0010010, "memory types" },
-    { 0xc0010016, 0xc001001d, "memory types" },
-    { 0x1d9, 0x1d9, "single-stepping" },
-    { 0xc1, 0xc1 + 9, pmu },
-    { 0x186, 0x186 + 9, pmu },
-    { 0x309, 0x309 + 15, pmu },
-    { 0x38d, 0x392, pmu },
-    { 0x3f1, 0x3f1, pmu },
-    { 0x4c1, 0x4c1 + 9, pmu },
-    { 0x1900, 0x19ff, pmu },
-    { 0xc0000300, 0xc0000303, pmu },
-    { 0xc0010000, 0xc0010007, pmu },
-    { 0xc0010200, 0xc001021f, pmu },
+    { MSR_IA32_TIME_STAMP_COUNTER, MSR_IA32_TIME_STAMP_COUNTER, "the time-stamp counter" },
+    { MSR_IA32_TSC_ADJUST, MSR_IA32_TSC_ADJUST, "the time-stamp counter" },
+    { MSR_IA32_APIC_BASE, MSR_IA32_APIC_BASE, "the local APIC" },
+    { MSR_IA32_TSC_DEADLINE, MSR_IA32_TSC_DEADLINE, "the local APIC" },
+    { MSR_IA32_X2APIC(0), MSR_IA32_X2APIC(0xff0), "the local APIC" },
+    { MSR_IA32_SYSENTER_CS, MSR_IA32_SYSENTER_EIP, "system calls" },
+    { MSR_IA32_EFER, MSR_IA32_FMASK, "long mode and system calls" },
+    { MSR_IA32_FS_BASE, MSR_IA32_KERNEL_GS_BASE, "segment bases" },
+    { MSR_IA32_MTRR_PHYSBASE0, MSR_IA32_MTRR_DEF_TYPE, "memory types" },
+    { MSR_AMD_SYSCFG, MSR_AMD_SYSCFG, "memory types" },
+    { MSR_AMD_IORR_BASE0, MSR_AMD_TOP_MEM2, "memory types" },
+    { MSR_IA32_DEBUGCTL, MSR_IA32_DEBUGCTL, "single-stepping" },
+    { MSR_IA32_PMC0, MSR_IA32_PMC0 + 9, pmu },
+    { MSR_IA32_PERFEVTSEL0, MSR_IA32_PERFEVTSEL0 + 9, pmu },
+    { MSR_IA32_FIXED_CTR0, MSR_IA32_FIXED_CTR0 + 15, pmu },
+    { MSR_IA32_FIXED_CTR_CTRL, MSR_IA32_PERF_GLOBAL_INUSE, pmu },
+    { MSR_IA32_PEBS_ENABLE, MSR_IA32_PEBS_ENABLE, pmu },
+    { MSR_IA32_A_PMC0, MSR_IA32_A_PMC0 + 9, pmu },
+    { MSR_IA32_PMC_GP0_CTR, MSR_IA32_PMC_GP0_CTR + 255, pmu },
+    { MSR_AMD_PERF_CNTR_GLOBAL_STATUS, MSR_AMD_PERF_CNTR_GLOBAL_STATUS_SET, pmu },
+    { MSR_AMD_PERF_LEGACY_CTL0, MSR_AMD_PERF_LEGACY_CTR0 + 3, pmu },
+    { MSR_AMD_PERF_CTL0, MSR_AMD_PERF_CTL0 + 31, pmu },
 };
 
 const char *msr_rules_owner(uint32_t address)
@@ -54,15 +51,15 @@ bool msr_rules_is_pmu(uint32_t address)
 bool msr_rules_works_in_guest(uint32_t address)
 {
     switch (address) {
-    case 0x34:                      /* SMI_COUNT */
-    case 0x48:                      /* SPEC_CTRL */
-    case 0xe1:                      /* UMWAIT_CONTROL */
-    case 0x122:                     /* TSX_CTRL */
-    case 0x140:                     /* MISC_FEATURES_ENABLES */
-    case 0x345:                     /* PERF_CAPABILITIES */
+    case MSR_SMI_COUNT:
+    case MSR_IA32_SPEC_CTRL:
+    case MSR_IA32_UMWAIT_CONTROL:
+    case MSR_IA32_TSX_CTRL:
+    case MSR_MISC_FEATURE_ENABLES:
+    case MSR_IA32_PERF_CAPABILITIES:
     case 0x40000000 ... 0x4fffffff: /* the hypervisor's own */
-    case 0xc0000103:                /* TSC_AUX */
-    case 0xc001011f:                /* VIRT_SPEC_CTRL */
+    case MSR_IA32_TSC_AUX:
+    case MSR_AMD_VIRT_SPEC_CTRL:
         return true;
     default:
         return msr_rules_owner(address);
@@ -89,22 +86,22 @@ struct msr_switch msr_rules_prefetch(const struct cpu_info *cpu)
     const struct cpu_identity *id = &cpu->identity;
 
     if (cpu->prefetch_switch)
-        return (struct msr_switch){ MSR_AMD_PREFETCH, BITS(3, 0) | BIT(5) };
+        return (struct msr_switch){ MSR_AMD_PREFETCH_CONTROL, BITS(3, 0) | BIT(5) };
     if (id->vendor != CPU_VENDOR_INTEL || id->family != 6)
         return (struct msr_switch){ 0 };
     if (is_among(id->model, big, sizeof(big)))
-        return (struct msr_switch){ MSR_INTEL_PREFETCH, BITS(3, 0) };
+        return (struct msr_switch){ MSR_MISC_FEATURE_CONTROL, BITS(3, 0) };
     if (is_among(id->model, golden, sizeof(golden)) && id->core_type != CPU_CORE_TYPE_ATOM)
-        return (struct msr_switch){ MSR_INTEL_PREFETCH, BITS(3, 0) | BIT(5) };
+        return (struct msr_switch){ MSR_MISC_FEATURE_CONTROL, BITS(3, 0) | BIT(5) };
     if (is_among(id->model, atoms, sizeof(atoms)))
-        return (struct msr_switch){ MSR_INTEL_PREFETCH, BIT(0) | BIT(2) };
+        return (struct msr_switch){ MSR_MISC_FEATURE_CONTROL, BIT(0) | BIT(2) };
     return (struct msr_switch){ 0 };
 }
 
 struct msr_switch msr_rules_turbo(const struct cpu_info *cpu)
 {
     if (cpu->identity.vendor == CPU_VENDOR_INTEL)
-        return (struct msr_switch){ MSR_MISC_ENABLE, MISC_ENABLE_NO_TURBO };
+        return (struct msr_switch){ MSR_IA32_MISC_ENABLE, MISC_ENABLE_NO_TURBO };
     return cpu->boost ? (struct msr_switch){ MSR_AMD_HWCR, HWCR_NO_BOOST }
                       : (struct msr_switch){ 0 };
 }

@@ -1,10 +1,7 @@
 /* Checks the registers that count by themselves. Intel SDM vol. 4; the AMD families' PPRs. */
+#include "lib/platform/msr.h"
 #include "user/check/check.h"
 
-#define MSR_MPERF          0xe7
-#define MSR_APERF          0xe8
-#define MSR_INTEL_PACKAGE  0x611
-#define MSR_AMD_PACKAGE    0xc001029b
 #define LEAF_POWER         6
 #define POWER_ECX_APERF    BIT(0)
 #define LEAF_AMD_POWER     0x80000007
@@ -37,11 +34,11 @@ void check_aperf(const struct rig *rig, struct finding *finding)
     rig_start(BIT(counter),
               (rig->intel ? EVENT_INTEL_CYCLES : EVENT_AMD_CYCLES) | SELECT_USER | SELECT_KERNEL);
     for (int i = 0; i < CLOCK_TRIES && !range_has(near, aperf); i++) {
-        mperf = rig_read_msr(MSR_MPERF);
-        aperf = rig_read_msr(MSR_APERF);
+        mperf = rig_read_msr(MSR_IA32_MPERF);
+        aperf = rig_read_msr(MSR_IA32_APERF);
         cycles = rig_count(rig, counter, loop_plain, CLOCK_TURNS);
-        aperf = rig_read_msr(MSR_APERF) - aperf;
-        mperf = rig_read_msr(MSR_MPERF) - mperf;
+        aperf = rig_read_msr(MSR_IA32_APERF) - aperf;
+        mperf = rig_read_msr(MSR_IA32_MPERF) - mperf;
         near = (struct range){ cycles - cycles / APERF_ONE_IN, cycles + cycles / APERF_ONE_IN };
     }
     finding_compare(finding, counter, near, aperf);
@@ -53,7 +50,7 @@ void check_aperf(const struct rig *rig, struct finding *finding)
 /* Nothing announces Intel's register, and hypervisors read it as 0. */
 void check_energy(const struct rig *rig, struct finding *finding)
 {
-    uint32_t address = rig->intel ? MSR_INTEL_PACKAGE : MSR_AMD_PACKAGE;
+    uint32_t address = rig->intel ? MSR_PKG_ENERGY_STATUS : MSR_AMD_PKG_ENERGY_STAT;
     bool claimed =
         !rig->intel && cpuid_checked(cpuid_execute, LEAF_AMD_POWER, 0).edx & AMD_EDX_RAPL;
     uint64_t last = rig_read_msr(address);

@@ -1,12 +1,8 @@
 /* Checks the registers: widths, wrap, the forms of write, global control and reserved bits. */
+#include "lib/platform/msr.h"
 #include "user/check/check.h"
 
 /* Intel SDM vol. 4. */
-#define MSR_PMC0              0xc1
-#define MSR_PERFEVTSEL0       0x186
-#define MSR_PERF_CAPABILITIES 0x345
-#define MSR_FIXED_CTR_CTRL    0x38d
-#define MSR_A_PMC0            0x4c1
 #define OLD_ADDRESS_COUNTERS  BITS(7, 0) /* later ones may have only version 6's addresses */
 #define CAPABILITY_FULL_WIDTH BIT(13)
 #define LEAF_FEATURES         1
@@ -67,8 +63,8 @@ void check_sign_extension(const struct rig *rig, struct finding *finding)
         uint64_t extended = (NEGATIVE_32 | BITS(63, 32)) & rig_mask(rig, counter);
 
         if (finding_compare(finding, counter, range_only(extended),
-                            write_and_read(rig, counter, MSR_PMC0 + counter, NEGATIVE_32))) {
-            uint64_t held = write_and_read(rig, counter, MSR_PMC0 + counter, POSITIVE_32);
+                            write_and_read(rig, counter, MSR_IA32_PMC0 + counter, NEGATIVE_32))) {
+            uint64_t held = write_and_read(rig, counter, MSR_IA32_PMC0 + counter, POSITIVE_32);
 
             if (held != POSITIVE_32)
                 finding_compare(finding, counter, range_only(POSITIVE_32), held);
@@ -83,7 +79,7 @@ void check_sign_extension(const struct rig *rig, struct finding *finding)
 static bool has_full_width_aliases(void)
 {
     uint64_t capabilities = cpuid_execute(LEAF_FEATURES, 0).ecx & FEATURES_ECX_PDCM
-                                ? rig_read_msr(MSR_PERF_CAPABILITIES)
+                                ? rig_read_msr(MSR_IA32_PERF_CAPABILITIES)
                                 : 0;
 
     return capabilities != MSR_UNREADABLE && capabilities & CAPABILITY_FULL_WIDTH;
@@ -97,10 +93,10 @@ void check_full_width(const struct rig *rig, struct finding *finding)
         uint32_t address = rig_count_msr(rig, counter);
         uint64_t value = WIDE_PATTERN & rig_mask(rig, counter);
 
-        if (address == MSR_PMC0 + counter && !has_full_width_aliases())
+        if (address == MSR_IA32_PMC0 + counter && !has_full_width_aliases())
             continue;
-        if (address == MSR_PMC0 + counter)
-            address = MSR_A_PMC0 + counter;
+        if (address == MSR_IA32_PMC0 + counter)
+            address = MSR_IA32_A_PMC0 + counter;
         finding_compare(finding, counter, range_only(value),
                         write_and_read(rig, counter, address, value));
     }
@@ -172,11 +168,12 @@ void check_reserved_bits(const struct rig *rig, struct finding *finding)
 
     rig_start(0, 0);
     if (rig->intel && BIT(rig->gauge) & OLD_ADDRESS_COUNTERS) {
-        refused += refuses(MSR_PERFEVTSEL0 + rig->gauge, 0, NO_SUCH_FIELD);
+        refused += refuses(MSR_IA32_PERFEVTSEL0 + rig->gauge, 0, NO_SUCH_FIELD);
         tried++;
     }
     if (rig->intel && rig->control_msr) {
-        refused += refuses(MSR_FIXED_CTR_CTRL, rig_read_msr(MSR_FIXED_CTR_CTRL), NO_SUCH_FIELD);
+        refused +=
+            refuses(MSR_IA32_FIXED_CTR_CTRL, rig_read_msr(MSR_IA32_FIXED_CTR_CTRL), NO_SUCH_FIELD);
         refused += refuses(rig->control_msr, rig_read_msr(rig->control_msr), NO_SUCH_COUNTER);
         refused += refuses(rig->status_clear_msr, 0, NO_SUCH_COUNTER);
         tried += 3;

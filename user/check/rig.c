@@ -1,16 +1,6 @@
 /* Finds the PMU's registers, and measures loops and overflows on it. */
 #include "user/check/rig.h"
-
-/* Intel SDM vol. 4; AMD APM vol. 2, appendix A. */
-#define MSR_PMC0             0xc1
-#define MSR_FIXED_CTR0       0x309
-#define MSR_INTEL_STATUS     0x38e /* on both, control and then status clear follow */
-#define MSR_AMD_STATUS       0xc0000300
-#define MSR_V6_PMC0          0x1900 /* the fixed counters follow 32 general ones */
-#define V6_STRIDE            4
-#define MSR_AMD_LEGACY_COUNT 0xc0010004
-#define MSR_AMD_CORE_COUNT   0xc0010201
-#define AMD_CORE_STRIDE      2
+#include "lib/platform/msr.h"
 
 #define TRIES          3
 #define TRIAL_TURNS    10000
@@ -45,13 +35,13 @@ bool rig_write_msr(uint32_t address, uint64_t value)
 uint32_t rig_count_msr(const struct rig *rig, unsigned counter)
 {
     if (rig->caps.kind == PMU_AMD_LEGACY)
-        return MSR_AMD_LEGACY_COUNT + counter;
+        return MSR_AMD_PERF_LEGACY_CTR0 + counter;
     if (!rig->intel)
-        return MSR_AMD_CORE_COUNT + counter * AMD_CORE_STRIDE;
+        return MSR_AMD_PERF_CTR0 + counter * MSR_AMD_PERF_STRIDE;
     if (rig->caps.version >= 6)
-        return MSR_V6_PMC0 + counter * V6_STRIDE;
-    return counter < COUNTER_FIXED_BASE ? MSR_PMC0 + counter
-                                        : MSR_FIXED_CTR0 + counter - COUNTER_FIXED_BASE;
+        return MSR_IA32_PMC_GP0_CTR + counter * MSR_IA32_PMC_STRIDE;
+    return counter < COUNTER_FIXED_BASE ? MSR_IA32_PMC0 + counter
+                                        : MSR_IA32_FIXED_CTR0 + counter - COUNTER_FIXED_BASE;
 }
 
 uint64_t rig_mask(const struct rig *rig, unsigned counter)
@@ -67,7 +57,7 @@ uint64_t rig_read(const struct rig *rig, unsigned counter)
 bool rig_write(const struct rig *rig, unsigned counter, int32_t value)
 {
     uint32_t address = rig_count_msr(rig, counter);
-    uint64_t mask = address == MSR_PMC0 + counter ? UINT32_MAX : rig_mask(rig, counter);
+    uint64_t mask = address == MSR_IA32_PMC0 + counter ? UINT32_MAX : rig_mask(rig, counter);
 
     return rig_write_msr(address, (uint64_t)value & mask);
 }
@@ -168,7 +158,9 @@ void rig_open(struct rig *rig)
     pmu_caps_decode(&rig->caps, &rig->cpu, cpuid_execute);
     rig->intel = rig->caps.kind == PMU_INTEL;
     if (rig->caps.version >= 2 || rig->caps.kind == PMU_AMD_V2) {
-        rig->status_msr = rig->intel ? MSR_INTEL_STATUS : MSR_AMD_STATUS;
+        /* On both vendors, the control and then the status clear register follow it. */
+        rig->status_msr =
+            rig->intel ? MSR_IA32_PERF_GLOBAL_STATUS : MSR_AMD_PERF_CNTR_GLOBAL_STATUS;
         rig->control_msr = rig->status_msr + 1;
         rig->status_clear_msr = rig->status_msr + 2;
     }

@@ -5,24 +5,6 @@
  */
 #include "arch/x86_64/x86.h"
 
-#define MSR_LBR_SELECT        0x1c8
-#define MSR_LBR_TOS           0x1c9
-#define MSR_DEBUGCTL          0x1d9
-#define MSR_PERF_CAPABILITIES 0x345
-#define MSR_ATOM_FROM         0x40
-#define MSR_ATOM_TO           0x60
-#define MSR_LEGACY_FROM       0x680
-#define MSR_LEGACY_TO         0x6c0
-#define MSR_LEGACY_INFO       0xdc0
-#define MSR_ARCH_INFO         0x1200
-#define MSR_ARCH_CONTROL      0x14ce
-#define MSR_ARCH_DEPTH        0x14cf
-#define MSR_ARCH_FROM         0x1500
-#define MSR_ARCH_TO           0x1600
-#define MSR_AMD_SELECT        0xc000010e
-#define MSR_AMD_CONTROL       0xc000010f
-#define MSR_AMD_FROM          0xc0010300
-
 #define CAPABILITY_FORMAT BITS(5, 0)
 #define DEBUGCTL_LBR      BIT(0)
 #define SELECT_NO_RING_0  BIT(0)
@@ -64,10 +46,10 @@ static const char *find_legacy(struct branch_recorder *recorder)
 {
     uint64_t value = 0;
 
-    arch_msr_read(MSR_PERF_CAPABILITIES, &value);
+    arch_msr_read(MSR_IA32_PERF_CAPABILITIES, &value);
 
     unsigned format = FIELD_GET(CAPABILITY_FORMAT, value);
-    bool is_atom = !arch_msr_read(MSR_LEGACY_FROM, &value);
+    bool is_atom = !arch_msr_read(MSR_LASTBRANCH_0_FROM_IP, &value);
 
     if (format < FORMAT_FLAGS || format > FORMAT_INFO_2)
         return no_records;
@@ -75,16 +57,16 @@ static const char *find_legacy(struct branch_recorder *recorder)
     /* CPUID gives no depth. Silvermont and Knights Landing have fewer than their format's. */
     *recorder = (struct branch_recorder){
         .kind = "legacy",
-        .depth = format >= FORMAT_INFO                                 ? BRANCH_DEPTH_MAX
-                 : arch_msr_read(MSR_LEGACY_FROM + ATOM_DEPTH, &value) ? LEGACY_DEPTH
-                                                                       : ATOM_DEPTH,
+        .depth = format >= FORMAT_INFO                                          ? BRANCH_DEPTH_MAX
+                 : arch_msr_read(MSR_LASTBRANCH_0_FROM_IP + ATOM_DEPTH, &value) ? LEGACY_DEPTH
+                                                                                : ATOM_DEPTH,
         .stride = 1,
-        .from_msr = is_atom ? MSR_ATOM_FROM : MSR_LEGACY_FROM,
-        .to_msr = is_atom ? MSR_ATOM_TO : MSR_LEGACY_TO,
-        .info_msr = format == FORMAT_INFO || format == FORMAT_INFO_2 ? MSR_LEGACY_INFO : 0,
-        .top_msr = MSR_LBR_TOS,
+        .from_msr = is_atom ? MSR_ATOM_LASTBRANCH_0_FROM_IP : MSR_LASTBRANCH_0_FROM_IP,
+        .to_msr = is_atom ? MSR_ATOM_LASTBRANCH_0_TO_IP : MSR_LASTBRANCH_0_TO_IP,
+        .info_msr = format == FORMAT_INFO || format == FORMAT_INFO_2 ? MSR_LBR_INFO_0 : 0,
+        .top_msr = MSR_LASTBRANCH_TOS,
         .select_msr = MSR_LBR_SELECT,
-        .control_msr = MSR_DEBUGCTL,
+        .control_msr = MSR_IA32_DEBUGCTL,
         .control_bits = DEBUGCTL_LBR,
     };
     return NULL;
@@ -101,10 +83,10 @@ static const char *find_architectural(struct branch_recorder *recorder)
         .kind = "architectural",
         .depth = ARCH_DEPTH_STEP * (64 - __builtin_clzll(leaf.eax & ARCH_EAX_DEPTHS)),
         .stride = 1,
-        .from_msr = MSR_ARCH_FROM,
-        .to_msr = MSR_ARCH_TO,
-        .info_msr = MSR_ARCH_INFO,
-        .control_msr = MSR_ARCH_CONTROL,
+        .from_msr = MSR_IA32_LBR_0_FROM_IP,
+        .to_msr = MSR_IA32_LBR_0_TO_IP,
+        .info_msr = MSR_IA32_LBR_0_INFO,
+        .control_msr = MSR_IA32_LBR_CTL,
         .control_bits = ARCH_ENABLE | ARCH_RING_3 | ARCH_NEAR,
     };
     return NULL;
@@ -118,10 +100,10 @@ static const char *find_amd(struct branch_recorder *recorder)
         .kind = "amd",
         .depth = MIN(FIELD_GET(AMD_EBX_DEPTH, leaf.ebx), BRANCH_DEPTH_MAX),
         .stride = 2,
-        .from_msr = MSR_AMD_FROM,
-        .to_msr = MSR_AMD_FROM + 1,
-        .select_msr = MSR_AMD_SELECT,
-        .control_msr = MSR_AMD_CONTROL,
+        .from_msr = MSR_AMD_LBR_FROM_IP0,
+        .to_msr = MSR_AMD_LBR_FROM_IP0 + 1,
+        .select_msr = MSR_AMD_LBR_SELECT,
+        .control_msr = MSR_AMD_DBG_EXTN_CFG,
         .control_bits = AMD_ENABLE,
     };
     return leaf.eax & AMD_EAX_RECORDS && recorder->depth ? NULL : no_records;
@@ -156,7 +138,7 @@ bool arch_branches_restart(const struct branch_recorder *recorder)
 {
     bool fine = recorder->select_msr
                     ? arch_msr_write(recorder->select_msr, SELECT_NO_RING_0 | SELECT_NO_FAR)
-                    : arch_msr_write(MSR_ARCH_DEPTH, recorder->depth); /* which empties them */
+                    : arch_msr_write(MSR_IA32_LBR_DEPTH, recorder->depth); /* which empties them */
 
     for (unsigned i = 0; recorder->select_msr && i < recorder->depth; i++)
         fine &= arch_msr_write(recorder->to_msr + i * recorder->stride, 0);
@@ -187,7 +169,7 @@ size_t arch_branches_read(const struct branch_recorder *recorder, struct branch_
         uint64_t from = 0, to = 0, flags = 0;
 
         arch_msr_read(recorder->to_msr + place, &to);
-        if (!(to & ADDRESS) || (recorder->control_msr == MSR_AMD_CONTROL &&
+        if (!(to & ADDRESS) || (recorder->control_msr == MSR_AMD_DBG_EXTN_CFG &&
                                 (to & (AMD_TO_VALID | AMD_TO_RESERVED)) != AMD_TO_VALID))
             continue;
         arch_msr_read(recorder->from_msr + place, &from);

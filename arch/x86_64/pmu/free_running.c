@@ -5,8 +5,6 @@
 #define POWER_ECX_APERF BIT(0)
 #define LEAF_AMD_POWER  0x80000007
 #define AMD_EDX_RAPL    BIT(14)
-#define MSR_INTEL_UNITS 0x606
-#define MSR_AMD_UNITS   0xc0010299
 #define UNITS_ENERGY    BITS(12, 8)
 
 #define MICROJOULES_PER_JOULE 1000000
@@ -72,7 +70,8 @@ static const char *open_energy(struct free_counter *counter, const struct event_
 
     if (!intel && !(cpuid_checked(arch_cpuid, LEAF_AMD_POWER, 0).edx & AMD_EDX_RAPL))
         return "CPUID says that this CPU or VM does not measure energy";
-    if (counter->faulted || !arch_msr_read(intel ? MSR_INTEL_UNITS : MSR_AMD_UNITS, &units))
+    if (counter->faulted ||
+        !arch_msr_read(intel ? MSR_RAPL_POWER_UNIT : MSR_AMD_RAPL_PWR_UNIT, &units))
         return "this CPU or VM does not have the register";
     counter->in_microjoules = encoding->msr_kind != MSR_KIND_ENERGY_COUNTS;
     if (encoding->msr_kind == MSR_KIND_ENERGY_FIXED)

@@ -5,7 +5,6 @@
 #include "arch/x86_64/apic.h"
 #include "arch/x86_64/pmu/driver.h"
 
-#define MSR_DEBUGCTL           0x1d9
 #define DEBUGCTL_FREEZE_ON_PMI BIT(12)
 #define STATUS_FROZEN          BIT(59)
 
@@ -21,8 +20,8 @@ static bool change_bit(uint32_t address, uint64_t bit, bool set)
 bool arch_freeze_works(const struct pmu *pmu)
 {
     return pmu->caps.kind == PMU_INTEL && pmu->caps.version >= 2 &&
-           change_bit(MSR_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, true) &&
-           change_bit(MSR_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, false);
+           change_bit(MSR_IA32_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, true) &&
+           change_bit(MSR_IA32_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, false);
 }
 
 /* With the counters stopped. */
@@ -36,7 +35,7 @@ static void set_up(const struct pmu *pmu, unsigned counter, bool freezes)
 
     arch_msr_write(registers.control_msr, pmu->firmware_global_control);
     change_bit(registers.select_msr, interrupt, freezes);
-    change_bit(MSR_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, freezes);
+    change_bit(MSR_IA32_DEBUGCTL, DEBUGCTL_FREEZE_ON_PMI, freezes);
     arch_msr_write(registers.status_clear_msr,
                    BIT(counter) | (pmu->caps.version >= 4 ? STATUS_FROZEN : 0));
 }

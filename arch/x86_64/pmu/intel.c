@@ -1,20 +1,6 @@
 /* Intel's architectural PMU, versions 1 to 6 and later. SDM vol. 3B, 18.2. */
 #include "arch/x86_64/pmu/driver.h"
 
-#define MSR_PMC0               0xc1
-#define MSR_TSX_FORCE_ABORT    0x10f
-#define MSR_PERFEVTSEL0        0x186
-#define MSR_DEBUGCTL           0x1d9
-#define MSR_FIXED_CTR0         0x309
-#define MSR_PERF_CAPABILITIES  0x345
-#define MSR_FIXED_CTR_CTRL     0x38d
-#define MSR_GLOBAL_CTRL        0x38f
-#define MSR_GLOBAL_OVF_CTRL    0x390
-#define MSR_PEBS_ENABLE        0x3f1
-#define MSR_V6_PMC0            0x1900
-#define MSR_V6_PERFEVTSEL0     0x1901
-#define MSR_V6_FIXED_CTR0      0x1980
-#define V6_STRIDE              4
 #define DEBUGCTL_FREEZE_ON_PMI BIT(12)
 #define DEBUGCTL_FREEZE_IN_SMM BIT(14)
 #define CAPABILITY_SMM_FREEZE  BIT(12)
@@ -40,19 +26,20 @@ static struct pmu_registers intel_registers(const struct pmu *pmu, unsigned coun
     unsigned fixed = counter - COUNTER_FIXED_BASE;
     struct pmu_registers registers = {
         .count_mask = pmu_caps_count_mask(&pmu->caps, counter),
-        .control_msr = pmu->caps.version >= 2 ? MSR_GLOBAL_CTRL : 0,
-        .status_clear_msr = pmu->caps.version >= 2 ? MSR_GLOBAL_OVF_CTRL : 0,
+        .control_msr = pmu->caps.version >= 2 ? MSR_IA32_PERF_GLOBAL_CTRL : 0,
+        .status_clear_msr = pmu->caps.version >= 2 ? MSR_IA32_PERF_GLOBAL_OVF_CTRL : 0,
     };
 
     if (counter >= COUNTER_FIXED_BASE) {
-        registers.select_msr = MSR_FIXED_CTR_CTRL;
-        registers.count_msr = v6 ? MSR_V6_FIXED_CTR0 + fixed * V6_STRIDE : MSR_FIXED_CTR0 + fixed;
+        registers.select_msr = MSR_IA32_FIXED_CTR_CTRL;
+        registers.count_msr =
+            v6 ? MSR_IA32_PMC_FX0_CTR + fixed * MSR_IA32_PMC_STRIDE : MSR_IA32_FIXED_CTR0 + fixed;
     } else if (v6) {
-        registers.select_msr = MSR_V6_PERFEVTSEL0 + counter * V6_STRIDE;
-        registers.count_msr = MSR_V6_PMC0 + counter * V6_STRIDE;
+        registers.select_msr = MSR_IA32_PMC_GP0_CFG_A + counter * MSR_IA32_PMC_STRIDE;
+        registers.count_msr = MSR_IA32_PMC_GP0_CTR + counter * MSR_IA32_PMC_STRIDE;
     } else {
-        registers.select_msr = MSR_PERFEVTSEL0 + counter;
-        registers.count_msr = MSR_PMC0 + counter;
+        registers.select_msr = MSR_IA32_PERFEVTSEL0 + counter;
+        registers.count_msr = MSR_IA32_PMC0 + counter;
         registers.count_mask = UINT32_MAX; /* the CPU extends the sign */
     }
     return registers;
@@ -62,17 +49,18 @@ static void intel_open(struct pmu *pmu)
 {
     uint64_t value = 0;
 
-    arch_msr_write(MSR_PEBS_ENABLE, 0);
-    if (arch_msr_read(MSR_DEBUGCTL, &value) && value & DEBUGCTL_FREEZE_ON_PMI)
-        arch_msr_write(MSR_DEBUGCTL, value & ~DEBUGCTL_FREEZE_ON_PMI);
+    arch_msr_write(MSR_IA32_PEBS_ENABLE, 0);
+    if (arch_msr_read(MSR_IA32_DEBUGCTL, &value) && value & DEBUGCTL_FREEZE_ON_PMI)
+        arch_msr_write(MSR_IA32_DEBUGCTL, value & ~DEBUGCTL_FREEZE_ON_PMI);
 
     /* Leaving SMM then sets every global enable bit, so an idle counter's own must stay clear. */
-    pmu->frozen_in_smm = arch_msr_read(MSR_PERF_CAPABILITIES, &value) &&
-                         value & CAPABILITY_SMM_FREEZE && arch_msr_read(MSR_DEBUGCTL, &value) &&
-                         arch_msr_write(MSR_DEBUGCTL, value | DEBUGCTL_FREEZE_IN_SMM) &&
-                         arch_msr_read(MSR_DEBUGCTL, &value) && value & DEBUGCTL_FREEZE_IN_SMM;
+    pmu->frozen_in_smm = arch_msr_read(MSR_IA32_PERF_CAPABILITIES, &value) &&
+                         value & CAPABILITY_SMM_FREEZE &&
+                         arch_msr_read(MSR_IA32_DEBUGCTL, &value) &&
+                         arch_msr_write(MSR_IA32_DEBUGCTL, value | DEBUGCTL_FREEZE_IN_SMM) &&
+                         arch_msr_read(MSR_IA32_DEBUGCTL, &value) && value & DEBUGCTL_FREEZE_IN_SMM;
     if (pmu->caps.version >= 4)
-        arch_msr_write(MSR_GLOBAL_OVF_CTRL, STATUS_FROZEN);
+        arch_msr_write(MSR_IA32_PERF_GLOBAL_OVF_CTRL, STATUS_FROZEN);
     if (pmu->errata & BIT(ERRATUM_TSX_COUNTER_3) &&
         !(arch_msr_read(MSR_TSX_FORCE_ABORT, &value) && value & TSX_ABORT_ALL))
         pmu->forbidden = BIT(TSX_COUNTER);
@@ -86,13 +74,13 @@ static void intel_prepare(const struct pmu *pmu)
 
     if (!(pmu->errata & BIT(ERRATUM_NEHALEM_ENABLE)))
         return;
-    arch_msr_write(MSR_PEBS_ENABLE, 0);
+    arch_msr_write(MSR_IA32_PEBS_ENABLE, 0);
     FOR_EACH_COUNTER (counter, counters) {
-        arch_msr_write(MSR_PERFEVTSEL0 + counter, selects[counter]);
-        arch_msr_write(MSR_PMC0 + counter, 0);
+        arch_msr_write(MSR_IA32_PERFEVTSEL0 + counter, selects[counter]);
+        arch_msr_write(MSR_IA32_PMC0 + counter, 0);
     }
-    arch_msr_write(MSR_GLOBAL_CTRL, pmu->firmware_global_control | counters);
-    arch_msr_write(MSR_GLOBAL_CTRL, pmu->firmware_global_control);
+    arch_msr_write(MSR_IA32_PERF_GLOBAL_CTRL, pmu->firmware_global_control | counters);
+    arch_msr_write(MSR_IA32_PERF_GLOBAL_CTRL, pmu->firmware_global_control);
 }
 
 const struct pmu_driver pmu_intel = { intel_registers, intel_open, intel_prepare };

@@ -2,8 +2,7 @@
 #include "arch/x86_64/apic.h"
 #include "arch/x86_64/pmu/driver.h"
 
-#define PROBE_VALUE   0x5a5a
-#define MSR_SMI_COUNT 0x34
+#define PROBE_VALUE 0x5a5a
 
 static struct pmu_registers registers_of(const struct pmu *pmu, unsigned counter)
 {

@@ -6,8 +6,8 @@
 
 #include "arch/x86_64/x86.h"
 
-#define LANE_BYTES       (64 * KIB)
-#define LANE_STACK_BYTES (6 * KIB) /* for each of the traps below */
+#define PERCPU_BYTES       (64 * KIB)
+#define PERCPU_STACK_BYTES (6 * KIB) /* for each of the traps below */
 
 /* Traps that can arrive while RSP is the program's, by their place in the TSS. */
 enum {
@@ -31,7 +31,7 @@ struct __attribute__((packed)) tss {
     uint16_t more_reserved[5], io_map_offset;
 };
 
-struct lane {
+struct percpu {
     struct user_registers registers; /* traps from ring 3 push straight into this */
     uint64_t kernel_rsp;             /* while ring 3 runs */
     uint64_t early_nmis;
@@ -44,18 +44,19 @@ struct lane {
 
     uint64_t gdt[SELECTOR_TSS / sizeof(uint64_t) + 2];
     struct tss tss;
-    _Alignas(2 * KIB) uint8_t trap_stacks[STACK_FATAL][LANE_STACK_BYTES];
+    _Alignas(2 * KIB) uint8_t trap_stacks[STACK_FATAL][PERCPU_STACK_BYTES];
     uint8_t stack[44 * KIB];
 };
 
-_Static_assert(sizeof(struct lane) == LANE_BYTES, "linker.ld aligns the lanes to this size");
+_Static_assert(sizeof(struct percpu) == PERCPU_BYTES,
+               "linker.ld aligns the percpu_areas to this size");
 
-extern struct lane lanes[LANE_COUNT];
+extern struct percpu percpu_areas[PERCPU_COUNT];
 
-/* From traps.asm: where each lane's system calls enter. */
-extern const uint64_t trap_syscall_entries[LANE_COUNT];
+/* From traps.asm: where each per-CPU area's system calls enter. */
+extern const uint64_t trap_syscall_entries[PERCPU_COUNT];
 
-static inline struct lane *lane_current(void)
+static inline struct percpu *percpu_current(void)
 {
-    return (struct lane *)align_down((uintptr_t)__builtin_frame_address(0), LANE_BYTES);
+    return (struct percpu *)align_down((uintptr_t)__builtin_frame_address(0), PERCPU_BYTES);
 }
