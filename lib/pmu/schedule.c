@@ -1,52 +1,102 @@
-/* Builds a schedule: tries one pass, or else packs around each choice of every-pass counters. */
-#include "lib/pmu/schedule_pack.h"
+/*
+ * Shares events out among passes. If they do not all fit in one, the events of every pass are
+ * pinned to their counters, and passes are filled one after another, most constrained event first.
+ *
+ * A unit is a group or a single event, and goes by the index of its first event.
+ */
+#include "lib/pmu/schedule_pass.h"
 
-/* Both bound the time taken. A step solves one pass, in some hundreds of instructions. */
-#define SEARCH_STEPS_MAX  4096
-#define EVENTS_PACKED_MAX (4 * EVENTS_MAX) /* summed over the choices of pins */
+#define NONE     UINT16_MAX
+#define PINS_MAX 2
+
+/* A pass stops trying the units of one rank after this many misfits, so that time stays linear. */
+#define MISFITS_MAX 16
+
+/* How constrained a unit is, the most first. */
+enum rank {
+    RANK_ALONE,
+    RANK_LARGEST_GROUP,
+    RANK_EXTRA_MSR = 16,
+    RANK_PAIR,
+    RANK_SINGLE, /* plus the number of counters that it may use */
+    RANK_COUNT = RANK_SINGLE + COUNTERS_MAX + 1
+};
+
+/* An event of every pass, with its need narrowed to one counter and one variant. */
+struct pin {
+    struct schedule_need need;
+    uint16_t event;
+    uint8_t variant;
+};
+
+struct pins {
+    struct pin items[PINS_MAX];
+    unsigned count;
+};
+
+struct node {
+    uint16_t next_in_group, next_in_rank;
+    bool is_unit;
+    bool waits; /* it is a unit that needs a pass, and has none yet */
+};
+
+struct scheduler {
+    const struct schedule_need *needs;
+    struct schedule_slot *slots;
+    unsigned count;
+    struct pins pins, best_pins;
+    unsigned best_clashes;
+    struct schedule_pass pass;
+    uint16_t first_in_rank[RANK_COUNT];
+    struct node nodes[]; /* by event */
+};
 
 /* The first word for each event is left to schedule_separate_siblings(). */
 size_t schedule_scratch_bytes(size_t count)
 {
-    return count * sizeof(uint64_t) + sizeof(struct schedule_packer) +
-           count * (sizeof(struct schedule_node) + 2 * sizeof(uint16_t));
+    return count * sizeof(uint64_t) + sizeof(struct scheduler) + count * sizeof(struct node);
 }
 
-static struct schedule_packer *lay_out(void *scratch, const struct schedule_need *needs,
-                                       size_t count, struct schedule_slot *slots)
+static bool is_pinned(const struct scheduler *scheduler, unsigned event)
 {
-    struct schedule_packer *packer = (void *)((uint64_t *)scratch + count);
-
-    packer->needs = needs;
-    packer->count = count;
-    packer->pin_count = 0;
-    packer->nodes = (void *)(packer + 1);
-    packer->units = (void *)(packer->nodes + count);
-    packer->last_unit = packer->units + count;
-    packer->search_steps = SEARCH_STEPS_MAX;
-    packer->best.slots = slots;
-    packer->best.left_out = UINT32_MAX;
-    return packer;
+    for (unsigned i = 0; i < scheduler->pins.count; i++)
+        if (scheduler->pins.items[i].event == event)
+            return true;
+    return false;
 }
 
-/* Adds the events that go in every pass, and the others up to `end`, in the order given. */
-static bool solve_prefix(struct schedule_packer *packer, unsigned end)
+/* Starts a pass with only the pins in it. */
+static void begin_pass(struct scheduler *scheduler)
 {
-    packer->pass.count = 0;
-    for (unsigned event = 0; event < packer->count; event++)
-        if (packer->needs[event].allowed &&
-            (packer->needs[event].every_pass ? schedule_is_pinned(packer, event) : event < end))
-            schedule_pass_add(&packer->pass, &packer->needs[event]);
-    return schedule_pass_solve(&packer->pass);
+    scheduler->pass.count = 0;
+    for (unsigned i = 0; i < scheduler->pins.count; i++)
+        schedule_pass_add(&scheduler->pass, &scheduler->pins.items[i].need);
 }
 
-/* Copies the solved pass into the slots of its events. */
-static void fill_slots(const struct schedule_packer *packer, unsigned first, unsigned number)
+/* An event of every pass is left out if it cannot stand beside the earlier one. */
+static void find_pins(struct scheduler *scheduler)
 {
-    const struct schedule_pass *pass = &packer->pass;
+    struct pins *pins = &scheduler->pins;
+
+    for (unsigned event = 0; event < scheduler->count && pins->count < PINS_MAX; event++) {
+        const struct schedule_need *need = &scheduler->needs[event];
+
+        if (!need->every_pass)
+            continue;
+        begin_pass(scheduler);
+        schedule_pass_add(&scheduler->pass, need);
+        if (schedule_pass_solve(&scheduler->pass))
+            pins->items[pins->count++] = (struct pin){ .need = *need, .event = event };
+    }
+}
+
+/* Copies the solved pass, from its entry `first` on, into the slots of its events. */
+static void fill_slots(struct scheduler *scheduler, unsigned first, unsigned number)
+{
+    const struct schedule_pass *pass = &scheduler->pass;
 
     for (unsigned i = first; i < pass->count; i++) {
-        packer->best.slots[pass->needs[i] - packer->needs] = (struct schedule_slot){
+        scheduler->slots[pass->needs[i] - scheduler->needs] = (struct schedule_slot){
             .pass = pass->needs[i]->every_pass ? SCHEDULE_EVERY_PASS : number,
             .counter = pass->counter[i],
             .variant = pass->variant[i],
@@ -54,173 +104,243 @@ static void fill_slots(const struct schedule_packer *packer, unsigned first, uns
     }
 }
 
-static void pin(struct schedule_packer *packer, unsigned index, unsigned counter, unsigned variant)
+static bool solve_one_pass(struct scheduler *scheduler)
 {
-    struct schedule_pin *pin = &packer->pins[index];
+    scheduler->pass.count = 0;
+    for (unsigned event = 0; event < scheduler->count; event++) {
+        const struct schedule_need *need = &scheduler->needs[event];
 
-    pin->need = packer->needs[pin->event];
-    pin->need.allowed = BIT(counter);
-    pin->need.extra_msr[0] = pin->need.extra_msr[variant];
-    pin->need.variant_count = 1;
-    pin->variant = variant;
-}
-
-/* An every-pass event that cannot stand beside the earlier one is left out. */
-static void find_pins(struct schedule_packer *packer)
-{
-    for (unsigned event = 0; event < packer->count && packer->pin_count < PINS_MAX; event++) {
-        if (packer->needs[event].every_pass && packer->needs[event].allowed) {
-            packer->pins[packer->pin_count++].event = event;
-            packer->pin_count -= !solve_prefix(packer, 0);
-        }
+        if (need->allowed && (!need->every_pass || is_pinned(scheduler, event)))
+            schedule_pass_add(&scheduler->pass, need);
     }
+    return schedule_pass_solve(&scheduler->pass);
 }
 
-static void link_groups(struct schedule_packer *packer)
+static void find_units(struct scheduler *scheduler)
 {
-    const struct schedule_need *needs = packer->needs;
+    const struct schedule_need *needs = scheduler->needs;
     unsigned highest_group = 0;
 
-    for (unsigned event = 0; event < packer->count; event++) {
+    for (unsigned event = 0; event < scheduler->count; event++) {
         unsigned group = needs[event].group;
 
-        packer->nodes[event] = (struct schedule_node){
-            .next_in_group = SCHEDULE_NONE,
-            .verdict = schedule_is_pinned(packer, event) ? SCHEDULE_PLACED : SCHEDULE_NO_COUNTER,
-            .leads = !needs[event].every_pass,
-        };
+        scheduler->nodes[event] =
+            (struct node){ .next_in_group = NONE, .is_unit = !needs[event].every_pass };
         if (needs[event].every_pass || !group)
             continue;
-        for (unsigned before = group <= highest_group ? event : 0; before-- > 0;) {
+        if (group > highest_group) {
+            highest_group = group;
+            continue;
+        }
+        for (unsigned before = event; before-- > 0;) {
             if (needs[before].group == group && !needs[before].every_pass) {
-                packer->nodes[before].next_in_group = event;
-                packer->nodes[event].leads = false;
+                scheduler->nodes[before].next_in_group = event;
+                scheduler->nodes[event].is_unit = false;
                 break;
             }
         }
-        highest_group = MAX(highest_group, group);
     }
 }
 
-/* The first choice of pins: where they land in a first pass filled in the order given. */
-static void pin_in_order(struct schedule_packer *packer)
+/* Adds those events of the unit that can be placed to the pass, if they all fit. */
+static bool add_unit(struct scheduler *scheduler, unsigned unit)
 {
-    unsigned end = 0;
+    unsigned count_before = scheduler->pass.count;
 
-    while (end < MIN(packer->count, COUNTERS_MAX) && solve_prefix(packer, end + 1))
-        end++;
-    solve_prefix(packer, end);
-    for (unsigned i = 0, index = 0; i < packer->pass.count; i++)
-        if (packer->pass.needs[i]->every_pass)
-            pin(packer, index++, packer->pass.counter[i], packer->pass.variant[i]);
+    for (unsigned event = unit; event != NONE; event = scheduler->nodes[event].next_in_group)
+        if (scheduler->slots[event].verdict == SCHEDULE_PLACED)
+            schedule_pass_add(&scheduler->pass, &scheduler->needs[event]);
+    if (schedule_pass_solve(&scheduler->pass))
+        return true;
+    scheduler->pass.count = count_before;
+    return false;
 }
 
-/* A pin costs nothing if it needs only a fixed counter that no other event can use. */
-static bool pins_are_harmless(const struct schedule_packer *packer)
+/* Sets the verdicts of the unit's events, as if it had a pass to itself. Returns how many fit. */
+static unsigned judge_unit(struct scheduler *scheduler, unsigned unit)
 {
-    uint64_t wanted = COUNTER_GENERAL_MASK;
+    struct schedule_slot *slots = scheduler->slots;
+    unsigned size = 0;
 
-    for (unsigned event = 0; event < packer->count; event++)
-        if (!packer->needs[event].every_pass)
-            wanted |= packer->needs[event].allowed;
-    for (unsigned i = 0; i < packer->pin_count; i++)
-        if ((packer->pins[i].need.allowed & wanted) || packer->pins[i].need.extra_msr[0])
-            return false;
-    return true;
+    for (unsigned event = unit; event != NONE; event = scheduler->nodes[event].next_in_group) {
+        begin_pass(scheduler);
+        schedule_pass_add(&scheduler->pass, &scheduler->needs[event]);
+
+        bool fits = schedule_pass_solve(&scheduler->pass);
+
+        slots[event].verdict = fits ? SCHEDULE_PLACED : SCHEDULE_NO_COUNTER;
+        size += fits;
+    }
+    begin_pass(scheduler);
+    if (size < 2 || add_unit(scheduler, unit))
+        return size;
+    for (unsigned event = unit; event != NONE; event = scheduler->nodes[event].next_in_group)
+        if (slots[event].verdict == SCHEDULE_PLACED)
+            slots[event].verdict = SCHEDULE_GROUP_TOO_LARGE;
+    return 0;
 }
 
-static void try_other_pins(struct schedule_packer *packer, unsigned index, unsigned *choices_left)
+/* Whether it loses no event that has a counter at all. */
+static bool fits_whole(struct scheduler *scheduler, unsigned unit)
 {
-    if (index == packer->pin_count) {
-        packer->pass.count = 0;
-        for (unsigned i = 0; i < packer->pin_count; i++)
-            schedule_pass_add(&packer->pass, &packer->pins[i].need);
-        if (*choices_left && schedule_pass_solve(&packer->pass)) {
-            --*choices_left;
-            schedule_pack(packer);
-        }
+    begin_pass(scheduler);
+    for (unsigned event = unit; event != NONE; event = scheduler->nodes[event].next_in_group)
+        if (scheduler->needs[event].allowed)
+            schedule_pass_add(&scheduler->pass, &scheduler->needs[event]);
+    return schedule_pass_solve(&scheduler->pass);
+}
+
+/* Keeps the present pins as the best if fewer units clash with them than with any before. */
+static void weigh_pins(struct scheduler *scheduler)
+{
+    unsigned clashes = 0;
+
+    begin_pass(scheduler);
+    if (!schedule_pass_solve(&scheduler->pass))
+        return;
+    for (unsigned event = 0; event < scheduler->count; event++)
+        clashes += scheduler->nodes[event].is_unit && !fits_whole(scheduler, event);
+    if (clashes < scheduler->best_clashes) {
+        scheduler->best_clashes = clashes;
+        scheduler->best_pins = scheduler->pins;
+    }
+}
+
+/*
+ * A pin may take the only counter that another event can use. So each place is tried, for the pins
+ * from `index` on, until no event is left out. Fixed counters come first, and then the highest
+ * general ones, on which the fewest events depend.
+ */
+static void try_pins(struct scheduler *scheduler, unsigned index)
+{
+    if (index == scheduler->pins.count) {
+        weigh_pins(scheduler);
         return;
     }
 
-    const struct schedule_need *need = &packer->needs[packer->pins[index].event];
+    struct pin *pin = &scheduler->pins.items[index];
+    const struct schedule_need *need = &scheduler->needs[pin->event];
 
-    /* From the top: fixed counters, then the general ones that the fewest events depend on. */
-    for (unsigned counter = COUNTERS_MAX; counter-- > 0;) {
+    for (unsigned counter = COUNTERS_MAX; counter-- > 0 && scheduler->best_clashes;) {
         if (!(need->allowed & BIT(counter)))
             continue;
-        for (unsigned variant = 0; variant < MAX(need->variant_count, 1U); variant++) {
-            pin(packer, index, counter, variant);
-            try_other_pins(packer, index + 1, choices_left);
+        for (pin->variant = 0; pin->variant < MAX(need->variant_count, 1); pin->variant++) {
+            pin->need.allowed = BIT(counter);
+            pin->need.extra_msr[0] = need->extra_msr[pin->variant];
+            pin->need.variant_count = 1;
+            try_pins(scheduler, index + 1);
         }
     }
 }
 
-/* Gives the best packing its counters, and numbers its passes by their first events. */
-static unsigned finish(struct schedule_packer *packer)
+static void place_pins(struct scheduler *scheduler)
 {
-    struct schedule_slot *slots = packer->best.slots;
-    uint16_t *first_event = packer->last_unit;
-    unsigned passes = 0;
+    scheduler->best_clashes = UINT32_MAX;
+    try_pins(scheduler, 0);
+    scheduler->pins = scheduler->best_pins;
+    for (unsigned i = 0; i < scheduler->pins.count; i++) {
+        const struct pin *pin = &scheduler->pins.items[i];
 
-    for (unsigned pass = 0; pass < packer->best.passes; pass++)
-        first_event[pass] = SCHEDULE_NONE;
-    for (unsigned event = packer->count; event-- > 0;) {
-        struct schedule_node *node = &packer->nodes[event];
-
-        node->pass = SCHEDULE_NONE;
-        if (slots[event].verdict == SCHEDULE_PLACED && !packer->needs[event].every_pass) {
-            node->pass = slots[event].pass;
-            node->next_in_pass = first_event[node->pass];
-            first_event[node->pass] = event;
-        }
-    }
-    for (unsigned event = 0; event < packer->count; event++) {
-        unsigned pass = packer->nodes[event].pass;
-
-        if (pass == SCHEDULE_NONE || first_event[pass] != event)
-            continue;
-        packer->pass.count = 0;
-        for (unsigned i = 0; i < packer->pin_count; i++)
-            schedule_pass_add(&packer->pass, &packer->best.pins[i].need);
-        for (unsigned i = event; i != SCHEDULE_NONE; i = packer->nodes[i].next_in_pass)
-            schedule_pass_add(&packer->pass, &packer->needs[i]);
-        schedule_pass_solve(&packer->pass);
-        fill_slots(packer, packer->pin_count, passes++);
-    }
-    for (unsigned i = 0; i < packer->pin_count; i++) {
-        const struct schedule_pin *pin = &packer->best.pins[i];
-
-        slots[pin->event] = (struct schedule_slot){
+        scheduler->slots[pin->event] = (struct schedule_slot){
             .pass = SCHEDULE_EVERY_PASS,
             .counter = __builtin_ctzll(pin->need.allowed),
             .variant = pin->variant,
         };
     }
-    return MAX(passes, packer->pin_count ? 1U : 0U);
+}
+
+static enum rank rank_of(const struct schedule_need *first, unsigned size)
+{
+    if (first->alone)
+        return RANK_ALONE;
+    if (size > 1)
+        return RANK_EXTRA_MSR - MIN(size, RANK_EXTRA_MSR - RANK_LARGEST_GROUP);
+    if (first->extra_msr[0])
+        return RANK_EXTRA_MSR;
+    if (first->pair)
+        return RANK_PAIR;
+    return RANK_SINGLE + bit_count(first->allowed);
+}
+
+/* Lists the units that need a pass by rank, each list in the order given. */
+static void rank_units(struct scheduler *scheduler)
+{
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++)
+        scheduler->first_in_rank[rank] = NONE;
+    for (unsigned event = scheduler->count; event-- > 0;) {
+        struct node *node = &scheduler->nodes[event];
+        unsigned size = node->is_unit ? judge_unit(scheduler, event) : 0;
+
+        if (!size)
+            continue;
+
+        enum rank rank = rank_of(&scheduler->needs[event], size);
+
+        node->waits = true;
+        node->next_in_rank = scheduler->first_in_rank[rank];
+        scheduler->first_in_rank[rank] = event;
+    }
+}
+
+/* Moves the units that fit from a rank's list into the pass. */
+static void add_rank(struct scheduler *scheduler, enum rank rank)
+{
+    uint16_t *place = &scheduler->first_in_rank[rank];
+
+    for (unsigned misfits = 0; *place != NONE && misfits < MISFITS_MAX;) {
+        struct node *node = &scheduler->nodes[*place];
+
+        if (node->waits && !add_unit(scheduler, *place)) {
+            misfits++;
+            place = &node->next_in_rank;
+        } else {
+            node->waits = false;
+            *place = node->next_in_rank;
+        }
+    }
+}
+
+/* A pass starts with the first unit that waits, so that passes come in the order given. */
+static unsigned fill_passes(struct scheduler *scheduler)
+{
+    unsigned passes = 0;
+
+    for (unsigned unit = 0; unit < scheduler->count; unit++) {
+        if (!scheduler->nodes[unit].waits)
+            continue;
+        begin_pass(scheduler);
+        add_unit(scheduler, unit);
+        scheduler->nodes[unit].waits = false;
+        for (enum rank rank = 0; rank < RANK_COUNT; rank++)
+            add_rank(scheduler, rank);
+        schedule_pass_solve(&scheduler->pass); /* again, since a misfit spoils the solution */
+        fill_slots(scheduler, scheduler->pins.count, passes++);
+    }
+    return passes;
 }
 
 unsigned schedule_build(const struct schedule_need *needs, size_t count,
                         struct schedule_slot *slots, void *scratch)
 {
-    struct schedule_packer *packer = lay_out(scratch, needs, count, slots);
+    struct scheduler *scheduler = (void *)((uint64_t *)scratch + count);
 
-    if (count == 0)
-        return 0;
-    find_pins(packer);
-    if (solve_prefix(packer, count)) {
-        for (unsigned event = 0; event < count; event++)
-            slots[event] = (struct schedule_slot){ .verdict = SCHEDULE_NO_COUNTER };
-        fill_slots(packer, 0, 0);
-        return packer->pass.count > 0;
+    scheduler->needs = needs;
+    scheduler->slots = slots;
+    scheduler->count = count;
+    scheduler->pins.count = 0;
+    for (size_t event = 0; event < count; event++)
+        slots[event] = (struct schedule_slot){ .verdict = SCHEDULE_NO_COUNTER };
+    find_pins(scheduler);
+    if (solve_one_pass(scheduler)) {
+        fill_slots(scheduler, 0, 0);
+        return scheduler->pass.count > 0;
     }
+    find_units(scheduler);
+    place_pins(scheduler);
+    rank_units(scheduler);
 
-    unsigned choices_left = EVENTS_PACKED_MAX / count;
+    unsigned passes = fill_passes(scheduler);
 
-    link_groups(packer);
-    if (packer->pin_count)
-        pin_in_order(packer);
-    schedule_pack(packer);
-    if (!pins_are_harmless(packer))
-        try_other_pins(packer, 0, &choices_left);
-    return finish(packer);
+    /* The pins need a pass even if nothing else has one. */
+    return passes == 0 && scheduler->pins.count ? 1 : passes;
 }

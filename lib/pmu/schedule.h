@@ -1,4 +1,4 @@
-/* Places events on counters, in as few whole passes as it can. */
+/* Places events on counters, in whole passes. */
 #pragma once
 
 #include "abi/event.h"
@@ -39,8 +39,9 @@ size_t schedule_scratch_bytes(size_t count);
 
 /*
  * Fills one slot for each need and returns the number of passes, 0 when nothing could be placed.
- * Where constraints leave a choice, an event takes a fixed counter, or else the lowest free
- * general counter of the earliest pass, in the order given.
+ * Events that fit in one pass get one, and events that some schedule holds are all placed; a longer
+ * schedule may not be the shortest. Where constraints leave a choice, an event takes a fixed
+ * counter, or else the lowest free general counter of the earliest pass, in the order given.
  */
 unsigned schedule_build(const struct schedule_need *needs, size_t count,
                         struct schedule_slot *slots, void *scratch);
@@ -48,8 +49,8 @@ unsigned schedule_build(const struct schedule_need *needs, size_t count,
 /*
  * For two threads of a core whose leaking events corrupt the sibling's counter of the same number.
  * leaks[t][i] says whether need i of thread t leaks. Narrows `allowed` in both lists so that,
- * whichever passes run side by side, no leaking counter has a victim, and the longer schedule is
- * as short as it can be. `slots` and `scratch` are working memory for the larger count.
+ * whichever passes run side by side, no leaking counter has a victim, at the least cost in events
+ * left out and then in passes. `slots` and `scratch` are working memory for the larger count.
  */
 void schedule_separate_siblings(struct schedule_need *const needs[2], const bool *const leaks[2],
                                 const size_t counts[2], struct schedule_slot *slots, void *scratch);
