@@ -2,6 +2,7 @@
 #include "abi/plan.h"
 
 #include "abi/plan_file.h"
+#include "abi/refusals.h"
 #include "lib/bytes.h"
 
 static bool span_fits(struct plan_span span, uint64_t limit)
@@ -37,6 +38,23 @@ static bool input_is_valid(const struct plan *plan, const struct plan_job *job)
            (!(job->flags & JOB_INPUT_STREAM) || plan_input_piece(plan, job->input_data.first));
 }
 
+const char *plan_job_conflict(const struct plan_job *job)
+{
+    bool in_software = plan_job_counts_in_software(job);
+
+    if (job->period_events && job->period_events < PLAN_PERIOD_MIN && !in_software)
+        return REFUSAL_PERIOD_TOO_SHORT;
+    if (job->flags & JOB_FREEZES && in_software)
+        return REFUSAL_FREEZE_NEEDS_PMU;
+    if (job->flags & JOB_FREEZES && job->period_events)
+        return "the counters cannot both freeze and take samples";
+    if (job->flags & JOB_PROFILE && job->engine != ENGINE_TRANSLATED)
+        return "only translation counts each block";
+    if (job->engine == ENGINE_PASSTHROUGH && (job->flags & JOB_FREEZES || job->period_events))
+        return "a program that has the PMU to itself leaves the kernel no trigger";
+    return NULL;
+}
+
 static bool job_is_valid(const struct plan *plan, size_t index)
 {
     const struct plan_header *header = plan->header;
@@ -44,12 +62,12 @@ static bool job_is_valid(const struct plan *plan, size_t index)
 
     if (job->flags & JOB_SIBLING && (index == 0 || job[-1].flags & JOB_SIBLING))
         return false;
-    if (job->flags & JOB_FREEZES && (job->trigger >= job->events.count || job->period_events))
+    if (job->engine >= ENGINE_COUNT || plan_job_conflict(job))
+        return false;
+    if ((job->flags & JOB_FREEZES || job->period_events) && job->trigger >= job->events.count)
         return false;
     if (job->period_events &&
-        (job->trigger >= job->events.count || job->period_events > PLAN_PERIOD_MAX ||
-         job->margin_events > PLAN_PERIOD_MAX ||
-         (job->period_events < PLAN_PERIOD_MIN && !(job->flags & (JOB_STEP | JOB_TRANSLATE)))))
+        (job->period_events > PLAN_PERIOD_MAX || job->margin_events > PLAN_PERIOD_MAX))
         return false;
     if (!table(plan, job->shown_data, 1) ||
         job->shown_data.count > SHOWN_LEAVES_MAX * sizeof(struct shown_leaf))

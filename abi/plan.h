@@ -9,7 +9,7 @@
 #include "lib/err.h"
 
 #define PLAN_MAGIC   "RSPLAN\r\n"
-#define PLAN_VERSION 3
+#define PLAN_VERSION 4
 
 #define PLAN_MAX_BYTES        (2 * GIB)
 #define PLAN_JOBS_MAX         100000
@@ -45,28 +45,39 @@ struct plan_header {
     struct plan_span jobs, events, encodings, msrs, words, strings;
 };
 
-#define JOB_STEP           BIT(0) /* count instructions with the trap flag */
-#define JOB_EXACT          BIT(1) /* samples land on their multiples */
-#define JOB_SIBLING        BIT(2) /* runs beside the job before it, on the other hyperthread */
-#define JOB_BUILT_IN       BIT(3) /* its notes are results, and its output goes in the summary */
-#define JOB_FETCH          BIT(4) /* report the files that it writes */
-#define JOB_PREFETCH_OFF   BIT(5)
-#define JOB_TURBO_OFF      BIT(6)
-#define JOB_ALLOW_LEAK     BIT(7)  /* do not keep leaking events apart from the sibling's */
-#define JOB_DRIVES_THE_PMU BIT(8)  /* the program, not the kernel, programs the counters */
-#define JOB_OWN_COUNTS     BIT(9)  /* it reports what it counted, so its totals are not shown */
-#define JOB_ASKS           BIT(10) /* the host answers its questions: abi/plan_file.h */
-#define JOB_INPUT_STREAM   BIT(11) /* its `input_data` is the first struct plan_input_piece */
-#define JOB_OUTPUT_SENT    BIT(12) /* set by the kernel once a run has sent its output */
+/* How a job's program is run, and who counts it. */
+enum engine {
+    ENGINE_NATIVE,      /* the CPU runs it, and the PMU counts */
+    ENGINE_STEPPED,     /* single steps count its instructions */
+    ENGINE_TRANSLATED,  /* the translator counts, in software */
+    ENGINE_PASSTHROUGH, /* natively, but the program and not the kernel programs the PMU */
+    ENGINE_RING_0,      /* natively in ring 0, if the boot options allow that */
+    ENGINE_COUNT
+};
 
-#define JOB_TRANSLATE BIT(16) /* count in software, with the translator */
-#define JOB_PROFILE   BIT(20) /* the translator reports how often each block ran */
-#define JOB_STACKS    BIT(21) /* blocks and samples come with their call stacks */
-#define JOB_SCATTER   BIT(22) /* a sample falls anywhere in its period, not at the end */
+/* How the core is set up. */
+#define JOB_SIBLING      BIT(0) /* runs beside the job before it, on the other hyperthread */
+#define JOB_ALLOW_LEAK   BIT(1) /* do not keep leaking events apart from the sibling's */
+#define JOB_PREFETCH_OFF BIT(2)
+#define JOB_TURBO_OFF    BIT(3)
+#define JOB_FREEZES      BIT(4) /* it may have the counters frozen by its `trigger`: abi/request.h */
 
-#define JOB_RING_0   BIT(24) /* the program runs in ring 0, if the boot options allow that */
-#define JOB_FREEZES  BIT(25) /* it may have the counters frozen by its `trigger`: abi/request.h */
-#define JOB_BRANCHES BIT(26) /* samples come with the last branches */
+/* What is recorded besides the counts. */
+#define JOB_EXACT    BIT(8)  /* samples land on their multiples */
+#define JOB_SCATTER  BIT(9)  /* a sample falls anywhere in its period, not at the end */
+#define JOB_BRANCHES BIT(10) /* samples come with the last branches */
+#define JOB_PROFILE  BIT(11) /* the translator reports how often each block ran */
+#define JOB_STACKS   BIT(12) /* blocks and samples come with their call stacks */
+
+/* Its files, input and output. */
+#define JOB_ASKS         BIT(16) /* the host answers its questions: abi/plan_file.h */
+#define JOB_FETCH        BIT(17) /* report the files that it writes */
+#define JOB_INPUT_STREAM BIT(18) /* its `input_data` is the first struct plan_input_piece */
+#define JOB_OUTPUT_SENT  BIT(19) /* set by the kernel once a run has sent its output */
+
+/* Whose program it is. */
+#define JOB_BUILT_IN   BIT(24) /* its notes are results, and its output goes in the summary */
+#define JOB_OWN_COUNTS BIT(25) /* it reports what it counted, so its totals are not shown */
 
 #define JOB_CPU_ALL    UINT32_MAX
 #define JOB_CPU_P_CORE (UINT32_MAX - 1)
@@ -77,7 +88,8 @@ struct plan_job {
     uint32_t program_string; /* a path to one of its files */
     uint32_t root_offset;    /* of their root's struct plan_file */
     uint32_t above_string;   /* where ".." leads from the working directory; may be empty */
-    uint32_t flags;
+    enum engine engine;
+    uint32_t flags; /* JOB_* */
     uint32_t cpu;
     struct plan_span arguments, environment; /* of words, which are strings */
     struct plan_span events, msrs;
@@ -98,12 +110,20 @@ struct plan_job {
     uint64_t start_time_s; /* of its real-time clock, since 1970 */
 };
 
+static inline bool plan_job_counts_in_software(const struct plan_job *job)
+{
+    return job->engine == ENGINE_STEPPED || job->engine == ENGINE_TRANSLATED;
+}
+
+/* Returns why the job's engine, flags and period do not go together on any machine, or NULL. */
+const char *plan_job_conflict(const struct plan_job *job);
+
 struct plan_event {
     uint32_t name_string;
     uint16_t flags; /* EVENT_* */
     uint16_t group;
     struct plan_span encodings;
-    uint32_t tally; /* under JOB_TRANSLATE: 1 + its enum tally, or 0 if it has none */
+    uint32_t tally; /* for ENGINE_TRANSLATED: 1 + its enum tally, or 0 if it has none */
 };
 
 struct plan_msr {

@@ -65,14 +65,13 @@ static const char *snippet_refusal(const struct job *job)
 {
     uint32_t flags = job->spec->flags;
 
-    if (flags & JOB_RING_0 && !job->machine->options.ring_0)
+    if (job->spec->engine == ENGINE_RING_0 && !job->machine->options.ring_0)
         return "this machine runs no code in ring 0; make its image with --boot-option ring-0";
-    if (flags & JOB_RING_0 && (flags & (JOB_STEP | JOB_TRANSLATE) || service_has_taken_over()))
+    if (job->spec->engine == ENGINE_RING_0 && service_has_taken_over())
         return "this machine cannot measure ring 0, which it steps, translates or interprets; use "
                "--machine "
                "emulated, or boot an image";
-    if (flags & JOB_FREEZES &&
-        (flags & (JOB_STEP | JOB_TRANSLATE) || !arch_freeze_works(&job->core->pmu)))
+    if (flags & JOB_FREEZES && !arch_freeze_works(&job->core->pmu))
         return "the counters cannot freeze here: that takes an Intel PMU, in an image on hardware "
                "or with --machine emulated";
     if (!(flags & JOB_FREEZES))
@@ -106,9 +105,10 @@ static void place_events(void *argument)
         if (!job->refusal && job->spec->period_events)
             job->refusal = trigger_refusal(job);
         if (job->spec->flags & JOB_BRANCHES)
-            job->why_no_branches = job->spec->flags & (JOB_STEP | JOB_EXACT | JOB_TRANSLATE)
-                                       ? "they do not work with single steps or translation"
-                                       : arch_branches_open(&job->recorder, &job->core->cpu);
+            job->why_no_branches =
+                plan_job_counts_in_software(job->spec) || job->spec->flags & JOB_EXACT
+                    ? "they do not work with single steps or translation"
+                    : arch_branches_open(&job->recorder, &job->core->cpu);
         job->margin_events = job->spec->margin_events
                                  ? job->spec->margin_events
                                  : 2 * job->core->skid_events + MARGIN_BASE_EVENTS;
@@ -182,7 +182,7 @@ static bool leaves_verdict_open(const struct run *run)
 {
     if (run->purpose == RUN_COMPANY)
         return false;
-    if (run->job->spec->flags & JOB_DRIVES_THE_PMU)
+    if (run->job->spec->engine == ENGINE_PASSTHROUGH)
         return run->outcome != OUTCOME_EXITED;
     return run->outcome == OUTCOME_REFUSED;
 }
@@ -323,7 +323,7 @@ void job_run_all(struct machine *machine, const struct plan *plan)
 
         members = spec + 1 < end && spec[1].flags & JOB_SIBLING ? 2 : 1;
         /* With no sibling thread, a check runs alone and says so. */
-        team.count = spec->flags & JOB_DRIVES_THE_PMU && !machine->cores[0].sibling ? 1 : members;
+        team.count = spec->engine == ENGINE_PASSTHROUGH && !machine->cores[0].sibling ? 1 : members;
         if (!boot_options_select(&machine->options, plan->strings + spec->name_string))
             continue;
         for (uint32_t cpu = 0; cpu < (all ? all_count : 1); cpu++) {

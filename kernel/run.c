@@ -93,7 +93,7 @@ static const char *prepare(struct run *run)
     };
 
     const char *refusal = pass_program(&run->deadline, &job->placement, job->core,
-                                       job->spec->flags & JOB_DRIVES_THE_PMU);
+                                       job->spec->engine == ENGINE_PASSTHROUGH);
 
     choose_tsc(run);
     return refusal;
@@ -144,12 +144,13 @@ static enum user_exit user_run(struct run *run, struct thread *thread, uint64_t 
 {
     const struct job *job = run->job;
     struct user_registers *registers = thread->registers;
-    bool steps_only = job->spec->flags & JOB_STEP, lends = job->spec->flags & JOB_DRIVES_THE_PMU;
+    bool steps_only = job->spec->engine == ENGINE_STEPPED,
+         lends = job->spec->engine == ENGINE_PASSTHROUGH;
     uint64_t clock_offset_ns = run->scheduler.now_ns - run->scheduler.work;
     enum crossing crossing;
     enum user_exit exit;
 
-    if (job->spec->flags & JOB_TRANSLATE || (lends && run->service->probe.translated)) {
+    if (job->spec->engine == ENGINE_TRANSLATED || (lends && run->service->probe.translated)) {
         run->translator.clock_offset_ns = clock_offset_ns;
         return translator_run(&run->translator, registers, thread->space, budget);
     }
@@ -159,8 +160,8 @@ static enum user_exit user_run(struct run *run, struct thread *thread, uint64_t 
                            &crossing);
     } else {
         exit = lends ? lend_run(job->core, &run->service->probe, registers)
-               : job->spec->flags & JOB_RING_0 ? arch_ring_0_run(&run->ring_0, registers)
-                                               : arch_user_run(registers);
+               : job->spec->engine == ENGINE_RING_0 ? arch_ring_0_run(&run->ring_0, registers)
+                                                    : arch_user_run(registers);
         crossing = meter_crossing(exit, registers);
         exit = exit == EXIT_DEBUG ? EXIT_FAULT : exit; /* the program's own trap flag */
     }
@@ -285,7 +286,7 @@ static void measure(struct run *run)
     deadline_start(&run->deadline, arch_ticks_of_us(job->spec->timeout_ms * 1000),
                    run->deadline.sampler ? job->poll_ticks : 0);
     run->smis = arch_pmu_smi_count(pmu);
-    if (job->spec->flags & JOB_RING_0)
+    if (job->spec->engine == ENGINE_RING_0)
         arch_ring_0_begin(&run->ring_0);
     msr_events_start(&run->meter, &pmu->caps);
     for (size_t i = run->meter.counter_count; i < run->meter.slot_count; i++)
@@ -298,9 +299,9 @@ static void measure(struct run *run)
     bool in_time = run_threads(run);
 
     run->ticks = arch_tsc() - start_tsc - linux_waited_ticks(run->system);
-    if (job->spec->flags & JOB_DRIVES_THE_PMU)
+    if (job->spec->engine == ENGINE_PASSTHROUGH)
         lend_end(job->core);
-    if (job->spec->flags & JOB_RING_0)
+    if (job->spec->engine == ENGINE_RING_0)
         arch_ring_0_end(&run->ring_0);
     request_end(&run->requests);
     run->intact = arch_pmu_stop(pmu);
@@ -335,12 +336,12 @@ static bool measure_marks(struct run *run)
     arch_space_enter(space.root);
     arch_pmu_start(pmu);
     run->stepper.page = NULL;
-    if (run->job->spec->flags & JOB_TRANSLATE) {
+    if (run->job->spec->engine == ENGINE_TRANSLATED) {
         struct user_registers *registers = service_start_call(service_image.calibrate);
 
         run->translator.interrupted = run->translator.profiles = false;
         exit = translator_run(&run->translator, registers, &space, MIB);
-    } else if (run->job->spec->flags & JOB_STEP) {
+    } else if (run->job->spec->engine == ENGINE_STEPPED) {
         struct user_registers *registers = service_start_call(service_image.calibrate);
 
         while (exit != EXIT_SYSCALL && exit != EXIT_FAULT && meter.steps < MIB)

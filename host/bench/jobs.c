@@ -265,9 +265,10 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
     job->about->snippet = snippet;
     job->about->argv.len = 0;
     job->about->sha256 = "";
-    job->settings.flags |= JOB_BUILT_IN | JOB_OWN_COUNTS |
-                           (options->cycle_by_cycle ? JOB_FREEZES : 0) |
-                           (g_strcmp0(options->ring, "0") == 0 ? JOB_RING_0 : 0);
+    job->settings.flags |=
+        JOB_BUILT_IN | JOB_OWN_COUNTS | (options->cycle_by_cycle ? JOB_FREEZES : 0);
+    if (g_strcmp0(options->ring, "0") == 0)
+        job->settings.engine = ENGINE_RING_0;
     job->settings.trigger = list.cycles_event;
     if (!options->timeout_ms)
         job->settings.timeout_ms =

@@ -45,7 +45,8 @@ static struct job *add_job(GPtrArray *jobs, const struct options *options, const
     struct job *job =
         job_add(jobs, options, program, (char *[]){ (char *)name, NULL }, event_list_new());
 
-    job->settings.flags |= JOB_BUILT_IN | JOB_DRIVES_THE_PMU;
+    job->settings.flags |= JOB_BUILT_IN;
+    job->settings.engine = ENGINE_PASSTHROUGH;
     return job;
 }
 

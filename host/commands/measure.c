@@ -33,7 +33,7 @@ static size_t count_translated(const struct measurement *measurement)
     size_t count = 0;
 
     for (size_t i = 0; i < measurement->jobs->len; i++)
-        count += !!(((struct job *)measurement->jobs->pdata[i])->settings.flags & JOB_TRANSLATE);
+        count += ((struct job *)measurement->jobs->pdata[i])->settings.engine == ENGINE_TRANSLATED;
     return count;
 }
 
@@ -58,15 +58,16 @@ static const char *prepare_translation(const struct measurement *measurement, st
     for (size_t i = 0; i < measurement->jobs->len; i++) {
         struct job *job = measurement->jobs->pdata[i];
 
-        if (asked && job->settings.flags & (JOB_DRIVES_THE_PMU | JOB_OWN_COUNTS))
+        if (asked &&
+            (job->settings.engine == ENGINE_PASSTHROUGH || job->settings.flags & JOB_OWN_COUNTS))
             fail("%s measures the real CPU, which translated code would not; use --machine kvm",
                  measurement->command);
         if (asked && !shown && job->settings.flags & JOB_BUILT_IN)
             fail("a built-in workload would take translated code's times for this CPU's; show it "
                  "an emulated CPU, or use --machine kvm");
-        if (asked && job->settings.flags & JOB_STEP)
+        if (asked && options->step)
             fail("--step and translation are two ways to count; choose one");
-        if (asked || job->settings.flags & JOB_TRANSLATE)
+        if (asked || job->settings.engine == ENGINE_TRANSLATED)
             translation_apply(job, cpu);
     }
     if (all && measurement->jobs->len && target->kind == TARGET_AUTO)
@@ -119,8 +120,7 @@ static char *boot_flags(const struct options *options, bool needs_pmu)
 static GBytes *plan_for(const struct measurement *measurement, const struct target *target)
 {
     /* Stock emulation has no counters, so it steps. */
-    return plan_write(measurement->jobs, measurement->command,
-                      target->kind == TARGET_TCG ? JOB_STEP : 0);
+    return plan_write(measurement->jobs, measurement->command, target->kind == TARGET_TCG);
 }
 
 /* Only under KVM does a job run on a host CPU. The plan carries the choice into the log. */
@@ -231,8 +231,9 @@ static bool may_translate(const struct measurement *measurement)
     for (size_t i = 0; i < measurement->jobs->len; i++) {
         const struct job *job = measurement->jobs->pdata[i];
 
-        may = may && !(job->settings.flags & (JOB_STEP | JOB_SIBLING | JOB_BUILT_IN)) &&
-              !job->msrs->len && translation_suffices(job, TARGET_DEFAULT_CPU);
+        may = may && job->settings.engine != ENGINE_STEPPED &&
+              !(job->settings.flags & (JOB_SIBLING | JOB_BUILT_IN)) && !job->msrs->len &&
+              translation_suffices(job, TARGET_DEFAULT_CPU);
     }
     return may;
 }

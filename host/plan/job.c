@@ -303,7 +303,7 @@ static struct job *create(const struct options *options, const char *program, ch
 
     *job = (struct job){
         .settings = {
-            .flags = options->step ? JOB_STEP : 0,
+            .engine = options->step ? ENGINE_STEPPED : ENGINE_NATIVE,
             .repeats = MAX(options->repeats, 1),
             .output_max_bytes =
                 options->max_output_bytes ? options->max_output_bytes : DEFAULT_OUTPUT_BYTES,

@@ -16,7 +16,7 @@ struct job {
     struct job_files *files;
     GBytes *input;            /* NULL if there is none, and with JOB_INPUT_STREAM */
     bool has_private_input;   /* its standard input, or a variable that --env passed on */
-    GBytes *shown_leaves;     /* for JOB_TRANSLATE; may be NULL */
+    GBytes *shown_leaves;     /* for ENGINE_TRANSLATED; may be NULL */
     GPtrArray *events;        /* of struct event */
     GArray *msrs;             /* of struct plan_msr */
     struct job_result *about; /* what is known of its result; it comes back in the log */
@@ -33,8 +33,8 @@ GPtrArray *job_events(const struct options *options, const char *defaults);
 struct job *job_add(GPtrArray *jobs, const struct options *options, const char *program,
                     char *const *argv, GPtrArray *events);
 
-/* `extra_flags` go on every job. Fails past a limit. */
-GBytes *plan_write(const GPtrArray *jobs, const char *command, uint32_t extra_flags);
+/* With `steps`, single steps take the place of native counting. Fails past a limit. */
+GBytes *plan_write(const GPtrArray *jobs, const char *command, bool steps);
 
 /* Whether it holds, or has read, a file that not every user may read. */
 static inline bool job_is_private(const struct job *job)

@@ -84,9 +84,13 @@ static void add_exact_job(const struct planning *planning, GPtrArray *events)
 
         json_object_set_new(columns, event->name, json_integer(flags[event->tally - 1]));
     }
-    add_job(planning, events, options->bbv ? options->every ?: BBV_INTERVAL : 0,
-            json_pack("{so}", "exact", columns))
-        ->flags |= JOB_TRANSLATE | JOB_PROFILE | (options->bbv ? JOB_EXACT : 0);
+
+    struct plan_job *settings =
+        add_job(planning, events, options->bbv ? options->every ?: BBV_INTERVAL : 0,
+                json_pack("{so}", "exact", columns));
+
+    settings->engine = ENGINE_TRANSLATED;
+    settings->flags |= JOB_PROFILE | (options->bbv ? JOB_EXACT : 0);
 }
 
 /* With -b, samples of branches carry the records, so that each stands for as many branches. */

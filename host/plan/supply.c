@@ -290,6 +290,7 @@ struct job *supply_trial_job(const struct job *job, GPtrArray *events)
     struct job *trial = g_memdup2(job, sizeof(*job));
     struct plan_job *settings = &trial->settings;
 
+    settings->engine = ENGINE_NATIVE;
     settings->flags &= JOB_ASKS | JOB_BUILT_IN;
     settings->cpu = settings->trigger = 0;
     settings->period_events = 0;

@@ -147,7 +147,7 @@ void translation_apply(struct job *job, const char *cpu)
 {
     struct cpu_identity identity = identity_of(cpu);
 
-    job->settings.flags |= JOB_TRANSLATE;
+    job->settings.engine = ENGINE_TRANSLATED;
     job->shown_leaves = leaves_of(cpu);
     job->about->translated_cpu = result_text(cpu);
     for (size_t i = 0; i < job->events->len; i++) {
@@ -159,7 +159,7 @@ void translation_apply(struct job *job, const char *cpu)
 
 void translation_undo(struct job *job)
 {
-    job->settings.flags &= ~JOB_TRANSLATE;
+    job->settings.engine = ENGINE_NATIVE;
     job->shown_leaves = NULL;
     job->about->translated_cpu = "";
 }

@@ -1,6 +1,7 @@
 /* Lays jobs out as a plan: the header, the data, then the tables. */
 #include <string.h>
 
+#include "abi/refusals.h"
 #include "host/base/fail.h"
 #include "host/events/events.h"
 #include "host/plan/inventory.h"
@@ -191,17 +192,17 @@ static struct plan_span put_about(struct writer *writer, const struct job *job)
     return put_data(writer, text, strlen(text));
 }
 
-static void put_job(struct writer *writer, const struct job *job, uint32_t extra_flags)
+static void put_job(struct writer *writer, const struct job *job, bool steps)
 {
     struct plan_job entry = job->settings;
     g_autofree char *name = g_strndup(job->name, PLAN_NAME_MAX);
 
-    entry.flags |= entry.flags & JOB_TRANSLATE ? extra_flags & ~JOB_STEP : extra_flags;
-    if (entry.period_events && entry.period_events < PLAN_PERIOD_MIN &&
-        !(entry.flags & (JOB_STEP | JOB_TRANSLATE)))
-        fail("--every %lu is below %d, the shortest period that counters can be armed with; raise "
-             "it, or use --translate or --step",
-             entry.period_events, PLAN_PERIOD_MIN);
+    if (steps && entry.engine == ENGINE_RING_0)
+        fail(REFUSAL_RING_0_NOT_NATIVE);
+    if (steps && entry.engine == ENGINE_NATIVE)
+        entry.engine = ENGINE_STEPPED;
+    if (plan_job_conflict(&entry))
+        fail("%s", plan_job_conflict(&entry));
     entry.name_string = put_string(writer, name);
     entry.program_string = put_string(writer, job->program.path);
     entry.above_string = put_string(writer, job->files->above ? job->files->above->path : "");
@@ -218,7 +219,7 @@ static void put_job(struct writer *writer, const struct job *job, uint32_t extra
 
 #define TABLE(type) g_array_new(FALSE, FALSE, sizeof(type))
 
-GBytes *plan_write(const GPtrArray *jobs, const char *command, uint32_t extra_flags)
+GBytes *plan_write(const GPtrArray *jobs, const char *command, bool steps)
 {
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -245,7 +246,7 @@ GBytes *plan_write(const GPtrArray *jobs, const char *command, uint32_t extra_fl
     put_data(&writer, &header, sizeof(header));
     header.command_string = put_string(&writer, command);
     for (size_t i = 0; i < jobs->len; i++)
-        put_job(&writer, jobs->pdata[i], extra_flags);
+        put_job(&writer, jobs->pdata[i], steps);
     header.jobs = put_table(&writer, writer.jobs);
     header.events = put_table(&writer, writer.events);
     header.encodings = put_table(&writer, writer.encodings);

@@ -77,7 +77,7 @@ static const char *find_need(struct placed_event *event, struct schedule_need *n
         event->flags |= EVENT_USER | EVENT_KERNEL; /* it has no filter */
         return NULL;
     }
-    if (job->flags & JOB_TRANSLATE) {
+    if (job->engine == ENGINE_TRANSLATED) {
         event->source = SOURCE_TRANSLATED;
         event->kind = event->tally == TALLY_INSTRUCTIONS ? KIND_INSTRUCTIONS
                       : event->tally == TALLY_BRANCHES   ? KIND_BRANCHES
@@ -88,7 +88,7 @@ static const char *find_need(struct placed_event *event, struct schedule_need *n
     }
     if (encoding && !(event->flags & EVENT_MSR))
         event->kind = meter_event_kind(encoding, &core->pmu.caps);
-    if (job->flags & JOB_STEP) {
+    if (job->engine == ENGINE_STEPPED) {
         event->source = SOURCE_STEPPED;
         return event->kind == KIND_INSTRUCTIONS && event->flags == EVENT_USER
                    ? NULL
@@ -154,7 +154,7 @@ bool placement_begin(struct placement *placement, const struct plan *plan,
                      const struct plan_job *job, const struct core *core, struct extents *memory)
 {
     size_t own = job->events.count, count = own + IMPLICIT_COUNT;
-    unsigned rings = job->flags & JOB_RING_0 ? EVENT_USER | EVENT_KERNEL : EVENT_USER;
+    unsigned rings = job->engine == ENGINE_RING_0 ? EVENT_USER | EVENT_KERNEL : EVENT_USER;
     struct placed_event *events = heap_take_pages(memory, count * sizeof(*events));
 
     *placement = (struct placement){
@@ -264,7 +264,7 @@ static unsigned schedule(struct placement *placement, const struct plan_job *job
 
     for (size_t i = 0; i < own; i++)
         own_passes += !placement->events[i].reason && placement->events[i].flags & EVENT_OWN_PASS;
-    if (!job->period_events && !(job->flags & JOB_TRANSLATE) && own_passes <= 1 &&
+    if (!job->period_events && job->engine != ENGINE_TRANSLATED && own_passes <= 1 &&
         schedule_build(placement->needs, own, placement->slots, placement->scratch) <= 1) {
         placement->events[own + IMPLICIT_INSTRUCTIONS].reason = not_needed;
         return 1;
@@ -296,7 +296,7 @@ void placement_finish(struct placement *placement, const struct plan_job *job,
         counted += !events[i].reason && i < own;
     }
     placement->pass_count = MAX(placement->pass_count, own_passes);
-    if (counted || job->flags & JOB_DRIVES_THE_PMU)
+    if (counted || job->engine == ENGINE_PASSTHROUGH)
         tsc->reason = not_needed;
     for (unsigned pass = 0; pass < placement->pass_count; pass++) {
         size_t width = 0;

@@ -62,7 +62,7 @@ bool sampler_open(struct sampler *sampler, struct meter *meter, const struct pla
     sampler->lead_events = sampler->exact ? margin_events : -slack;
     sampler->quick_period = job->period_events + slack;
     sampler->quick_stride = job->period_events + each_excess;
-    if (!(job->flags & (JOB_EXACT | JOB_SCATTER | JOB_STEP)) && !recorder &&
+    if (!(job->flags & (JOB_EXACT | JOB_SCATTER)) && !recorder &&
         meter->slot_count == meter->counter_count && sampler->quick_period <= ALARM_PERIOD_MAX)
         sampler->quick_events =
             MIN(job->period_events, sampler->quick_period - PLAN_PERIOD_MIN + 1);

@@ -62,7 +62,7 @@ void report_job_start(const struct job *job)
         .passes = job->placement.pass_count, .repeats = spec->repeats,
         .instructions = job->placement.instructions, .every = spec->period_events,
         .trigger = spec->trigger, .exact = !!(spec->flags & JOB_EXACT),
-        .slowed = { spec->flags & (JOB_STEP | JOB_EXACT | JOB_TRANSLATE), true },
+        .slowed = { plan_job_counts_in_software(spec) || spec->flags & JOB_EXACT, true },
         .refusal = job->refusal ? job->refusal : "");
     log_data(job->id, job->run_count, "about", 0, job->plan->bytes + spec->about_data.first,
              spec->about_data.count);

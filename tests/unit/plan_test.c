@@ -28,7 +28,7 @@ static void write_plan(void)
     for (int i = 0; i < 2; i++)
         job_add(jobs, &options, "build/workloads/loop", (char *[]){ "first", "second", NULL },
                 job_events(&options, NULL));
-    bytes = g_bytes_unref_to_data(plan_write(jobs, "sample", 0), &size_bytes);
+    bytes = g_bytes_unref_to_data(plan_write(jobs, "sample", false), &size_bytes);
     assert_int_equal(plan_open(&plan, bytes, size_bytes, crc32_of), ERR_OK);
 }
 
@@ -91,4 +91,8 @@ TEST(a_good_checksum_does_not_excuse_a_bad_entry)
     EXPECT_REFUSED(period_events, 127);
     EXPECT_REFUSED(repeats, 0);
     EXPECT_REFUSED(flags, JOB_SIBLING);
+    EXPECT_REFUSED(engine, ENGINE_COUNT);
+    EXPECT_REFUSED(engine, ENGINE_PASSTHROUGH); /* which cannot be sampled */
+    EXPECT_REFUSED(flags, JOB_PROFILE);         /* which needs the translator */
+    EXPECT_REFUSED(flags, JOB_FREEZES);
 }

@@ -1,4 +1,4 @@
-/* What the kernel does for a job with JOB_DRIVES_THE_PMU. To any other, the call does not exist. */
+/* What the kernel does for a job with ENGINE_PASSTHROUGH. To any other, the call does not exist. */
 #pragma once
 
 #include "abi/event.h"
