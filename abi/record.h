@@ -9,7 +9,7 @@
 #define RECORD_MAX_BYTES  2048
 #define RECORD_DATA_BYTES 768 /* in one record, before base 64 */
 
-/* The boot ID of the `ready` records with which a kernel answers frames. */
+/* The boot ID of the `ready` records with which a kernel answers packets. */
 #define RECORD_BOOT_SERVING 0
 
 struct optional {

@@ -8,7 +8,7 @@ struct machine {
     struct boot_options options;
     struct acpi_info acpi;
     struct cpu_info cpu;                 /* of the boot core */
-    char emulated_cpu[SOURCE_CPU_BYTES]; /* empty without the emulated PMU; only labels use it */
+    char emulated_cpu[SOURCE_CPU_BYTES]; /* empty without the emulated PMU */
     struct tsc_rate tsc;
     struct uart uart;
     const char *uart_source; /* NULL: there is no serial port */

@@ -12,7 +12,7 @@ struct capture {
 
     int64_t start_us, heard_us, shown_us; /* on GLib's monotonic clock */
     char *job_name;                       /* the latest to start; NULL before the first */
-    bool ready; /* the latest record was no boot's, but this answer to a frame */
+    bool ready; /* the latest record was no boot's, but this answer to a packet */
     struct record_ready answer;
     const struct boot *latest;
     char *trouble; /* why it stopped early, as a sentence; NULL if it did not */

@@ -1,4 +1,4 @@
-/* The host's end of the line. A plan goes one frame at a time, each until it is answered. */
+/* The host's end of the line. A plan goes one packet at a time, each until it is answered. */
 #include "host/machine/serial.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "abi/frame.h"
+#include "abi/packet.h"
 #include "abi/plan_file.h"
 #include "host/base/fail.h"
 #include "lib/lz4.h"
@@ -23,7 +23,7 @@
 #define ANSWER_BYTES      80
 #define BITS_PER_BYTE     10
 #define PAYLOAD_MIN_BYTES 32
-#define TAKEN_MAX_BYTES   MIB /* of the plan in one frame, which is more than LZ4 can fit there */
+#define TAKEN_MAX_BYTES   MIB /* of the plan in one packet, which is more than LZ4 can fit there */
 
 struct serial_port serial_open(const char *device, uint64_t baud)
 {
@@ -63,7 +63,7 @@ static bool receive(const struct serial_port *port, struct capture *capture)
     return !capture->trouble;
 }
 
-/* What does not go out is made up for by sending the frame again. */
+/* What does not go out is made up for by sending the packet again. */
 static void send_text(const struct serial_port *port, const struct text *text)
 {
     struct pollfd event = { port->descriptor, POLLOUT, 0 };
@@ -78,13 +78,13 @@ static void send_text(const struct serial_port *port, const struct text *text)
 }
 
 /* Returns how many milliseconds an answer may take. */
-static uint64_t send_frame(const struct serial_port *port, struct frame *frame,
-                           size_t payload_bytes)
+static uint64_t send_packet(const struct serial_port *port, struct packet *packet,
+                            size_t payload_bytes)
 {
-    char line[FRAME_TEXT_BYTES];
+    char line[PACKET_TEXT_BYTES];
     struct text text = TEXT_IN(line);
 
-    frame_write(&text, frame, payload_bytes);
+    packet_write(&text, packet, payload_bytes);
     send_text(port, &text);
     return ANSWER_MS + (text.length + ANSWER_BYTES) * BITS_PER_BYTE * 1000 / port->baud;
 }
@@ -118,30 +118,30 @@ static GTree *list_files(GBytes *bytes)
 }
 
 /* With as much from its offset on as fits, up to the next file. Returns the payload's size. */
-static size_t fill_frame(struct frame *frame, const char *plan, GTree *files, size_t room_bytes)
+static size_t fill_packet(struct packet *packet, const char *plan, GTree *files, size_t room_bytes)
 {
     static LZ4_streamHC_t stream;
-    const char *start = plan + frame->offset;
-    GTreeNode *next = g_tree_upper_bound(files, GUINT_TO_POINTER(frame->offset));
-    size_t end = next ? GPOINTER_TO_UINT(g_tree_node_key(next)) : frame->total_bytes;
-    int taken_bytes = (int)MIN(end - frame->offset, TAKEN_MAX_BYTES);
-    int window_bytes = (int)MIN(frame->offset, LZ4_WINDOW_BYTES);
+    const char *start = plan + packet->offset;
+    GTreeNode *next = g_tree_upper_bound(files, GUINT_TO_POINTER(packet->offset));
+    size_t end = next ? GPOINTER_TO_UINT(g_tree_node_key(next)) : packet->total_bytes;
+    int taken_bytes = (int)MIN(end - packet->offset, TAKEN_MAX_BYTES);
+    int window_bytes = (int)MIN(packet->offset, LZ4_WINDOW_BYTES);
 
-    frame->file = (struct frame_file){
-        .size_bytes = GPOINTER_TO_UINT(g_tree_lookup(files, GUINT_TO_POINTER(frame->offset))),
+    packet->file = (struct packet_file){
+        .size_bytes = GPOINTER_TO_UINT(g_tree_lookup(files, GUINT_TO_POINTER(packet->offset))),
     };
-    if (frame->file.size_bytes) {
+    if (packet->file.size_bytes) {
         g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
         uint8_t hash[32];
 
-        g_checksum_update(sum, (const guchar *)start, frame->file.size_bytes);
+        g_checksum_update(sum, (const guchar *)start, packet->file.size_bytes);
         g_checksum_get_digest(sum, hash, &(gsize){ sizeof(hash) });
-        memcpy(frame->file.hash, hash, sizeof(frame->file.hash));
+        memcpy(packet->file.hash, hash, sizeof(packet->file.hash));
         room_bytes = PAYLOAD_MIN_BYTES; /* the machine may have the file */
     }
     LZ4_initStreamHC(&stream, sizeof(stream));
     LZ4_loadDictHC(&stream, start - window_bytes, window_bytes);
-    return LZ4_compress_HC_continue_destSize(&stream, start, (char *)frame->payload, &taken_bytes,
+    return LZ4_compress_HC_continue_destSize(&stream, start, (char *)packet->payload, &taken_bytes,
                                              (int)room_bytes);
 }
 
@@ -150,7 +150,7 @@ static bool is_past(int64_t since_us, uint64_t limit_ms)
     return (uint64_t)(g_get_monotonic_time() - since_us) > limit_ms * 1000;
 }
 
-/* Whatever else may be on the line, a firmware's menu or a shell, would take a frame as typing. */
+/* Whatever else may be on the line, a firmware's menu or a shell, would take a packet as typing. */
 static bool wait_until_ready(const struct serial_port *port, struct capture *capture,
                              uint64_t limit_ms)
 {
@@ -163,7 +163,7 @@ static bool wait_until_ready(const struct serial_port *port, struct capture *cap
             capture->trouble = g_strdup(
                 "the machine is not waiting for a plan; boot an image made with `ringside run "
                 "--serve --iso FILE`, check the baud rate, or raise --wait");
-    if (!capture->trouble && capture->answer.frames.value != FRAME_FORMAT)
+    if (!capture->trouble && capture->answer.frames.value != PACKET_FORMAT)
         capture->trouble = g_strdup("the machine runs another version of Ringside; boot a new "
                                     "image, made with `ringside run --serve --iso FILE`");
     capture_forget(capture);
@@ -171,55 +171,57 @@ static bool wait_until_ready(const struct serial_port *port, struct capture *cap
 }
 
 /* Returns how much of the plan the machine has, as far as is known when the time is up. */
-static uint64_t await_answer(const struct serial_port *port, const struct frame *frame,
+static uint64_t await_answer(const struct serial_port *port, const struct packet *packet,
                              uint64_t limit_ms, struct capture *capture)
 {
     g_autofree char *activity =
-        g_strdup_printf("sending the plan, %lu%%", frame->offset * 100UL / frame->total_bytes);
+        g_strdup_printf("sending the plan, %lu%%", packet->offset * 100UL / packet->total_bytes);
     int64_t start_us = g_get_monotonic_time();
 
     while (!is_past(start_us, limit_ms) && receive(port, capture) &&
            capture_goes_on(capture, activity, UINT32_MAX)) {
-        uint64_t received = capture->ready && capture->answer.transfer == frame->transfer
+        uint64_t received = capture->ready && capture->answer.transfer == packet->transfer
                                 ? capture->answer.received
                                 : 0;
 
-        /* A log that starts shows that the last frame arrived, even if its answer did not. */
+        /* A log that starts shows that the last packet arrived, even if its answer did not. */
         if (capture->latest)
-            return frame->total_bytes;
-        if (received != frame->offset)
+            return packet->total_bytes;
+        if (received != packet->offset)
             return received;
     }
-    return frame->offset;
+    return packet->offset;
 }
 
 bool serial_send_plan(const struct serial_port *port, GBytes *plan, struct capture *capture,
                       uint64_t limit_ms)
 {
-    struct frame frame = { .transfer = g_random_int() | 1, .total_bytes = g_bytes_get_size(plan) };
-    size_t payload_bytes = sizeof(frame.payload);
+    struct packet packet = { .transfer = g_random_int() | 1,
+                             .total_bytes = g_bytes_get_size(plan) };
+    size_t payload_bytes = sizeof(packet.payload);
     g_autoptr(GTree) files = list_files(plan);
 
     if (!wait_until_ready(port, capture, limit_ms))
         return false;
     for (int64_t advanced_us = g_get_monotonic_time();
-         frame.offset < frame.total_bytes && !capture->trouble;) {
-        size_t size_bytes = fill_frame(&frame, g_bytes_get_data(plan, NULL), files, payload_bytes);
+         packet.offset < packet.total_bytes && !capture->trouble;) {
+        size_t size_bytes =
+            fill_packet(&packet, g_bytes_get_data(plan, NULL), files, payload_bytes);
         uint64_t received =
-            await_answer(port, &frame, send_frame(port, &frame, size_bytes), capture);
+            await_answer(port, &packet, send_packet(port, &packet, size_bytes), capture);
 
-        if (received == FRAME_NO_ROOM) {
+        if (received == PACKET_NO_ROOM) {
             capture->trouble = g_strdup("the machine has too little memory for the plan");
-        } else if (received != frame.offset) {
-            payload_bytes = MIN(payload_bytes + PAYLOAD_MIN_BYTES, sizeof(frame.payload));
+        } else if (received != packet.offset) {
+            payload_bytes = MIN(payload_bytes + PAYLOAD_MIN_BYTES, sizeof(packet.payload));
             advanced_us = g_get_monotonic_time();
         } else if (!capture->trouble && is_past(advanced_us, limit_ms)) {
-            capture->trouble = g_strdup("no frame of the plan reaches the machine; check that the "
+            capture->trouble = g_strdup("no packet of the plan reaches the machine; check that the "
                                         "cable carries both directions");
         } else {
             payload_bytes = MAX(payload_bytes / 2, PAYLOAD_MIN_BYTES); /* for a noisy line */
         }
-        frame.offset = received;
+        packet.offset = received;
     }
     capture->ready = false;
     return !capture->trouble;

@@ -1,7 +1,7 @@
 /* Writes the log to the link, or else to the serial port. docs/formats.md describes it. */
 #include "kernel/log/log.h"
 
-#include "abi/frame.h"
+#include "abi/packet.h"
 #include "arch/arch.h"
 #include "kernel/log/link.h"
 #include "kernel/log/screen.h"
@@ -94,7 +94,7 @@ void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, c
 void log_ready(uint32_t transfer, uint32_t received_bytes)
 {
     send_record(RECORD_BOOT_SERVING, 0, RECORD_ready,
-                &(struct record_ready){ transfer, received_bytes, SOME(FRAME_FORMAT) });
+                &(struct record_ready){ transfer, received_bytes, SOME(PACKET_FORMAT) });
 }
 
 void log_flush(void)

@@ -22,7 +22,7 @@ void log_notice(unsigned job, bool summarise, enum notice_code code, ...);
 void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, const void *bytes,
               uint64_t size_bytes);
 
-/* Answers a frame, outside any log. */
+/* Answers a packet, outside any log. */
 void log_ready(uint32_t transfer, uint32_t received_bytes);
 
 /* Waits until all has been sent, so that nothing is while counters run. */

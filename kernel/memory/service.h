@@ -35,7 +35,5 @@ uint64_t service_enter(void);
 
 /* Former names, for callers that are still to be renamed. */
 #define service_copy             bytes_copy
-#define service_clear            bytes_clear
-#define service_count_zeros      arch_leading_zero_bytes
 #define service_exchange_vectors arch_vectors_exchange
 #define service_has_taken_over   arch_ring_0_is_interpreted

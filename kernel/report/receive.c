@@ -1,11 +1,11 @@
 /*
- * The host sends one frame and waits for a `ready` record, which says how much has arrived. The
+ * The host sends one packet and waits for a `ready` record, which says how much has arrived. The
  * record is repeated while the line is idle, and the host sends nothing until it has heard one: it
  * must not type into a firmware's menu or a shell. docs/formats.md describes both.
  */
 #include "kernel/report/receive.h"
 
-#include "abi/frame.h"
+#include "abi/packet.h"
 #include "kernel/log/log.h"
 
 #define IDLE_US 500000
@@ -13,12 +13,12 @@
 /* This share of memory is set aside at once, so that what is kept changes no run's addresses. */
 #define STORE_FRACTION 8
 
-static struct frame_store store;
+static struct packet_store store;
 
 /* Returns the size of the payload, or 0 once the line has been idle for a while. */
-static size_t receive_frame(struct uart *uart, struct frame *frame)
+static size_t receive_packet(struct uart *uart, struct packet *packet)
 {
-    char text[FRAME_TEXT_BYTES];
+    char text[PACKET_TEXT_BYTES];
     uint64_t heard_tsc = arch_tsc(), idle_ticks = arch_ticks_of_us(IDLE_US);
 
     for (size_t length = 0; arch_tsc() - heard_tsc < idle_ticks;) {
@@ -26,10 +26,10 @@ static size_t receive_frame(struct uart *uart, struct frame *frame)
 
         if (c >= 0)
             heard_tsc = arch_tsc();
-        if (c == FRAME_MARKER) {
+        if (c == PACKET_MARKER) {
             length = 0;
         } else if (c == '\n' || c == '\r') {
-            size_t payload_bytes = frame_read(frame, text, length);
+            size_t payload_bytes = packet_read(packet, text, length);
 
             if (payload_bytes)
                 return payload_bytes;
@@ -43,12 +43,12 @@ static size_t receive_frame(struct uart *uart, struct frame *frame)
 
 struct extent receive_plan(struct machine *machine)
 {
-    /* Kept, so that a repeat of a plan's last frame is answered and does not run it again. */
+    /* Kept, so that a repeat of a plan's last packet is answered and does not run it again. */
     static uint32_t transfer;
-    static struct frame_plan plan;
+    static struct packet_plan plan;
     struct extents *memory = &machine->memory;
     struct extent place = { 0 };
-    struct frame frame;
+    struct packet packet;
 
     if (!store.bytes) {
         store.capacity_bytes =
@@ -60,19 +60,19 @@ struct extent receive_plan(struct machine *machine)
         if (place.start && plan.received_bytes == plan.size_bytes)
             return place;
 
-        size_t payload_bytes = receive_frame(&machine->uart, &frame);
+        size_t payload_bytes = receive_packet(&machine->uart, &packet);
 
-        if (payload_bytes && frame.transfer != transfer) {
+        if (payload_bytes && packet.transfer != transfer) {
             extents_add(memory, place.start, align_up(place.end, PAGE_BYTES));
             place.start = extents_take_highest(
-                memory, align_up(MAX(frame.total_bytes, 1), PAGE_BYTES), PAGE_BYTES);
-            place.end = place.start ? place.start + frame.total_bytes : 0;
-            transfer = frame.transfer;
-            plan = (struct frame_plan){ arch_physical(place.start), frame.total_bytes,
-                                        .received_bytes = place.start ? 0 : FRAME_NO_ROOM };
+                memory, align_up(MAX(packet.total_bytes, 1), PAGE_BYTES), PAGE_BYTES);
+            place.end = place.start ? place.start + packet.total_bytes : 0;
+            transfer = packet.transfer;
+            plan = (struct packet_plan){ arch_physical(place.start), packet.total_bytes,
+                                         .received_bytes = place.start ? 0 : PACKET_NO_ROOM };
         }
         if (payload_bytes && place.start)
-            frame_apply(&frame, payload_bytes, &plan, &store);
+            packet_apply(&packet, payload_bytes, &plan, &store);
     }
 }
 

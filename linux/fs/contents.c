@@ -2,7 +2,6 @@
  * Regular files. Their own bytes lie in chunks that double in size up to a limit and never move,
  * so a file grows in linear time, may have holes, and can be mapped.
  */
-#include "kernel/memory/service.h"
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
 #include "linux/fs/input.h"
@@ -61,9 +60,9 @@ static void copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint
         const uint8_t *piece = node_bytes(node, offset + done, &piece_bytes);
 
         if (piece)
-            service_copy(to + done, piece, piece_bytes);
+            bytes_copy(to + done, piece, piece_bytes);
         else
-            service_clear(to + done, piece_bytes);
+            bytes_clear(to + done, piece_bytes);
     }
 }
 
@@ -193,7 +192,7 @@ static void clear_chunks(struct heap *heap, struct contents *contents, uint64_t 
             heap_give(heap, *bytes, chunk.size_bytes);
             *bytes = NULL;
         } else if (*bytes) {
-            service_clear(*bytes + (offset - chunk.start), size_bytes);
+            bytes_clear(*bytes + (offset - chunk.start), size_bytes);
         }
     }
 }

@@ -1,6 +1,6 @@
 /* /dev, and the two streams that take a program's output. */
 #include "kernel/log/link.h"
-#include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "linux/fs/calls.h"
 #include "linux/fs/made_up.h"
 #include "linux/fs/transfer.h"
@@ -92,7 +92,7 @@ static long write_output(struct transfer *transfer, struct output *output, enum 
 
         uint8_t *to = output_extend(output, stream, &size_bytes);
 
-        service_copy(to, from, size_bytes);
+        bytes_copy(to, from, size_bytes);
     }
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Walks the program's buffers, and turns a file's -EAGAIN into waiting. */
 #include "linux/fs/transfer.h"
 
-#include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
 
 long transfer_take_vectors(struct transfer *transfer, struct vector *room, uint64_t vaddr,
@@ -68,9 +68,9 @@ uint64_t transfer_put(struct transfer *transfer, const void *from, uint64_t size
          (piece_bytes = size_bytes - done) && (to = transfer_next(transfer, &piece_bytes));
          done += piece_bytes)
         if (from)
-            service_copy(to, (const uint8_t *)from + done, piece_bytes);
+            bytes_copy(to, (const uint8_t *)from + done, piece_bytes);
         else
-            service_clear(to, piece_bytes);
+            bytes_clear(to, piece_bytes);
     return done;
 }
 
@@ -81,7 +81,7 @@ uint64_t transfer_get(struct transfer *transfer, void *to, uint64_t size_bytes)
     for (const uint8_t *from;
          (piece_bytes = size_bytes - done) && (from = transfer_next(transfer, &piece_bytes));
          done += piece_bytes)
-        service_copy((uint8_t *)to + done, from, piece_bytes);
+        bytes_copy((uint8_t *)to + done, from, piece_bytes);
     return done;
 }
 

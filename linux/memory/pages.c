@@ -6,7 +6,7 @@
  * or a copy, which is dropped when the file changes. While a shared mapping can change the file
  * unseen, it is the file's own page instead, and is copied at the first write.
  */
-#include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "linux/memory/memory.h"
 #include "linux/task/usage.h"
 
@@ -186,7 +186,7 @@ void pages_trim_stack(struct area *area)
     while (end < area->end) {
         struct mapping piece = space_find(&area->areas->space, end, area->end - end);
         uint64_t zero_bytes =
-            piece.paddr ? service_count_zeros(arch_physical(piece.paddr), piece.size_bytes)
+            piece.paddr ? arch_leading_zero_bytes(arch_physical(piece.paddr), piece.size_bytes)
                         : piece.size_bytes;
 
         end += zero_bytes;

@@ -176,12 +176,12 @@ start_on_terminal() {
     ringside report -q link.log --stdout - | cmp - link.out
 }
 
-@test "a plan arrives over a line that corrupts frames and loses answers; a lost log is noticed" {
+@test "a plan arrives over a line that corrupts packets and loses answers; a lost log is noticed" {
     prepare --plan plan
     mkfifo wire.in wire.out
     start_vm "${DIRECT[@]}" -append serve -serial pipe:wire
 
-    # Every third answer is lost, and the end of a log with a fault. One frame has a wrong byte, one
+    # Every third answer is lost, and the end of a log with a fault. One packet has a wrong byte, one
     # lacks its end, and one its start.
     cat >noise <<'END'
 sed -u '/ready/{x; s/^/x/; /xxx/{z; x; d}; x}; /outcome=fault/,/,end/{/,end/d}' <wire.out &
