@@ -32,7 +32,7 @@ bool arena_reserve(struct cursor *cursor, size_t size_bytes)
         return false;
     for (; mapped_end_vaddr < end_vaddr; mapped_end_vaddr += LARGE_PAGE_BYTES) {
         CONTROL->range.start = mapped_end_vaddr;
-        context_ask(REQUEST_MEMORY);
+        context_ask_kernel(REQUEST_MEMORY);
         if (!CONTROL->granted)
             return false;
     }

@@ -1,4 +1,4 @@
-/* Finds, links and drops blocks. */
+/* Finds, chains and drops blocks. */
 #include "user/translator/cache.h"
 
 #include "lib/bytes.h"
@@ -17,30 +17,30 @@ static struct {
 } directory;
 
 /* Returns the entry for a table. A block that turns out to be the wrong one enters after it. */
-static uint64_t write_miss(enum entry entry)
+static uint64_t write_miss_stub(enum entry entry)
 {
-    struct cursor *code = &cache.cold;
+    struct cursor *code = STUBS;
     uint64_t vaddr = (uintptr_t)code->next;
 
     emit_constant(code, R10, 0);
-    cache.misses[entry] = arena_offset(code->next);
-    emit_leave(code, CAUSE_MISS + entry * CAUSE_COUNT);
+    cache.miss_stubs[entry] = arena_offset(code->next);
+    emit_exit_stub(code, CAUSE_MISS + entry * CAUSE_COUNT);
     return vaddr;
 }
 
-void cache_empty(void)
+void cache_flush(void)
 {
     arena_reset();
     bytes_clear(directory.pages, sizeof(directory.pages));
     directory.last_block = 0;
     directory.dead_bytes = 0;
     cache = (struct cache){ .generation = cache.generation + 1 };
-    arena_reserve(&cache.cold, ARENA_CHUNK_BYTES);
-    for (enum entry entry = ENTRY_RETURNED; entry <= ENTRY_JUMPED; entry++) {
-        uint64_t miss = write_miss(entry), *table = cache_table(entry);
+    arena_reserve(STUBS, ARENA_CHUNK_BYTES);
+    for (enum entry entry = ENTRY_RETURN; entry <= ENTRY_INDIRECT; entry++) {
+        uint64_t miss = write_miss_stub(entry), *table = cache_ibl_table(entry);
 
 #pragma GCC unroll 16
-        for (size_t i = 0; i < TABLE_SLOTS; i++)
+        for (size_t i = 0; i < IBL_SLOTS; i++)
             table[i] = miss;
         cache.empty_slots[entry] = miss;
     }
@@ -84,7 +84,7 @@ struct page *cache_page(uint64_t vaddr)
     if (page && page->executable)
         return page;
     CONTROL->range.start = vaddr;
-    context_ask(REQUEST_CODE);
+    context_ask_kernel(REQUEST_CODE);
     for (uint64_t at = CONTROL->range.start; at < CONTROL->range.end; at += PAGE_BYTES) {
         page = find_page(at);
         page = page ? page : add_page(at);
@@ -124,12 +124,12 @@ void cache_add(struct page *page, struct block *block)
     page->buckets[bucket_of(block->rip)] = arena_offset(block);
 }
 
-void cache_note_code(struct block *block)
+void cache_index_code(struct block *block)
 {
     block->previous = directory.last_block;
     directory.last_block = arena_offset(block);
     directory.last_in_chunk[block->code / ARENA_CHUNK_BYTES] = directory.last_block;
-    directory.last_in_chunk[arena_offset(cache.hot.next) / ARENA_CHUNK_BYTES] =
+    directory.last_in_chunk[arena_offset(cache.code.next) / ARENA_CHUNK_BYTES] =
         directory.last_block;
 }
 
@@ -142,23 +142,23 @@ const struct block *cache_block_of_code(uint32_t code)
     return block;
 }
 
-void cache_link(struct link *link, struct block *block)
+void cache_chain(struct exit *exit, struct block *block)
 {
-    emit_patch(arena_at(link->site), arena_at(block->code));
-    link->next = block->links;
-    block->links = arena_offset(link);
+    emit_patch(arena_at(exit->site), arena_at(block->code));
+    exit->next = block->incoming;
+    block->incoming = arena_offset(exit);
 }
 
 static void drop_block(const struct block *block)
 {
-    for (uint32_t at = block->links; at;) {
-        const struct link *link = arena_at(at);
+    for (uint32_t at = block->incoming; at;) {
+        const struct exit *exit = arena_at(at);
 
-        emit_patch(arena_at(link->site), arena_at(link->stub));
-        at = link->next;
+        emit_patch(arena_at(exit->site), arena_at(exit->stub));
+        at = exit->next;
     }
-    if (block->entry <= ENTRY_JUMPED)
-        cache_table(block->entry)[block->rip % TABLE_SLOTS] = cache.empty_slots[block->entry];
+    if (block->entry <= ENTRY_INDIRECT)
+        cache_ibl_table(block->entry)[block->rip % IBL_SLOTS] = cache.empty_slots[block->entry];
 }
 
 static void drop_blocks(struct page *page)

@@ -1,6 +1,6 @@
 /*
- * What is known of the code in the cache: which block stands for which address, and which jumps
- * lead there. All that came from one page of the program is dropped together.
+ * The code cache's records: which basic block stands for which address, and which exits are chained
+ * to it. All that came from one page of the program is dropped together.
  */
 #pragma once
 
@@ -8,51 +8,59 @@
 
 #define PAGE_BUCKETS 64
 
-/* How a block is entered. The program's R11 is always spilled. */
+/*
+ * How code is entered. The program's R11 is always spilled. The first three lead to a prologue,
+ * which falls into a block with ENTRY_PLAIN. The last two are fragments of one instruction.
+ */
 enum entry {
-    ENTRY_RETURNED, /* by RET, with the target in RCX, and with RCX and R10 spilled */
-    ENTRY_JUMPED,   /* so, by an indirect jump or call */
-    ENTRY_CALLED,   /* by CALL, with the program's return address in R10, which is spilled */
+    ENTRY_RETURN,   /* by RET, with the target in RCX, and with RCX and R10 spilled */
+    ENTRY_INDIRECT, /* likewise, by an indirect jump or call */
+    ENTRY_CALL,     /* by CALL, with the program's return address in R10, which is spilled */
     ENTRY_PLAIN,
-    ENTRY_STEPPED, /* one instruction, after which the dispatcher runs */
-    ENTRY_TRAPPED, /* one instruction, which is counted and left to the dispatcher */
+    ENTRY_SINGLE,   /* the instruction runs, and then the dispatcher */
+    ENTRY_EMULATED, /* the instruction is counted, and left to the dispatcher */
 };
 
-/* A place in a block where it can be left early: at a fault, or when the budget has run out. */
-struct point {
-    uint16_t code_offset, rip_offset;
-    uint16_t spilled; /* a bit for each register */
-    uint8_t index;    /* of the instruction that comes next */
-    bool counted;     /* the whole block has been; otherwise none of it has */
+/*
+ * A place where a block can be left early: at a fault, or when the budget has run out. It holds
+ * what state_translate() needs to rebuild the program's state there.
+ */
+struct recovery_point {
+    uint16_t code_offset, rip_offset; /* from the block's start, in the cache and in the program */
+    uint16_t spilled;                 /* a bit for each register */
+    uint8_t index;                    /* of the instruction that comes next */
+    bool counted;                     /* the whole block has been; otherwise none of it has */
 };
 
-/* One of the first three entries is only a prologue, with no instructions. */
+/* A basic block, or a prologue, which has no instructions. */
 struct block {
     uint64_t rip;
     uint32_t code;
     uint32_t next_in_bucket;
     uint32_t previous; /* in the cache */
-    uint32_t links;    /* from other pages */
+    uint32_t incoming; /* the chained exits that must be undone if it is dropped */
     union {
-        uint32_t call;  /* for ENTRY_RETURNED: the code of the CALL before it, or 0 */
+        uint32_t call;  /* for ENTRY_RETURN: the code of the CALL before it, or 0 */
         uint32_t index; /* in the profile */
     };
-    uint16_t size_bytes;
+    uint16_t size_bytes; /* in the program */
     uint8_t entry;
-    uint8_t count;
+    uint8_t count; /* of instructions */
     uint8_t last_flow, last_length;
     uint8_t last_tallies; /* a bit for each that its last instruction adds to */
-    uint8_t check;        /* the point at which it looks at the budget */
+    uint8_t check_point;  /* the one of `points` at which it checks the budget */
     uint8_t point_count;
-    struct point points[] __attribute__((aligned(CAUSE_COUNT)));
+
+    /* An exit stub adds its cause to a record's offset, whose low bits must so be 0. */
+    struct recovery_point points[] __attribute__((aligned(CAUSE_COUNT)));
 };
 
-/* A direct branch, which leads to its stub and so to the dispatcher until it is linked. */
-struct link {
-    uint64_t rip;
-    uint32_t site; /* its 32-bit distance */
+/* A direct branch out of a fragment. It leads to its exit stub until it is chained to a block. */
+struct exit {
+    uint64_t rip;  /* its target */
+    uint32_t site; /* its 32-bit displacement */
     uint32_t stub;
-    uint32_t next;
+    uint32_t next; /* in the target's `incoming` */
     uint8_t entry;
 };
 
@@ -67,27 +75,33 @@ struct page {
 };
 
 struct cache {
-    struct cursor hot, cold, records;
-    uint64_t generation; /* how often it has been emptied */
+    struct cursor code;    /* fragments */
+    struct cursor stubs;   /* exit stubs, apart since they seldom run */
+    struct cursor records; /* the structures above */
+    uint64_t generation;   /* how often it has been flushed */
 
-    /* For ENTRY_RETURNED and ENTRY_JUMPED: ways to the dispatcher, with the target in RCX - R10. */
-    uint32_t misses[2];
+    /* For ENTRY_RETURN and ENTRY_INDIRECT: exit stubs for a target that is not in the table. */
+    uint32_t miss_stubs[2];  /* with the target in RCX - R10 */
     uint64_t empty_slots[2]; /* with the target in RCX */
 };
 
 extern struct cache cache;
 
-/* Indirect branches go through these, by the low 16 bits of the target. */
-#define TABLE_SLOTS BIT(16)
+/* Where code is emitted. */
+#define CODE  (&cache.code)
+#define STUBS (&cache.stubs)
 
-static inline uint64_t *cache_table(enum entry entry)
+/* The tables for indirect branch lookup (ibl.c), by the low 16 bits of the target. */
+#define IBL_SLOTS BIT(16)
+
+static inline uint64_t *cache_ibl_table(enum entry entry)
 {
-    return (uint64_t *)TRANSLATOR_MEMORY_VADDR + entry * TABLE_SLOTS;
+    return (uint64_t *)TRANSLATOR_MEMORY_VADDR + entry * IBL_SLOTS;
 }
 
-void cache_empty(void);
+void cache_flush(void);
 
-/* Whether so much of it is dead that it should be emptied. */
+/* Whether so much of it is dead that it should be flushed. */
 bool cache_is_wasteful(void);
 
 /* cache_page() needs this much room for records. */
@@ -100,11 +114,11 @@ struct block *cache_find_in(const struct page *page, uint64_t rip, enum entry en
 struct block *cache_find(uint64_t rip, enum entry entry);
 void cache_add(struct page *page, struct block *block);
 
-/* For each block that has code with points in it, once that is written. */
-void cache_note_code(struct block *block);
+/* For each block that can have recovery points, once its code is written. */
+void cache_index_code(struct block *block);
 const struct block *cache_block_of_code(uint32_t code);
 
-void cache_link(struct link *link, struct block *block);
+void cache_chain(struct exit *exit, struct block *block);
 
 /* Drops the blocks of a page whose code has changed. */
 void cache_drop(uint64_t vaddr);

@@ -37,15 +37,15 @@ static inline void emit_copy(struct cursor *code, const uint8_t *bytes, size_t s
     code->next += size_bytes;
 }
 
-/* Sets the 32-bit distance that ends an instruction. */
+/* Sets the 32-bit displacement that ends an instruction. */
 static inline void emit_patch(uint8_t *site, const void *target)
 {
-    int32_t distance = (const uint8_t *)target - (site + sizeof(distance));
+    int32_t displacement = (const uint8_t *)target - (site + sizeof(displacement));
 
-    __builtin_memcpy(site, &distance, sizeof(distance));
+    __builtin_memcpy(site, &displacement, sizeof(displacement));
 }
 
-static inline void emit_distance(struct cursor *code, const void *target)
+static inline void emit_displacement(struct cursor *code, const void *target)
 {
     emit_patch(arena_take(code, sizeof(int32_t)), target);
 }
@@ -53,10 +53,10 @@ static inline void emit_distance(struct cursor *code, const void *target)
 static inline void emit_jump(struct cursor *code, const void *target)
 {
     emit_byte(code, OPCODE_JUMP);
-    emit_distance(code, target);
+    emit_displacement(code, target);
 }
 
-/* All but the distance. */
+/* All but the displacement. */
 static inline void emit_condition(struct cursor *code, unsigned condition)
 {
     emit_number(code, 0x800f | condition << 8, 2);
@@ -69,17 +69,18 @@ static inline void emit_on_word(struct cursor *code, uint8_t opcode, enum x86_re
     emit_byte(code, REX | REX_W | (reg >= 8 ? REX_R : 0));
     emit_byte(code, opcode);
     emit_byte(code, FIELD_PREP(MODRM_REG, reg) | RBP);
-    emit_distance(code, word);
+    emit_displacement(code, word);
 }
 
+/* Use writer_spill() instead if the block can be left before the register is restored. */
 static inline void emit_spill(struct cursor *code, enum x86_register reg)
 {
-    emit_on_word(code, OPCODE_STORE, reg, &context.spilled[reg]);
+    emit_on_word(code, OPCODE_STORE, reg, &context.spill_slots[reg]);
 }
 
 static inline void emit_restore(struct cursor *code, enum x86_register reg)
 {
-    emit_on_word(code, OPCODE_LOAD, reg, &context.spilled[reg]);
+    emit_on_word(code, OPCODE_LOAD, reg, &context.spill_slots[reg]);
 }
 
 static inline void emit_constant(struct cursor *code, enum x86_register reg, uint64_t value)
@@ -92,11 +93,11 @@ static inline void emit_constant(struct cursor *code, enum x86_register reg, uin
     emit_number(code, value, wide ? 8 : 4);
 }
 
-/* To the dispatcher. */
-static inline void emit_leave(struct cursor *code, uint32_t cause)
+/* Leaves the cache for the dispatcher. `cause` is an enum cause, plus a record's offset. */
+static inline void emit_exit_stub(struct cursor *code, uint32_t cause)
 {
     EMIT(code, "\xc7\x05"); /* mov dword [rip + ...], cause */
-    emit_distance(code, (uint8_t *)&CONTROL->cause - sizeof(cause));
+    emit_displacement(code, (uint8_t *)&CONTROL->cause - sizeof(cause));
     emit_number(code, cause, sizeof(cause));
     emit_jump(code, switch_to_dispatcher);
 }

@@ -1,6 +1,6 @@
 /*
  * Exact profiles. Each block adds to a counter of its own; or, for call stacks, it appends itself
- * to a trace, which stacks.c reads. Without a profile these do nothing.
+ * to a trace, which shadow_stack.c reads. Without a profile these do nothing.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct trace_row {
     uint32_t index;
 };
 
-/* The trace has room for a slice of this many instructions. */
+/* The trace has room for a budget of this many instructions. */
 #define PROFILE_TRACED_INSTRUCTIONS 16384
 
 /* Returns the block's index. */
@@ -19,10 +19,10 @@ uint32_t profile_add_block(struct scanned *const *items, size_t count);
 uint64_t *profile_counter(uint32_t index);
 
 /* The block was counted, but its instructions from `first` on have not run. */
-void profile_take_back(const struct block *block, unsigned first);
+void profile_subtract_from(const struct block *block, unsigned first);
 
 /* The block was not counted, but its first `count` instructions have run. */
-void profile_add_start(const struct block *block, unsigned count);
+void profile_add_first(const struct block *block, unsigned count);
 
 /* When the kernel has entered. `stepped` is the block whose last instruction it was to run, if any.
  */

@@ -18,19 +18,19 @@ static bool fetch_at_edge(struct scan *scan, struct scanned *item, size_t left_b
 {
     bytes_clear(item->bytes, sizeof(item->bytes));
     bytes_copy(item->bytes, (const void *)item->rip, left_bytes);
-    x86_decode(&item->is, item->bytes);
-    if (item->is.length <= left_bytes)
+    x86_decode(&item->insn, item->bytes);
+    if (item->insn.length <= left_bytes)
         return true;
 
     struct page *next = cache_page(item->rip + left_bytes);
 
-    /* Only a run of its own checks its bytes for the other page's sake. */
+    /* Only a fragment of its own checks its bytes for the other page's sake. */
     if (!next || (next->changeable && !scan->changeable && scan->count))
         return false;
     scan->changeable |= next->changeable;
     next->straddled = true;
     __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-    x86_decode(&item->is, item->bytes);
+    x86_decode(&item->insn, item->bytes);
     return true;
 }
 
@@ -41,14 +41,14 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     item->rip = scan->page->vaddr + offset;
     if (PAGE_BYTES - offset >= sizeof(item->bytes)) {
         __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-        x86_decode(&item->is, item->bytes);
+        x86_decode(&item->insn, item->bytes);
     } else if (!fetch_at_edge(scan, item, PAGE_BYTES - offset)) {
         return NULL;
     }
-    if ((item->is.flow == X86_FLOW_RDTSC || item->is.flow == X86_FLOW_RDTSCP) &&
+    if ((item->insn.flow == X86_FLOW_RDTSC || item->insn.flow == X86_FLOW_RDTSCP) &&
         !CONTROL->virtual_tsc)
-        item->is.flow = X86_FLOW_NEXT;
-    item->target = scanned_end(item) + item->is.displacement;
+        item->insn.flow = X86_FLOW_NEXT;
+    item->target = scanned_end(item) + item->insn.displacement;
     item->shared_call = 0;
     add(scan->decoded, offset);
     scan->places[offset] = scan->count++;
@@ -60,7 +60,7 @@ static bool is_translated(const struct scan *scan, uint64_t rip)
     return cache_find_in(scan->page, rip, ENTRY_PLAIN);
 }
 
-static void want(struct scan *scan, uint64_t rip)
+static void add_label(struct scan *scan, uint64_t rip)
 {
     if (rip < scan->items[0].rip || rip >= scan->page->vaddr + PAGE_BYTES)
         return;
@@ -69,27 +69,29 @@ static void want(struct scan *scan, uint64_t rip)
         add(scan->wanted, rip % PAGE_BYTES);
 }
 
-/* The CPU predicts a return to the CALL that ran, and the table holds one place. So there is one.
+/*
+ * The CPU predicts a return to the CALL that ran, but the table holds one prologue for an address.
+ * So a CALL is written once, and a later fragment that has it too jumps to that code.
  */
 static uint32_t find_call(const struct scan *scan, const struct scanned *item)
 {
-    const struct block *after = cache_find_in(scan->page, scanned_end(item), ENTRY_RETURNED);
+    const struct block *after = cache_find_in(scan->page, scanned_end(item), ENTRY_RETURN);
 
-    return after && after->last_length == item->is.length && !scan->changeable ? after->call : 0;
+    return after && after->last_length == item->insn.length && !scan->changeable ? after->call : 0;
 }
 
-/* Returns whether the next instruction belongs in the run. */
+/* Returns whether the next instruction belongs in the fragment. */
 static bool follow(struct scan *scan, struct scanned *item)
 {
-    switch (item->is.flow) {
+    switch (item->insn.flow) {
     case X86_FLOW_NEXT:
         return true;
     case X86_FLOW_CONDITIONAL:
     case X86_FLOW_LOOP:
-        want(scan, item->target);
+        add_label(scan, item->target);
         return !is_translated(scan, scanned_end(item));
     case X86_FLOW_JUMP:
-        want(scan, item->target);
+        add_label(scan, item->target);
         return false;
     case X86_FLOW_CALL:
     case X86_FLOW_INDIRECT_CALL:
@@ -114,7 +116,7 @@ static size_t take_wanted(struct scan *scan)
     return PAGE_BYTES;
 }
 
-bool scan_run(struct scan *scan, uint64_t rip, size_t count_max)
+bool scan_fragment(struct scan *scan, uint64_t rip, size_t count_max)
 {
     scan->page = cache_page(rip);
     if (!scan->page)
@@ -125,7 +127,7 @@ bool scan_run(struct scan *scan, uint64_t rip, size_t count_max)
     for (size_t offset = rip % PAGE_BYTES; offset < PAGE_BYTES && scan->count < count_max;) {
         struct scanned *item = fetch(scan, offset);
 
-        offset = item && follow(scan, item) ? offset + item->is.length : PAGE_BYTES;
+        offset = item && follow(scan, item) ? offset + item->insn.length : PAGE_BYTES;
         if (offset >= PAGE_BYTES || has(scan->decoded, offset))
             offset = take_wanted(scan);
     }

@@ -1,13 +1,13 @@
 /*
- * Chooses a run: the instructions that are translated together. They lie in one page, and direct
- * branches reach them from the first. They keep their order, and so the compiler's layout.
+ * Chooses a fragment: the instructions that are translated together. They lie in one page, and
+ * direct branches reach them from the first. They keep their order, and so the compiler's layout.
  */
 #pragma once
 
 #include "user/translator/cache.h"
 
 struct scanned {
-    struct x86_instruction is;
+    struct x86_instruction insn;
     uint8_t bytes[X86_DECODE_READ_BYTES];
     uint64_t rip;
     uint64_t target;      /* of a direct branch, or the address of a relative operand */
@@ -21,24 +21,24 @@ struct scan {
     struct page *page;
     bool changeable;
     size_t count;
-    struct scanned *in_order[RUN_INSTRUCTIONS_MAX];
+    struct scanned *in_order[FRAGMENT_INSTRUCTIONS_MAX];
 
     /* A bit for each byte of the page. */
     uint64_t wanted[SCAN_WORDS], decoded[SCAN_WORDS], labels[SCAN_WORDS];
     uint8_t places[PAGE_BYTES]; /* in `items` */
-    struct scanned items[RUN_INSTRUCTIONS_MAX];
+    struct scanned items[FRAGMENT_INSTRUCTIONS_MAX];
 };
 
 /* It needs this much room for records. */
 #define SCAN_RECORDS_BYTES (2 * CACHE_PAGES_BYTES)
 
 /* Returns false if the program could not fetch the instruction at `rip`. */
-bool scan_run(struct scan *scan, uint64_t rip, size_t count_max);
+bool scan_fragment(struct scan *scan, uint64_t rip, size_t count_max);
 
-/* The instruction there, if it is in the run and a branch of the run leads to it. */
+/* The instruction there, if it is in the fragment and a branch of the fragment leads to it. */
 struct scanned *scan_label(struct scan *scan, uint64_t rip);
 
 static inline uint64_t scanned_end(const struct scanned *item)
 {
-    return item->rip + item->is.length;
+    return item->rip + item->insn.length;
 }

@@ -2,7 +2,7 @@
 #include "user/translator/stream.h"
 
 #include "abi/record.h"
-#include "user/translator/region.h"
+#include "user/translator/array.h"
 
 #define OUTPUT_BYTES (256 * KIB)
 #define ENTRY_BYTES  (8 * VARINT_MAX_BYTES + BLOCK_INSTRUCTIONS_MAX) /* the most, with a heading */
@@ -18,16 +18,16 @@ static struct {
 static void put_number(int64_t number)
 {
     stream.size_bytes +=
-        record_put_varint((uint8_t *)region_start(REGION_OUTPUT) + stream.size_bytes, number);
+        record_put_varint((uint8_t *)array_start(ARRAY_OUTPUT) + stream.size_bytes, number);
 }
 
 void stream_flush(void)
 {
     if (!stream.size_bytes)
         return;
-    CONTROL->range.start = (uintptr_t)region_start(REGION_OUTPUT);
+    CONTROL->range.start = (uintptr_t)array_start(ARRAY_OUTPUT);
     CONTROL->range.end = CONTROL->range.start + stream.size_bytes;
-    context_ask(REQUEST_OUTPUT);
+    context_ask_kernel(REQUEST_OUTPUT);
     stream.size_bytes = 0;
     stream.has_flushed = true;
 }
@@ -37,7 +37,7 @@ static void make_room(void)
 {
     if (stream.size_bytes > OUTPUT_BYTES - ENTRY_BYTES)
         stream_flush();
-    region_need(REGION_OUTPUT, stream.size_bytes + ENTRY_BYTES);
+    array_reserve(ARRAY_OUTPUT, stream.size_bytes + ENTRY_BYTES);
     if (stream.size_bytes)
         return;
     put_number(PROFILE_IMAGE);
@@ -74,22 +74,22 @@ uint32_t stream_space(void)
 
 uint32_t stream_add_block(struct scanned *const *items, size_t count)
 {
-    struct profiled *block = (struct profiled *)region_start(REGION_BLOCKS) + stream.block_count;
-    uint8_t *lengths = (uint8_t *)region_start(REGION_LENGTHS) + stream.lengths_bytes;
+    struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + stream.block_count;
+    uint8_t *lengths = (uint8_t *)array_start(ARRAY_LENGTHS) + stream.lengths_bytes;
 
-    region_need(REGION_BLOCKS, (stream.block_count + 1) * sizeof(*block));
-    region_need(REGION_LENGTHS, stream.lengths_bytes + count);
+    array_reserve(ARRAY_BLOCKS, (stream.block_count + 1) * sizeof(*block));
+    array_reserve(ARRAY_LENGTHS, stream.lengths_bytes + count);
     *block = (struct profiled){
         .rip = items[0]->rip,
         .lengths_at = stream.lengths_bytes,
         .size_bytes = scanned_end(items[count - 1]) - items[0]->rip,
         .count = count,
-        .last_flow = items[count - 1]->is.flow,
+        .last_flow = items[count - 1]->insn.flow,
     };
     for (size_t i = 0; i < count; i++)
-        lengths[i] = items[i]->is.length |
-                     (items[i]->is.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
-                     (items[i]->is.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
+        lengths[i] = items[i]->insn.length |
+                     (items[i]->insn.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
+                     (items[i]->insn.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
     stream.lengths_bytes += count;
     return stream.block_count++;
 }
@@ -101,7 +101,7 @@ uint32_t stream_block_count(void)
 
 static void describe(struct profiled *block)
 {
-    const uint8_t *lengths = (uint8_t *)region_start(REGION_LENGTHS) + block->lengths_at;
+    const uint8_t *lengths = (uint8_t *)array_start(ARRAY_LENGTHS) + block->lengths_at;
 
     make_room();
     put_number(PROFILE_BLOCK);
@@ -113,14 +113,14 @@ static void describe(struct profiled *block)
     block->number = ++stream.described_count;
 }
 
-void stream_put_runs(uint32_t frame, uint32_t index, unsigned first, int64_t runs)
+void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64_t executions)
 {
-    struct profiled *block = (struct profiled *)region_start(REGION_BLOCKS) + index;
+    struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + index;
 
     if (!block->number)
         describe(block);
     if (first)
-        STREAM_PUT(PROFILE_PART, frame, block->number - 1, first, runs);
+        STREAM_PUT(PROFILE_PART, frame, block->number - 1, first, executions);
     else
-        STREAM_PUT(PROFILE_RUNS, frame, block->number - 1, runs);
+        STREAM_PUT(PROFILE_RUNS, frame, block->number - 1, executions);
 }

@@ -8,7 +8,7 @@
 struct profiled {
     uint64_t rip;
     uint32_t number;     /* in the stream, plus 1; 0 until it has run */
-    uint32_t lengths_at; /* in REGION_LENGTHS */
+    uint32_t lengths_at; /* in ARRAY_LENGTHS */
     uint16_t size_bytes;
     uint8_t count, last_flow;
 };
@@ -22,7 +22,7 @@ void stream_put(const int64_t *numbers, size_t count);
 /* Hands all that is written to the kernel. */
 void stream_flush(void);
 
-/* The runs that are put from now on lie in that interval. */
+/* The executions that are put from now on lie in that interval. */
 void stream_set_interval(uint64_t interval);
 
 /* The blocks and frames that are described from now on have the addresses of that space. */
@@ -33,5 +33,5 @@ uint32_t stream_space(void);
 uint32_t stream_add_block(struct scanned *const *items, size_t count);
 uint32_t stream_block_count(void);
 
-/* The block ran `runs` more times, from its instruction `first` on. */
-void stream_put_runs(uint32_t frame, uint32_t index, unsigned first, int64_t runs);
+/* The block ran so many more times, from its instruction `first` on. */
+void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64_t executions);

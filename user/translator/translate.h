@@ -1,8 +1,7 @@
-/* Translates the program's code into the cache. */
+/* Translates the program's code into the code cache. */
 #pragma once
 
 #include "user/translator/cache.h"
 
-/* The block, made if need be, for which the cache may be emptied. NULL if `rip` cannot be fetched.
- */
+/* Finds the block or makes it, which may flush the cache. NULL if `rip` cannot be fetched. */
 struct block *translate(uint64_t rip, enum entry entry);

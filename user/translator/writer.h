@@ -1,4 +1,4 @@
-/* The state of writing one run, which translate.c, operand.c and branch.c share. */
+/* The state of writing one fragment, and the parts that write it. */
 #pragma once
 
 #include "user/translator/emit.h"
@@ -6,70 +6,92 @@
 
 struct writer {
     struct scan scan;
-    bool steps; /* the run is one instruction, and all its exits lead to the dispatcher */
+    bool single_step; /* the fragment is one instruction, and no exit of it is ever chained */
 
     struct block *block;
-    struct point point; /* as things stand, but for `code_offset` */
+    struct recovery_point point; /* the state at the cursor, but for `code_offset` */
 
-    /* What is finished after the last block. */
+    /* Displacements that are filled in after the last block. */
     size_t jump_count, indirect_call_count;
     struct forward_jump {
         uint8_t *site;
         const struct scanned *target;
-    } jumps[2 * RUN_INSTRUCTIONS_MAX], indirect_calls[RUN_INSTRUCTIONS_MAX];
+    } jumps[2 * FRAGMENT_INSTRUCTIONS_MAX], indirect_calls[FRAGMENT_INSTRUCTIONS_MAX];
 
-    /* Records are written one after the other, and a block's grows with its points. */
+    /* The block's exits wait here, because its own record grows with its recovery points. */
     size_t exit_count;
-    struct link exits[2];
+    struct exit exits[2];
 };
 
-#define HOT (&cache.hot)
+/* The instructions of one basic block, and how it lies in its fragment. */
+struct block_plan {
+    struct scanned *const *items;
+    size_t count; /* 0 after a CALL whose next instruction is not in the fragment */
+    uint64_t rip, end_rip;
+    enum x86_flow last_flow;
+    enum entry prologue; /* the one just before it, or ENTRY_PLAIN if there is none */
+    bool adjoins_next;   /* the fragment's next block starts at `end_rip` */
+};
 
-/* The program's state can be found from here on as it can now. */
-static inline void writer_mark(struct writer *writer)
+/* Call this just before emitting anything that can fault. It covers the code up to the next. */
+static inline void writer_add_recovery_point(struct writer *writer)
 {
     struct block *block = writer->block;
 
-    writer->point.code_offset = arena_offset(HOT->next) - block->code;
+    writer->point.code_offset = arena_offset(CODE->next) - block->code;
     block->points[block->point_count++] = writer->point;
 }
 
+/* Frees a register for added code. It has one spill slot, so it must not be spilled already. */
 static inline void writer_spill(struct writer *writer, enum x86_register reg)
 {
-    emit_spill(HOT, reg);
+    emit_spill(CODE, reg);
     writer->point.spilled |= BIT(reg);
 }
 
 static inline void writer_restore(struct writer *writer, enum x86_register reg)
 {
-    emit_restore(HOT, reg);
+    emit_restore(CODE, reg);
     writer->point.spilled &= ~BIT(reg);
 }
 
-/* Gives R11 to the program, or back to the budget. */
-static inline void writer_lend_r11(struct writer *writer, bool lent)
+static inline void writer_use_r11_for_program(struct writer *writer)
 {
-    if (lent == !(writer->point.spilled & BIT(R11)))
+    if (!(writer->point.spilled & BIT(R11)))
         return;
-    if (lent) {
-        emit_on_word(HOT, OPCODE_STORE, R11, &context.budget);
-        writer_restore(writer, R11);
-    } else {
-        writer_spill(writer, R11);
-        emit_on_word(HOT, OPCODE_LOAD, R11, &context.budget);
-    }
+    emit_on_word(CODE, OPCODE_STORE, R11, &context.budget);
+    writer_restore(writer, R11);
 }
 
-/* operand.c: an instruction that goes on to the next. */
-void operand_copy(struct writer *writer, const struct scanned *item);
+static inline void writer_use_r11_for_budget(struct writer *writer)
+{
+    if (writer->point.spilled & BIT(R11))
+        return;
+    writer_spill(writer, R11);
+    emit_on_word(CODE, OPCODE_LOAD, R11, &context.budget);
+}
+
+/* block.c. Returns the code of a CALL that ends the block and will be returned to, or NULL. */
+uint8_t *block_write(struct writer *writer, const struct block_plan *plan, enum entry entry);
+struct block *block_write_prologue(struct page *page, uint64_t rip, enum entry entry);
+
+/* instrument.c: counts the whole block. With `flags_dead` it may change the arithmetic flags. */
+void instrument_block(struct writer *writer, bool checks_budget, bool flags_dead);
+
+/* mangle.c: an instruction that goes on to the next. */
+void mangle_instruction(struct writer *writer, const struct scanned *item);
 
 /* Applies OPCODE_LOAD or OPCODE_LEA to the instruction's operand, into a register below R8. */
-void operand_apply(struct writer *writer, const struct scanned *item, uint8_t opcode,
-                   enum x86_register reg);
+void mangle_operand(struct writer *writer, const struct scanned *item, uint8_t opcode,
+                    enum x86_register reg);
 
-/* branch.c: the instruction that ends a block. Returns the code of a CALL that will come back. */
+/* branch.c: the branch that ends a block. It returns what block_write() does. */
 uint8_t *branch_write(struct writer *writer, const struct scanned *item);
 void branch_jump(struct writer *writer, uint64_t rip);
-void branch_prologue(uint64_t rip, enum entry entry);
 void branch_finish_block(struct writer *writer);
-void branch_finish_run(struct writer *writer);
+void branch_finish_fragment(struct writer *writer);
+
+/* ibl.c. The first two go to the program's address in RCX, with RCX and R10 spilled. */
+void ibl_write_jump(const struct writer *writer);
+void ibl_write_return(void);
+void ibl_write_check(uint64_t rip, enum entry entry);

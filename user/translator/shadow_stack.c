@@ -1,12 +1,13 @@
 /*
- * A call adds a level to the thread's stack, and a return to that call's place takes it off. After
- * any other return or indirect jump, as in longjmp() or an exception, RSP says which level goes on.
- * A tail call adds no level, but moves its level to another frame.
+ * Each thread has a shadow stack, whose levels name frames of the call tree. A call adds a level,
+ * and a return to that call's place takes it off. After any other return or indirect jump, as in
+ * longjmp() or an exception, RSP says which level goes on. A tail call adds no level, but moves its
+ * level to another frame.
  */
-#include "user/translator/stacks.h"
+#include "user/translator/shadow_stack.h"
 
-#include "user/translator/frames.h"
-#include "user/translator/region.h"
+#include "user/translator/array.h"
+#include "user/translator/call_tree.h"
 
 #define WORD_BYTES      8
 #define FRAME_MAX_BYTES (64 * MIB) /* an RSP further below a level's is on another stack */
@@ -40,13 +41,13 @@ struct inherited_stack {
     } items[];
 };
 
-#define INHERITED_STACK ((struct inherited_stack *)region_start(REGION_INHERITED_STACK))
+#define INHERITED_STACK ((struct inherited_stack *)array_start(ARRAY_INHERITED_STACK))
 #define INHERITED_STACK_ITEMS_MAX                                                                  \
     ((TRANSLATOR_BEQUEST_BYTES - sizeof(struct inherited_stack)) / sizeof(*INHERITED_STACK->items))
 
-#define LEVELS ((struct level *)region_start(REGION_LEVELS))
-#define PAIRS  ((struct pair *)region_start(REGION_PAIRS))
-#define BLOCKS ((struct profiled *)region_start(REGION_BLOCKS))
+#define LEVELS ((struct level *)array_start(ARRAY_LEVELS))
+#define PAIRS  ((struct pair *)array_start(ARRAY_PAIRS))
+#define BLOCKS ((struct profiled *)array_start(ARRAY_BLOCKS))
 
 static struct thread *thread;
 static const struct profiled *last; /* the block whose branch has not been followed yet */
@@ -65,7 +66,7 @@ static void push(uint32_t frame, enum profile_frame_kind kind, uint64_t rsp, uin
         free_levels = LEVELS[i].below;
     } else {
         i = ++level_count;
-        region_need(REGION_LEVELS, (i + 1) * sizeof(struct level));
+        array_reserve(ARRAY_LEVELS, (i + 1) * sizeof(struct level));
     }
     LEVELS[i] = (struct level){ rsp, caller_rip, 0, frame, thread->top, 0, kind };
     thread->top = i;
@@ -93,13 +94,13 @@ static uint32_t find_kind(enum profile_frame_kind kind)
 }
 
 /* Only one stack with unknown callers is followed at a time. */
-static void lose_track(enum profile_gap gap, uint64_t rsp)
+static void push_gap(enum profile_gap gap, uint64_t rsp)
 {
     uint32_t old = find_kind(PROFILE_FRAME_GAP);
 
     if (old)
         pop_to(LEVELS[old].below);
-    push(frames_gap(top()->frame, gap), PROFILE_FRAME_GAP, rsp, 0);
+    push(call_tree_gap(top()->frame, gap), PROFILE_FRAME_GAP, rsp, 0);
 }
 
 static bool holds(const struct level *level, uint64_t rsp)
@@ -122,7 +123,7 @@ static void unwind(uint64_t rsp)
             pop_to(gone->below);
             return;
         }
-    lose_track(PROFILE_GAP_SWITCHED, rsp);
+    push_gap(PROFILE_GAP_SWITCHED, rsp);
 }
 
 static void follow_call(uint64_t rip, uint64_t rsp)
@@ -134,9 +135,9 @@ static void follow_call(uint64_t rip, uint64_t rsp)
         pop_to(top()->below);
     if (level_count >= LEVELS_MAX && !free_levels) {
         pop_to(find_kind(PROFILE_FRAME_THREAD));
-        lose_track(PROFILE_GAP_TOO_DEEP, rsp);
+        push_gap(PROFILE_GAP_TOO_DEEP, rsp);
     }
-    push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, caller_rip - 1, rip }, 1),
+    push(call_tree_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, caller_rip - 1, rip }, 1),
          PROFILE_FRAME_CALL, rsp, caller_rip);
 }
 
@@ -164,7 +165,7 @@ static void follow_jump(uint64_t rip, uint64_t rsp)
     /* Conditional tail calls are rare, and a frame for each `if` of a leaf would be too many. */
     if (last->last_flow == X86_FLOW_CONDITIONAL && rip - end < PAGE_BYTES)
         return;
-    level->frame = frames_jump(level->frame, end - 1, rip);
+    level->frame = call_tree_jump(level->frame, end - 1, rip);
 }
 
 static bool jumps(enum x86_flow flow)
@@ -197,7 +198,7 @@ static void follow(uint64_t rip, uint64_t rsp)
 static uint32_t find_successor(uint32_t *successor, uint32_t index)
 {
     if (!*successor || PAIRS[*successor].index != index || PAIRS[*successor].frame != top()->frame)
-        *successor = frames_pair(top()->frame, index);
+        *successor = call_tree_pair(top()->frame, index);
     return *successor;
 }
 
@@ -205,25 +206,29 @@ static uint32_t pair_after_call(struct pair *from, const struct trace_row *row)
 {
     struct pair *callee = &PAIRS[from->successors[0]];
 
-    if (from->successors[0] && callee->index == row->index && row->rsp < top()->rsp &&
-        level_count < LEVELS_MAX) {
+    /* Otherwise follow_call() may drop levels first, and the callee's frame is not the usual one.
+     */
+    bool is_plain_call = row->rsp < top()->rsp && level_count < LEVELS_MAX;
+
+    if (!is_plain_call) {
+        follow_call(BLOCKS[row->index].rip, row->rsp);
+        return call_tree_pair(top()->frame, row->index);
+    }
+    if (from->successors[0] && callee->index == row->index) {
+        /* The callee is the same as last time, so its frame needs no search. */
         push(callee->frame, PROFILE_FRAME_CALL, row->rsp, last->rip + last->size_bytes);
         if (++callee->calls == UINT8_MAX)
-            frames_add_calls(callee);
+            call_tree_add_calls(callee);
     } else {
-        bool is_callers = row->rsp < top()->rsp && level_count < LEVELS_MAX;
-
         follow_call(BLOCKS[row->index].rip, row->rsp);
-        if (!is_callers)
-            return frames_pair(top()->frame, row->index);
-        from->successors[0] = frames_pair(top()->frame, row->index);
+        from->successors[0] = call_tree_pair(top()->frame, row->index);
     }
     top()->call = from - PAIRS;
     return from->successors[0];
 }
 
 /* Direct jumps lead from pair to pair with no look at the level, which so must catch up. */
-static void move_to(const struct pair *pair)
+static void move_level_to(const struct pair *pair)
 {
     last = &BLOCKS[pair->index];
     top()->frame = pair->frame;
@@ -233,11 +238,11 @@ static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row
 {
     uint32_t call = top()->call;
 
-    move_to(from);
+    move_level_to(from);
     if (calls(from->last_flow))
         return pair_after_call(from, row);
     follow(BLOCKS[row->index].rip, row->rsp);
-    if (from->last_flow == X86_FLOW_RETURN && call && call <= frames_pair_count() &&
+    if (from->last_flow == X86_FLOW_RETURN && call && call <= call_tree_pair_count() &&
         calls(PAIRS[call].last_flow))
         return find_successor(&PAIRS[call].successors[1], row->index);
     return find_successor(&from->successors[row->index % 2], row->index);
@@ -252,39 +257,42 @@ static inline uint32_t pair_after(struct pair *from, const struct trace_row *row
     uint32_t *successor = &from->successors[row->index == from->index + 1];
 
     if (!*successor || PAIRS[*successor].index != row->index) {
-        move_to(from);
+        move_level_to(from);
         follow(BLOCKS[row->index].rip, row->rsp);
-        *successor = frames_pair(top()->frame, row->index);
+        *successor = call_tree_pair(top()->frame, row->index);
     }
     return *successor;
 }
 
-void stacks_read_trace(void)
+void shadow_stack_read_trace(void)
 {
-    const struct trace_row *row = region_start(REGION_TRACE), *end = (void *)context.trace;
+    const struct trace_row *row = array_start(ARRAY_TRACE), *end = (void *)context.trace;
 
     context.trace = (uintptr_t)row;
     if (row == end)
         return;
-    if (frames_are_full())
-        frames_drain();
+    if (call_tree_is_full())
+        call_tree_drain();
     if (last)
         follow(BLOCKS[row->index].rip, row->rsp);
 
-    struct pair *pair = &PAIRS[frames_pair(top()->frame, row->index)];
+    struct pair *pair = &PAIRS[call_tree_pair(top()->frame, row->index)];
 
-    for (pair->runs++; ++row < end; pair->runs++)
+    pair->executions++;
+    for (row++; row < end; row++) {
         pair = &PAIRS[pair_after(pair, row)];
-    move_to(pair);
+        pair->executions++;
+    }
+    move_level_to(pair);
 }
 
-uint32_t stacks_cancel(void)
+uint32_t shadow_stack_cancel_branch(void)
 {
     last = NULL;
-    return frames_number(top()->frame);
+    return call_tree_number(top()->frame);
 }
 
-static void bequeath(void)
+static void save_stack_for_child(void)
 {
     uint32_t i = thread->top;
 
@@ -292,12 +300,12 @@ static void bequeath(void)
     for (; i && INHERITED_STACK->count < INHERITED_STACK_ITEMS_MAX;
          i = LEVELS[i].below, INHERITED_STACK->count++) {
         INHERITED_STACK->items[INHERITED_STACK->count].level = LEVELS[i];
-        INHERITED_STACK->items[INHERITED_STACK->count].call = frames_call(LEVELS[i].frame);
+        INHERITED_STACK->items[INHERITED_STACK->count].call = call_tree_call(LEVELS[i].frame);
     }
 }
 
 /* A child that starts where its parent stopped has the parent's callers. */
-static void inherit(uint64_t rip, uint64_t rsp)
+static void inherit_stack(uint64_t rip, uint64_t rsp)
 {
     for (size_t i = INHERITED_STACK->rip == rip && INHERITED_STACK->rsp == rsp
                         ? INHERITED_STACK->count
@@ -310,16 +318,16 @@ static void inherit(uint64_t rip, uint64_t rsp)
         if (call.kind == PROFILE_FRAME_THREAD)
             top()->rsp = level->rsp;
         else if (i == INHERITED_STACK->count - 1)
-            lose_track(PROFILE_GAP_TOO_DEEP, level->rsp);
+            push_gap(PROFILE_GAP_TOO_DEEP, level->rsp);
         else if (call.kind == PROFILE_FRAME_GAP)
-            lose_track(call.site, level->rsp);
+            push_gap(call.site, level->rsp);
         else
-            push(frames_enter(top()->frame, call, 0), call.kind, level->rsp, level->caller_rip);
+            push(call_tree_enter(top()->frame, call, 0), call.kind, level->rsp, level->caller_rip);
         top()->caller_rsp = level->caller_rsp;
     }
 }
 
-void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
+void shadow_stack_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
 {
     if (last)
         follow(rip, rsp);
@@ -332,7 +340,7 @@ void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
     if (handler)
         pop_to(LEVELS[handler].below);
     if ((system_call >= SYS_CLONE && system_call <= SYS_VFORK) || system_call == SYS_CLONE3)
-        bequeath();
+        save_stack_for_child();
 }
 
 /* The kernel has moved the thread's stack while it was stopped. */
@@ -343,11 +351,13 @@ static void follow_kernel(uint64_t rip, uint64_t rsp, uint64_t rdx)
         follow_return(rip, rsp);
     } else if (rsp == thread->rsp - WORD_BYTES) {
         /* A handler has changed its context to make a call, as Go's does to preempt. */
-        push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, thread->rip, rip }, 1),
-             PROFILE_FRAME_CALL, rsp, thread->rip);
+        push(
+            call_tree_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, thread->rip, rip }, 1),
+            PROFILE_FRAME_CALL, rsp, thread->rip);
     } else if (rdx == rsp + WORD_BYTES) {
         /* A handler starts: its third argument is the context, just above its return address. */
-        push(frames_enter(top()->frame, (struct call){ PROFILE_FRAME_SIGNAL, thread->rip, rip }, 1),
+        push(call_tree_enter(top()->frame, (struct call){ PROFILE_FRAME_SIGNAL, thread->rip, rip },
+                             1),
              PROFILE_FRAME_SIGNAL, rsp, thread->rip);
         top()->caller_rsp = thread->rsp;
     } else if (!holds(top(), rsp)) {
@@ -356,18 +366,18 @@ static void follow_kernel(uint64_t rip, uint64_t rsp, uint64_t rdx)
     }
 }
 
-void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx)
+void shadow_stack_resume(uint64_t rip, uint64_t rsp, uint64_t rdx)
 {
-    region_need(REGION_TRACE, (PROFILE_TRACED_INSTRUCTIONS + UNCHECKED_INSTRUCTIONS_MAX) *
-                                  sizeof(struct trace_row));
-    region_need(REGION_INHERITED_STACK, TRANSLATOR_BEQUEST_BYTES);
-    region_need(REGION_THREADS, (CONTROL->thread_number + 1) * sizeof(*thread));
-    context.trace = (uintptr_t)region_start(REGION_TRACE);
-    thread = (struct thread *)region_start(REGION_THREADS) + CONTROL->thread_number;
+    array_reserve(ARRAY_TRACE, (PROFILE_TRACED_INSTRUCTIONS + UNCHECKED_INSTRUCTIONS_MAX) *
+                                   sizeof(struct trace_row));
+    array_reserve(ARRAY_INHERITED_STACK, TRANSLATOR_BEQUEST_BYTES);
+    array_reserve(ARRAY_THREADS, (CONTROL->thread_number + 1) * sizeof(*thread));
+    context.trace = (uintptr_t)array_start(ARRAY_TRACE);
+    thread = (struct thread *)array_start(ARRAY_THREADS) + CONTROL->thread_number;
     if (!thread->top) {
-        push(frames_enter(0, (struct call){ PROFILE_FRAME_THREAD, CONTROL->thread_id, 0 }, 0),
+        push(call_tree_enter(0, (struct call){ PROFILE_FRAME_THREAD, CONTROL->thread_id, 0 }, 0),
              PROFILE_FRAME_THREAD, rsp, 0);
-        inherit(rip, rsp);
+        inherit_stack(rip, rsp);
     } else if (rsp != thread->rsp) {
         follow_kernel(rip, rsp, rdx);
     }

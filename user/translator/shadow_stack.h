@@ -4,14 +4,14 @@
 #include "user/translator/profile.h"
 
 /* Reads the trace, and empties it. */
-void stacks_read_trace(void);
+void shadow_stack_read_trace(void);
 
 /* The last block did not reach its end. Returns the stream's number for its frame. */
-uint32_t stacks_cancel(void);
+uint32_t shadow_stack_cancel_branch(void);
 
 /* The thread is left in that state; perhaps at the system call of that number. */
-#define STACKS_NO_SYSTEM_CALL UINT64_MAX
-void stacks_stop(uint64_t rip, uint64_t rsp, uint64_t system_call);
+#define NO_SYSTEM_CALL UINT64_MAX
+void shadow_stack_stop(uint64_t rip, uint64_t rsp, uint64_t system_call);
 
 /* The control block's thread goes on from there. */
-void stacks_resume(uint64_t rip, uint64_t rsp, uint64_t rdx);
+void shadow_stack_resume(uint64_t rip, uint64_t rsp, uint64_t rdx);

@@ -1,8 +1,8 @@
 /* Two hash tables with chains. Their entries lie in arrays, from index 1. */
-#include "user/translator/frames.h"
+#include "user/translator/call_tree.h"
 
 #include "lib/bytes.h"
-#include "user/translator/region.h"
+#include "user/translator/array.h"
 
 #define EDGES_MAX   300000  /* after which new calls lose their callers */
 #define PAIRS_MAX   4000000 /* after which they are drained */
@@ -25,8 +25,8 @@ struct table {
     uint32_t count, bucket_count;
 };
 
-#define EDGES ((struct edge *)region_start(REGION_FRAMES))
-#define PAIRS ((struct pair *)region_start(REGION_PAIRS))
+#define EDGES ((struct edge *)array_start(ARRAY_FRAMES))
+#define PAIRS ((struct pair *)array_start(ARRAY_PAIRS))
 
 static struct table edges, pairs;
 static uint32_t frame_count;
@@ -35,24 +35,24 @@ static uint32_t *edge_bucket(uint32_t parent, uint64_t site, uint64_t target)
 {
     uint64_t hash = ((parent * GOLDEN + site) * GOLDEN + target) * GOLDEN;
 
-    return (uint32_t *)region_start(REGION_FRAME_BUCKETS) + (hash >> 32 & (edges.bucket_count - 1));
+    return (uint32_t *)array_start(ARRAY_FRAME_BUCKETS) + (hash >> 32 & (edges.bucket_count - 1));
 }
 
 /* A frame's blocks are neighbours, and so get neighbouring buckets. */
 static uint32_t *pair_bucket(uint32_t frame, uint32_t index)
 {
-    return (uint32_t *)region_start(REGION_PAIR_BUCKETS) +
+    return (uint32_t *)array_start(ARRAY_PAIR_BUCKETS) +
            (((frame * GOLDEN >> 32) + index) & (pairs.bucket_count - 1));
 }
 
 /* Returns whether it has new, empty buckets. */
-static bool grows(struct table *table, enum region buckets)
+static bool grow_buckets(struct table *table, enum array buckets)
 {
     if (table->count < table->bucket_count)
         return false;
     table->bucket_count = MAX(2 * table->bucket_count, BUCKETS_MIN);
-    region_need(buckets, table->bucket_count * sizeof(uint32_t));
-    bytes_clear(region_start(buckets), table->bucket_count * sizeof(uint32_t));
+    array_reserve(buckets, table->bucket_count * sizeof(uint32_t));
+    bytes_clear(array_start(buckets), table->bucket_count * sizeof(uint32_t));
     return true;
 }
 
@@ -83,17 +83,17 @@ static uint32_t find_frame(uint32_t parent, uint64_t site, uint64_t target)
 
 static struct edge *add_edge(uint32_t parent, uint64_t site, uint64_t target)
 {
-    if (grows(&edges, REGION_FRAME_BUCKETS))
+    if (grow_buckets(&edges, ARRAY_FRAME_BUCKETS))
         for (uint32_t i = 1; i <= edges.count; i++)
             chain_edge(i);
-    region_need(REGION_FRAMES, (++edges.count + 1) * sizeof(struct edge));
+    array_reserve(ARRAY_FRAMES, (++edges.count + 1) * sizeof(struct edge));
     EDGES[edges.count] = (struct edge){ site, target, .parent = parent };
     chain_edge(edges.count);
     return &EDGES[edges.count];
 }
 
-static uint32_t need_frame(uint32_t parent, enum profile_frame_kind kind, uint64_t site,
-                           uint64_t target)
+static uint32_t find_or_add_frame(uint32_t parent, enum profile_frame_kind kind, uint64_t site,
+                                  uint64_t target)
 {
     uint32_t frame = find_frame(parent, site, target);
 
@@ -110,9 +110,9 @@ static uint32_t need_frame(uint32_t parent, enum profile_frame_kind kind, uint64
     return edge->frame;
 }
 
-uint32_t frames_gap(uint32_t frame, enum profile_gap gap)
+uint32_t call_tree_gap(uint32_t frame, enum profile_gap gap)
 {
-    return need_frame(EDGES[frame].root, PROFILE_FRAME_GAP, gap, 0);
+    return find_or_add_frame(EDGES[frame].root, PROFILE_FRAME_GAP, gap, 0);
 }
 
 static bool is_on_stack(uint32_t frame, uint64_t site, uint64_t target)
@@ -135,22 +135,22 @@ static uint32_t place_call(uint32_t parent, enum profile_frame_kind kind, uint64
                            uint64_t target)
 {
     if (parent && edges.count >= EDGES_MAX)
-        return need_frame(frames_gap(parent, PROFILE_GAP_NO_ROOM), kind, site, target);
+        return find_or_add_frame(call_tree_gap(parent, PROFILE_GAP_NO_ROOM), kind, site, target);
     if (!is_on_stack(parent, site, target))
-        return need_frame(parent, kind, site, target);
+        return find_or_add_frame(parent, kind, site, target);
 
     const struct edge *caller = &EDGES[before_jumps(parent)];
 
     if (caller->kind != PROFILE_FRAME_REPEAT)
-        return need_frame(parent, PROFILE_FRAME_REPEAT, site, target);
+        return find_or_add_frame(parent, PROFILE_FRAME_REPEAT, site, target);
 
-    uint32_t frame = need_frame(caller->parent, PROFILE_FRAME_REPEAT, site, target);
+    uint32_t frame = find_or_add_frame(caller->parent, PROFILE_FRAME_REPEAT, site, target);
 
     add_edge(parent, site, target)->frame = frame;
     return frame;
 }
 
-uint32_t frames_enter(uint32_t parent, struct call call, unsigned times)
+uint32_t call_tree_enter(uint32_t parent, struct call call, unsigned times)
 {
     uint32_t frame = find_frame(parent, call.site, call.target);
 
@@ -159,7 +159,7 @@ uint32_t frames_enter(uint32_t parent, struct call call, unsigned times)
     return frame;
 }
 
-void frames_forget(uint64_t start, uint64_t end)
+void call_tree_forget(uint64_t start, uint64_t end)
 {
     for (struct edge *edge = EDGES + 1; edge <= EDGES + edges.count; edge++)
         if (edge->site - start < end - start || edge->target - start < end - start)
@@ -168,9 +168,10 @@ void frames_forget(uint64_t start, uint64_t end)
 
 /*
  * The code from where a frame was entered to where it jumps is all one function's. A jump back into
- * such a range is a loop, and returns to that frame, so that a loop adds no frame with each turn.
+ * such a range is a loop, and returns to that frame, so that a loop adds no frame with each
+ * iteration.
  */
-uint32_t frames_jump(uint32_t frame, uint64_t site, uint64_t target)
+uint32_t call_tree_jump(uint32_t frame, uint64_t site, uint64_t target)
 {
     uint64_t end = site;
 
@@ -189,42 +190,42 @@ uint32_t frames_jump(uint32_t frame, uint64_t site, uint64_t target)
     if (known)
         return known;
     if (edges.count >= EDGES_MAX)
-        frame = frames_gap(frame, PROFILE_GAP_NO_ROOM);
-    return need_frame(frame, PROFILE_FRAME_JUMP, site, target);
+        frame = call_tree_gap(frame, PROFILE_GAP_NO_ROOM);
+    return find_or_add_frame(frame, PROFILE_FRAME_JUMP, site, target);
 }
 
-struct call frames_call(uint32_t frame)
+struct call call_tree_call(uint32_t frame)
 {
     frame = before_jumps(frame);
     return (struct call){ EDGES[frame].kind, EDGES[frame].site, EDGES[frame].target };
 }
 
-uint32_t frames_number(uint32_t frame)
+uint32_t call_tree_number(uint32_t frame)
 {
     return EDGES[frame].number;
 }
 
-void frames_add_calls(struct pair *pair)
+void call_tree_add_calls(struct pair *pair)
 {
     EDGES[pair->frame].calls += pair->calls;
     pair->calls = 0;
 }
 
-bool frames_are_full(void)
+bool call_tree_is_full(void)
 {
     return pairs.count >= PAIRS_MAX;
 }
 
-uint32_t frames_pair_count(void)
+uint32_t call_tree_pair_count(void)
 {
     return pairs.count;
 }
 
-void frames_drain(void)
+void call_tree_drain(void)
 {
     for (struct pair *pair = PAIRS + 1; pair <= PAIRS + pairs.count; pair++) {
-        stream_put_runs(EDGES[pair->frame].number, pair->index, 0, (int64_t)pair->runs);
-        frames_add_calls(pair);
+        stream_put_executions(EDGES[pair->frame].number, pair->index, 0, (int64_t)pair->executions);
+        call_tree_add_calls(pair);
     }
     pairs = (struct table){ 0 };
     for (struct edge *edge = EDGES + 1; edge <= EDGES + edges.count; edge++)
@@ -234,17 +235,17 @@ void frames_drain(void)
         }
 }
 
-uint32_t frames_pair(uint32_t frame, uint32_t index)
+uint32_t call_tree_pair(uint32_t frame, uint32_t index)
 {
-    const struct profiled *blocks = region_start(REGION_BLOCKS);
+    const struct profiled *blocks = array_start(ARRAY_BLOCKS);
 
     for (uint32_t i = pairs.count ? *pair_bucket(frame, index) : 0; i; i = PAIRS[i].next)
         if (PAIRS[i].frame == frame && PAIRS[i].index == index)
             return i;
-    if (grows(&pairs, REGION_PAIR_BUCKETS))
+    if (grow_buckets(&pairs, ARRAY_PAIR_BUCKETS))
         for (uint32_t i = 1; i <= pairs.count; i++)
             chain_pair(i);
-    region_need(REGION_PAIRS, (++pairs.count + 1) * sizeof(struct pair));
+    array_reserve(ARRAY_PAIRS, (++pairs.count + 1) * sizeof(struct pair));
     PAIRS[pairs.count] =
         (struct pair){ .frame = frame, .index = index, .last_flow = blocks[index].last_flow };
     chain_pair(pairs.count);

@@ -1,0 +1,29 @@
+/* Arrays that grow in place, and outlast the cache. New memory holds zeros. */
+#pragma once
+
+#include "user/translator/context.h"
+
+/* Each has a GiB of addresses. The cache can reach the first by a 32-bit displacement. */
+enum array {
+    ARRAY_COUNTERS,
+    ARRAY_INHERITED_STACK, /* at TRANSLATOR_BEQUEST_VADDR */
+    ARRAY_BLOCKS,
+    ARRAY_LENGTHS,
+    ARRAY_OUTPUT,
+    ARRAY_TRACE,
+    ARRAY_THREADS,
+    ARRAY_LEVELS,
+    ARRAY_FRAMES,
+    ARRAY_FRAME_BUCKETS,
+    ARRAY_PAIRS,
+    ARRAY_PAIR_BUCKETS,
+    ARRAY_COUNT
+};
+
+static inline void *array_start(enum array array)
+{
+    return (void *)(TRANSLATOR_REGIONS_VADDR + array * GIB);
+}
+
+/* Makes it at least that long, or ends the run. */
+void array_reserve(enum array array, size_t size_bytes);

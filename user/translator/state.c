@@ -1,0 +1,54 @@
+/* Restores spilled registers, and turns the budget that was used into exact counts. */
+#include "user/translator/state.h"
+
+#include "user/translator/shadow_stack.h"
+
+static uint64_t budget_given;
+
+void state_give_budget(uint64_t instructions)
+{
+    budget_given = FIELD_PREP(BUDGET_INSTRUCTIONS, instructions) | BUDGET_BRANCHES;
+    context.spill_slots[R11] = context.registers[R11];
+    context.registers[R11] = budget_given;
+}
+
+void state_restore(unsigned spilled, uint64_t rip)
+{
+    uint64_t budget = spilled & BIT(R11) ? context.registers[R11] : context.budget;
+    uint64_t used = budget_given - budget;
+    uint64_t branches = FIELD_GET(BUDGET_BRANCHES, used);
+
+    for (; spilled; spilled &= spilled - 1) {
+        enum x86_register reg = __builtin_ctz(spilled);
+
+        context.registers[reg] = context.spill_slots[reg];
+    }
+    CONTROL->rip = rip;
+    CONTROL->counts[TALLY_INSTRUCTIONS] += FIELD_GET(BUDGET_INSTRUCTIONS, used);
+    CONTROL->counts[TALLY_BRANCHES] += branches;
+    CONTROL->counts[TALLY_CONDITIONALS] += branches - context.unconditionals;
+    context.unconditionals = 0;
+    if (CONTROL->follows_calls)
+        shadow_stack_read_trace();
+}
+
+void state_subtract_from(const struct block *block, unsigned first)
+{
+    CONTROL->counts[TALLY_INSTRUCTIONS] -= block->count - first;
+    for (enum tally tally = TALLY_BRANCHES; tally < TALLY_COUNT; tally++)
+        CONTROL->counts[tally] -= block->last_tallies >> tally & 1;
+}
+
+/* A block is counted whole in one place, and the point may lie on either side of that place. */
+void state_translate(const struct block *block, const struct recovery_point *point)
+{
+    state_restore(point->spilled, block->rip + point->rip_offset);
+    if (point->counted) {
+        state_subtract_from(block, point->index);
+        profile_subtract_from(block, point->index);
+    } else {
+        /* Only a block's last instruction can be a branch, and that has not run. */
+        CONTROL->counts[TALLY_INSTRUCTIONS] += point->index;
+        profile_add_first(block, point->index);
+    }
+}
