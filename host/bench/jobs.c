@@ -272,7 +272,7 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
     job->settings.trigger = list.cycles_event;
     if (!options->timeout_ms)
         job->settings.timeout_ms =
-            default_limit_ms(&request, options->step || g_strcmp0(options->machine, "tcg") == 0);
+            default_limit_ms(&request, options->setup.engine == ENGINE_STEPPED);
 }
 
 uint64_t bench_add_jobs(GPtrArray *jobs, const struct options *options, const GArray *snippets,
@@ -289,10 +289,10 @@ uint64_t bench_add_jobs(GPtrArray *jobs, const struct options *options, const GA
 
     for (size_t i = 0; i < snippets->len; i++)
         add_job(&builder, jobs, &g_array_index(snippets, struct settings, i));
-    if (!builder.prints && !options->step && !options->sibling && !options->cycle_by_cycle &&
-        g_strcmp0(options->ring, "0") != 0 && g_strcmp0(options->cpu, "all") != 0 &&
-        !options->read_msrs->len && !options->write_msrs->len && !options->boot_options->len &&
-        g_strcmp0(options->machine, "tcg") != 0)
+    if (!builder.prints && options->setup.engine != ENGINE_STEPPED && !options->sibling &&
+        !options->cycle_by_cycle && g_strcmp0(options->ring, "0") != 0 &&
+        g_strcmp0(options->cpu, "all") != 0 && !options->read_msrs->len &&
+        !options->write_msrs->len && !options->boot_options->len)
         shortcut_insert(jobs, !options->timeout_ms);
     return builder.memory_bytes;
 }

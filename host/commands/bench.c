@@ -120,13 +120,8 @@ static void imply_settings(struct options *options)
 
 static void check_mode(const struct options *options)
 {
-    bool steps = options->step || g_strcmp0(options->machine, "tcg") == 0;
-
     if (options->end_to_end && !options->cycle_by_cycle)
         fail("-end_to_end applies only to --cycle-by-cycle; add that");
-    if (steps && (options->cycle_by_cycle || in_ring_0(options)))
-        fail("%s does not work with single steps; use --machine emulated",
-             options->cycle_by_cycle ? "--cycle-by-cycle" : "--ring 0");
     if (in_ring_0(options) && g_strcmp0(options->os, "0") == 0)
         fail("with -os 0 nothing would count in --ring 0; leave it out");
     if (options->cycle_by_cycle && g_strcmp0(options->usr, "0") == 0)
@@ -149,8 +144,7 @@ static int run_bench(struct options *options, char **operands)
     check_mode(options);
     if (options->cycle_by_cycle)
         imply_settings(options);
-    if (in_ring_0(options) &&
-        !g_str_has_prefix(options->machine ? options->machine : "", "serial:"))
+    if (in_ring_0(options) && options->setup.where.kind != TARGET_SERIAL)
         g_ptr_array_add(options->boot_options, "ring-0");
 
     GPtrArray *events = list_events(options);

@@ -7,7 +7,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/measure.h"
 #include "host/events/events.h"
-#include "host/machine/target.h"
+#include "host/machine/this_host.h"
 
 #define DEFAULT_CORES 2
 
@@ -92,13 +92,14 @@ static int run_check(struct options *options, char **names)
     struct measurement measurement = {
         .command = "check",
         .jobs = g_ptr_array_new(),
-        .prefers_kvm = target_host_has_pmu(), /* a PMU that fails the self-test most needs this */
+        .prefers_kvm = host_has_pmu(), /* a PMU that fails the self-test most needs this */
         .delivery = { .options = options },
     };
     struct job *last = NULL;
 
     require_known(names);
-    measurement.delivery.needs_real_pmu = target_parse(options->machine).kind == TARGET_AUTO;
+    measurement.delivery.needs_real_pmu =
+        options->setup.where.kind == TARGET_AUTO && options->setup.engine != ENGINE_TRANSLATED;
     if (options->csv || options->trace || options->separator)
         fail("--csv, --trace and -x are for counts; checks go to --json, --tap, --junit or --html");
     if (!options->cpu && !options->cpu_count)

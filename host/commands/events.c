@@ -13,7 +13,7 @@
 #include "host/events/metric_list.h"
 #include "host/events/msr_events.h"
 #include "host/events/names.h"
-#include "host/machine/target.h"
+#include "host/machine/this_host.h"
 
 #define NO_COUNTER "needs no counter"
 
@@ -27,7 +27,7 @@ struct listing {
 
 static void add_host_cpus(GArray *cpus)
 {
-    struct cpu_info cpu = target_host_cpu();
+    struct cpu_info cpu = host_cpu();
 
     if (cpu.hybrid) {
         cpu.identity.native_model = 0;
@@ -61,11 +61,11 @@ static void add_model_cpus(GArray *cpus, const char *name)
 static GArray *choose_cpus(const struct options *options)
 {
     GArray *cpus = g_array_new(FALSE, FALSE, sizeof(struct cpu_identity));
-    struct target target = target_parse(options->machine);
+    struct target target = options->setup.where;
 
     if (options->model && options->machine)
         fail("--model and --machine both choose the CPU; give one of them");
-    if (target.kind == TARGET_TRANSLATED)
+    if (options->setup.engine == ENGINE_TRANSLATED)
         fail("translation counts instructions, branches and conditional-branches; for other events "
              "give kvm, emulated:CPU or --model NAME");
     if (options->model || target.cpu)

@@ -10,9 +10,9 @@
 
 static int run_qemu(struct options *options, char **given)
 {
-    struct target target = target_parse(options->machine ? options->machine : "emulated");
+    struct target target = options->machine ? options->setup.where : setup_emulated_target();
 
-    if (target.kind == TARGET_AUTO || target.kind >= TARGET_SERIAL)
+    if (target.kind == TARGET_AUTO || target.kind == TARGET_SERIAL)
         fail("qemu takes --machine emulated[:CPU[,QUIRK...]], kvm or tcg, not '%s'",
              options->machine);
     if (!given[0])

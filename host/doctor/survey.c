@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "host/machine/qemu.h"
-#include "host/machine/target.h"
+#include "host/machine/this_host.h"
 #include "host/result/result.h"
 
 #define SELF       "/proc/self/exe"
@@ -156,14 +156,14 @@ static int read_switch(const char *path)
 
 void survey_take(struct survey *survey)
 {
-    struct cpu_info cpu = target_host_cpu();
+    struct cpu_info cpu = host_cpu();
 
     *survey = (struct survey){
         .amd = cpu.identity.vendor != CPU_VENDOR_INTEL,
         .in_vm = cpu.hypervisor[0],
         .virtualises = cpuid_execute(LEAF_FEATURES, 0).ecx & FEATURES_ECX_VMX ||
                        cpuid_execute(LEAF_EXT_FEATURES, 0).ecx & EXT_ECX_SVM,
-        .has_pmu = target_host_has_pmu(),
+        .has_pmu = host_has_pmu(),
         .hybrid = cpu.hybrid,
         .enable_pmu = read_switch("/sys/module/kvm/parameters/enable_pmu"),
         .nmi_watchdog = read_switch("/proc/sys/kernel/nmi_watchdog"),

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "host/base/fail.h"
 #include "host/base/text.h"
 
 #define READ_BYTES        65536
@@ -29,6 +30,11 @@ static void observe(void *context, const struct boot *boot, const struct record 
     if (!boot)
         return;
     capture->latest = boot;
+    if (record->type == RECORD_job && capture->announcement) {
+        if (capture->shows_progress && capture->shown_us)
+            fputs(CLEAR_LINE, stderr);
+        notice("%s", g_steal_pointer(&capture->announcement));
+    }
     if (record->type == RECORD_job) {
         g_free(capture->job_name);
         capture->job_name = text_printable(((const struct record_job *)record->fields)->name);

@@ -8,7 +8,9 @@ struct capture {
     struct log_reader *reader;
     struct file_writer *saved; /* may be NULL */
     bool shows_progress;
-    bool awaits_input; /* the program is waiting for our standard input */
+    const char *announcement; /* said once, when the first job starts; may be NULL */
+    bool has_exited;          /* the machine ended by itself, and was not given up on */
+    bool awaits_input;        /* the program is waiting for our standard input */
 
     int64_t start_us, heard_us, shown_us; /* on GLib's monotonic clock */
     char *job_name;                       /* the latest to start; NULL before the first */

@@ -268,7 +268,8 @@ void qemu_run(const struct qemu_boot *boot, struct capture *capture)
     g_autoptr(GPtrArray) words = boot_arguments(boot, &channels);
     pid_t child = spawn((char **)words->pdata, channels.messages, &boot->pinning);
 
-    if (!follow(child, &channels, boot, capture, &status)) {
+    capture->has_exited = follow(child, &channels, boot, capture, &status);
+    if (!capture->has_exited) {
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);
     }

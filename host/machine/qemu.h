@@ -4,7 +4,7 @@
 #include "host/machine/capture.h"
 #include "host/machine/link.h"
 #include "host/machine/pin.h"
-#include "host/machine/target.h"
+#include "host/options/setup.h"
 
 /* The plugin's one line of failure starts so. */
 #define QEMU_PLUGIN_PREFIX "ringside-pmu: "

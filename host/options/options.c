@@ -24,7 +24,7 @@ void options_init(struct options *options)
 bool options_job_travels(const struct options *options)
 {
     return options->iso || options->plan || options->kernel ||
-           (options->machine && g_str_has_prefix(options->machine, "serial:")) ||
+           options->setup.where.kind == TARGET_SERIAL ||
            (options->boot && strcmp(options->boot, "direct") != 0);
 }
 
@@ -194,5 +194,8 @@ char **options_parse(struct options *options, const struct command *command, cha
             fail("%s", error->message);
         }
     }
+    if (!options->help)
+        options->setup = setup_parse(options->machine, options->step, options->translate,
+                                     options->translated_cpu);
     return g_strv_builder_end(operands);
 }

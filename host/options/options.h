@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "abi/snippet.h"
+#include "host/options/setup.h"
 
 /* A command takes whole groups. */
 enum option_group {
@@ -113,6 +114,7 @@ struct options {
     GPtrArray *configs, *msr_configs, *batches, *sweeps;
     bool fixed_counters, cycle_by_cycle, end_to_end;
 
+    struct setup setup; /* what `machine`, `step`, `translate` and `translated_cpu` come to */
     bool help;
     bool runs_command; /* of the user's, which gets the user's files, environment and streams */
     bool is_bare;      /* nothing followed the command's name */

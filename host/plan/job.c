@@ -115,7 +115,7 @@ static GPtrArray *parse_lists(const struct options *options, const char *first,
         fail("--trigger takes one event, not '%s'", first);
     for (size_t i = 0; i < lists->len; i++)
         parse_events(events, options, lists->pdata[i]);
-    if (g_strcmp0(defaults, JOB_DEFAULT_EVENTS) == 0 && translation_is_asked_for(options))
+    if (g_strcmp0(defaults, JOB_DEFAULT_EVENTS) == 0 && options->setup.engine == ENGINE_TRANSLATED)
         defaults = TRANSLATION_EVENTS;
     if (!lists->len && defaults)
         parse_events(events, options, defaults);
@@ -303,7 +303,6 @@ static struct job *create(const struct options *options, const char *program, ch
 
     *job = (struct job){
         .settings = {
-            .engine = options->step ? ENGINE_STEPPED : ENGINE_NATIVE,
             .repeats = MAX(options->repeats, 1),
             .output_max_bytes =
                 options->max_output_bytes ? options->max_output_bytes : DEFAULT_OUTPUT_BYTES,

@@ -33,8 +33,8 @@ GPtrArray *job_events(const struct options *options, const char *defaults);
 struct job *job_add(GPtrArray *jobs, const struct options *options, const char *program,
                     char *const *argv, GPtrArray *events);
 
-/* With `steps`, single steps take the place of native counting. Fails past a limit. */
-GBytes *plan_write(const GPtrArray *jobs, const char *command, bool steps);
+/* Fails past a limit. */
+GBytes *plan_write(const GPtrArray *jobs, const char *command);
 
 /* Whether it holds, or has read, a file that not every user may read. */
 static inline bool job_is_private(const struct job *job)

@@ -146,7 +146,7 @@ void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *cons
         struct event *event = events->pdata[i];
 
         json_array_append_new(names, json_string(event->name));
-        event->tally = translation_tally(event, "skylake");
+        event->tally = translation_tally(event, SETUP_DEFAULT_CPU);
         if (event->tally && !options->sampled && !options->step && !carries_records(options, event))
             g_ptr_array_add(exact, event);
     }

@@ -12,12 +12,6 @@
 /* In the order of enum tally. */
 #define TALLY_EVENTS "instructions,branches,conditional-branches"
 
-bool translation_is_asked_for(const struct options *options)
-{
-    return options->translate || options->translated_cpu ||
-           (options->machine && g_str_has_prefix(options->machine, "translated"));
-}
-
 static GBytes *read_leaves(const char *cpu)
 {
     g_autoptr(GBytes) file = assets_load("cpuid.tsv");
@@ -155,11 +149,4 @@ void translation_apply(struct job *job, const char *cpu)
 
         event->tally = tally_of(event, &identity);
     }
-}
-
-void translation_undo(struct job *job)
-{
-    job->settings.engine = ENGINE_NATIVE;
-    job->shown_leaves = NULL;
-    job->about->translated_cpu = "";
 }

@@ -4,16 +4,10 @@
 #include "host/events/events.h"
 #include "host/plan/job.h"
 
-#define TRANSLATION_HOST_CPU "host"
-
 #define TRANSLATION_EVENTS "instructions,branches" /* in place of JOB_DEFAULT_EVENTS */
 
-bool translation_is_asked_for(const struct options *options);
-
-/* The program is shown that emulated CPU, or TRANSLATION_HOST_CPU. */
+/* The program is shown that emulated CPU, or SETUP_HOST_CPU. */
 void translation_apply(struct job *job, const char *cpu);
-
-void translation_undo(struct job *job);
 
 /* As in struct plan_event. */
 unsigned translation_tally(const struct event *event, const char *cpu);

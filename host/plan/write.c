@@ -1,7 +1,6 @@
 /* Lays jobs out as a plan: the header, the data, then the tables. */
 #include <string.h>
 
-#include "abi/refusals.h"
 #include "host/base/fail.h"
 #include "host/events/events.h"
 #include "host/plan/inventory.h"
@@ -192,15 +191,11 @@ static struct plan_span put_about(struct writer *writer, const struct job *job)
     return put_data(writer, text, strlen(text));
 }
 
-static void put_job(struct writer *writer, const struct job *job, bool steps)
+static void put_job(struct writer *writer, const struct job *job)
 {
     struct plan_job entry = job->settings;
     g_autofree char *name = g_strndup(job->name, PLAN_NAME_MAX);
 
-    if (steps && entry.engine == ENGINE_RING_0)
-        fail(REFUSAL_RING_0_NOT_NATIVE);
-    if (steps && entry.engine == ENGINE_NATIVE)
-        entry.engine = ENGINE_STEPPED;
     if (plan_job_conflict(&entry))
         fail("%s", plan_job_conflict(&entry));
     entry.name_string = put_string(writer, name);
@@ -219,7 +214,7 @@ static void put_job(struct writer *writer, const struct job *job, bool steps)
 
 #define TABLE(type) g_array_new(FALSE, FALSE, sizeof(type))
 
-GBytes *plan_write(const GPtrArray *jobs, const char *command, bool steps)
+GBytes *plan_write(const GPtrArray *jobs, const char *command)
 {
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -246,7 +241,7 @@ GBytes *plan_write(const GPtrArray *jobs, const char *command, bool steps)
     put_data(&writer, &header, sizeof(header));
     header.command_string = put_string(&writer, command);
     for (size_t i = 0; i < jobs->len; i++)
-        put_job(&writer, jobs->pdata[i], steps);
+        put_job(&writer, jobs->pdata[i]);
     header.jobs = put_table(&writer, writer.jobs);
     header.events = put_table(&writer, writer.events);
     header.encodings = put_table(&writer, writer.encodings);

@@ -28,7 +28,7 @@ static void write_plan(void)
     for (int i = 0; i < 2; i++)
         job_add(jobs, &options, "build/workloads/loop", (char *[]){ "first", "second", NULL },
                 job_events(&options, NULL));
-    bytes = g_bytes_unref_to_data(plan_write(jobs, "sample", false), &size_bytes);
+    bytes = g_bytes_unref_to_data(plan_write(jobs, "sample"), &size_bytes);
     assert_int_equal(plan_open(&plan, bytes, size_bytes, crc32_of), ERR_OK);
 }
 
