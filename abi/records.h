@@ -64,7 +64,7 @@
     RECORD(missing,     NUMBER(job) TEXT(path))                                                    \
     RECORD(listed,      NUMBER(job) TEXT(path) NUMBER(names))                                      \
     RECORD(warning,     NUMBER(job) TEXT(text) TEXT(code))                                         \
-    RECORD(again,       NUMBER(job))                                                               \
+    RECORD(again,       NUMBER(job) TEXT(cause))                                                   \
     RECORD(done,        NUMBER(job))
 /* clang-format on */
 

@@ -1,9 +1,9 @@
 /* The order of things: which core, which passes, how often, and beside which sibling. */
 #include "kernel/job.h"
 
-#include "kernel/count/lend.h"
+#include "abi/refusals.h"
+#include "kernel/count/verdict.h"
 #include "kernel/log/log.h"
-#include "kernel/memory/service.h"
 #include "lib/format.h"
 #include "lib/platform/shown.h"
 
@@ -12,12 +12,20 @@
 #define WIDENINGS_MAX      3
 #define POLL_MIN_US        50
 
+/* Why a run's counts would mislead, where another run's need not. */
+enum rerun_cause {
+    RERUN_NONE,
+    RERUN_WAITED_FOR_HOST, /* for files or input, which are now here */
+    RERUN_LOST_INTERRUPT,  /* of an overflow; in the next run a timer polls the trigger too */
+    RERUN_SKID,            /* it passed the margin, which the next run has wider */
+};
+
 /* A job, and perhaps the one that runs on the other hyperthread. */
 struct team {
     size_t count;
     struct job jobs[2];
     struct run runs[2];
-    unsigned absent_runs;
+    unsigned unready_runs;
     struct extents job_memory[2], run_memory[2];
 };
 
@@ -35,7 +43,7 @@ static const char *trigger_refusal(const struct job *job)
     if (placement_uses_counter(trigger) && !job->core->wraps)
         return "the counters miscounted the self-test's loop when they overflowed";
     if (job->spec->flags & JOB_EXACT && trigger->kind == KIND_CYCLES)
-        return "--exact cannot land on a count of cycles, which stepping changes";
+        return REFUSAL_EXACT_CYCLES;
     return NULL;
 }
 
@@ -53,33 +61,39 @@ static const char *show_cpu(struct job *job)
         shown_decode(&job->cpu, leaves, count);
     if (!lacking)
         return NULL;
-    format_append(
-        &TEXT_IN(refusal),
-        "the CPU that it would be shown has %s and this one has not; give --translated-cpu "
-        "host, or an older CPU",
-        lacking);
+    format_append(&TEXT_IN(refusal), REFUSAL_CPU_LACKS_FEATURE, lacking);
     return refusal;
 }
 
-static const char *snippet_refusal(const struct job *job)
+static const char *freeze_refusal(const struct job *job)
 {
-    uint32_t flags = job->spec->flags;
+    const struct placed_event *events = job->placement.events;
 
-    if (job->spec->engine == ENGINE_RING_0 && !job->machine->options.ring_0)
-        return "this machine runs no code in ring 0; make its image with --boot-option ring-0";
-    if (job->spec->engine == ENGINE_RING_0 && service_has_taken_over())
-        return "this machine cannot measure ring 0, which it steps, translates or interprets; use "
-               "--machine "
-               "emulated, or boot an image";
-    if (flags & JOB_FREEZES && !arch_freeze_works(&job->core->pmu))
-        return "the counters cannot freeze here: that takes an Intel PMU, in an image on hardware "
-               "or with --machine emulated";
-    if (!(flags & JOB_FREEZES))
-        return NULL;
+    if (!arch_freeze_works(&job->core->pmu))
+        return REFUSAL_CANNOT_FREEZE;
+    if (events[job->spec->trigger].reason)
+        return events[job->spec->trigger].reason;
+    return events[job->placement.instructions].reason;
+}
 
-    const char *why = job->placement.events[job->spec->trigger].reason;
+/* Once its events are placed: returns why this machine cannot run the job, or NULL. */
+static const char *find_refusal(const struct job *job)
+{
+    const char *why = job->engine->check_machine ? job->engine->check_machine(job->machine) : NULL;
 
-    return why ? why : job->placement.events[job->placement.instructions].reason;
+    if (why)
+        return why;
+    if (job->spec->flags & JOB_FREEZES)
+        return freeze_refusal(job);
+    return job->spec->period_events ? trigger_refusal(job) : NULL;
+}
+
+/* Returns why the job's samples can have no branches, or NULL. */
+static const char *open_recorder(struct job *job)
+{
+    if (job->engine->counts_in_software || job->spec->flags & JOB_EXACT)
+        return "they do not work with single steps or translation";
+    return arch_branches_open(&job->recorder, &job->core->cpu);
 }
 
 static void place_events(void *argument)
@@ -88,7 +102,8 @@ static void place_events(void *argument)
     struct job *jobs = team->jobs, *end = jobs + team->count;
 
     for (struct job *job = jobs; job < end; job++)
-        if (!placement_begin(&job->placement, job->plan, job->spec, job->core, job->memory)) {
+        if (!placement_begin(&job->placement, job->plan, job->spec, job->engine, job->core,
+                             job->memory)) {
             jobs->refusal = end[-1].refusal = err_text(ERR_NO_MEMORY);
             return;
         }
@@ -101,14 +116,9 @@ static void place_events(void *argument)
         placement_finish(&job->placement, job->spec, job->core);
         job->refusal = show_cpu(job);
         if (!job->refusal)
-            job->refusal = snippet_refusal(job);
-        if (!job->refusal && job->spec->period_events)
-            job->refusal = trigger_refusal(job);
+            job->refusal = find_refusal(job);
         if (job->spec->flags & JOB_BRANCHES)
-            job->why_no_branches =
-                plan_job_counts_in_software(job->spec) || job->spec->flags & JOB_EXACT
-                    ? "they do not work with single steps or translation"
-                    : arch_branches_open(&job->recorder, &job->core->cpu);
+            job->why_no_branches = open_recorder(job);
         job->margin_events = job->spec->margin_events
                                  ? job->spec->margin_events
                                  : 2 * job->core->skid_events + MARGIN_BASE_EVENTS;
@@ -133,40 +143,14 @@ static bool choose_run(struct job *job, struct run *run)
         run->purpose = RUN_REGIONS;
         run->repeat = 0;
     } else if (repeat >= job->spec->repeats) {
-        run->purpose = RUN_COMPANY;
+        run->purpose = RUN_FOR_SIBLING;
     }
-    return run->purpose != RUN_COMPANY && !job->abandoned;
+    return run->purpose != RUN_FOR_SIBLING && !job->abandoned;
 }
 
-/* A program's skid can pass the self-test's. A margin that the user chose stays as it is. */
-static bool widens_margin(struct job *job, const struct run *run)
+/* Whether the time that a run spent waiting for the host could show in any of the job's counts. */
+static bool counts_see_waiting(const struct job *job)
 {
-    if (!run->deadline.outran_events || job->spec->margin_events || job->widenings == WIDENINGS_MAX)
-        return false;
-    job->margin_events = 2 * (job->margin_events + run->deadline.outran_events);
-    job->widenings++;
-    return true;
-}
-
-/* A run that lost an overflow interrupt is done again, with a timer that stands in for them. */
-static bool starts_polling(struct job *job, const struct run *run)
-{
-    if (!run->deadline.lost_interrupt || job->poll_ticks)
-        return false;
-
-    uint64_t intervals = run->sampler.alarm.slot->total / job->spec->period_events + 1;
-
-    job->poll_ticks = MAX(run->ticks / intervals / POLLS_PER_SAMPLE, arch_ticks_of_us(POLL_MIN_US));
-    log_notice(job->id, false, NOTICE_interrupt_lost);
-    return true;
-}
-
-/* A run that waited for the host's files is done again, now that they are here, if that could show.
- */
-static bool shows_waiting(const struct job *job, const struct run *run)
-{
-    if (!run->system || run->refusal || !linux_waited_ticks(run->system))
-        return false;
     for (size_t i = 0; i < job->spec->events.count; i++) {
         const struct placed_event *event = &job->placement.events[i];
 
@@ -177,12 +161,51 @@ static bool shows_waiting(const struct job *job, const struct run *run)
     return false;
 }
 
+/* The kernel's one decision to drop a run and do it again. */
+static enum rerun_cause find_rerun_cause(const struct job *job, const struct run *run)
+{
+    /* Another run would only take as long again. */
+    if (run->outcome == OUTCOME_TIMEOUT || run->refusal)
+        return RERUN_NONE;
+    if (linux_waited_ticks(run->system) && counts_see_waiting(job))
+        return RERUN_WAITED_FOR_HOST;
+    if (run->deadline.lost_interrupt && !job->poll_ticks)
+        return RERUN_LOST_INTERRUPT;
+
+    /* A margin that the user chose stays as it is. */
+    if (run->deadline.outran_events && !job->spec->margin_events && job->widenings < WIDENINGS_MAX)
+        return RERUN_SKID;
+    return RERUN_NONE;
+}
+
+/* Logs the cause, and changes the job so that its next run is free of it. */
+static void prepare_rerun(struct job *job, const struct run *run, enum rerun_cause cause)
+{
+    static const char *const codes[] = {
+        [RERUN_WAITED_FOR_HOST] = "waited_for_host",
+        [RERUN_LOST_INTERRUPT] = "lost_interrupt",
+        [RERUN_SKID] = "skid",
+    };
+
+    if (cause == RERUN_LOST_INTERRUPT) {
+        uint64_t intervals = run->sampler.alarm.slot->total / job->spec->period_events + 1;
+
+        job->poll_ticks =
+            MAX(run->ticks / intervals / POLLS_PER_SAMPLE, arch_ticks_of_us(POLL_MIN_US));
+        log_notice(job->id, false, NOTICE_interrupt_lost);
+    } else if (cause == RERUN_SKID) {
+        job->margin_events = 2 * (job->margin_events + run->deadline.outran_events);
+        job->widenings++;
+    }
+    LOG(again, .job = job->id, .cause = codes[cause]);
+}
+
 /* A check may have been stopped before its first instruction, so it cannot be left to say so. */
 static bool leaves_verdict_open(const struct run *run)
 {
-    if (run->purpose == RUN_COMPANY)
+    if (run->purpose == RUN_FOR_SIBLING)
         return false;
-    if (run->job->spec->engine == ENGINE_PASSTHROUGH)
+    if (run->job->engine->program_owns_pmu)
         return run->outcome != OUTCOME_EXITED;
     return run->outcome == OUTCOME_REFUSED;
 }
@@ -198,28 +221,28 @@ static bool run_together(struct team *team)
         struct run *run = &team->runs[i];
 
         wanted |= choose_run(&team->jobs[i], run);
-        run->absent_runs = &team->absent_runs;
+        run->unready_runs = &team->unready_runs;
         run->memory = &team->run_memory[i];
         work[i] = (struct core_work){ run->job->core, run_execute, run };
         limit_ms = MAX(limit_ms, run->job->spec->timeout_ms);
     }
     if (!wanted)
         return false;
-    team->absent_runs = team->count;
+    team->unready_runs = team->count;
     log_flush();
     core_run(work, team->count, limit_ms);
     for (struct run *run = team->runs; run < team->runs + team->count; run++) {
         struct job *job = run->job;
+        enum rerun_cause cause = find_rerun_cause(job, run);
 
-        if (run->outcome != OUTCOME_TIMEOUT &&
-            (shows_waiting(job, run) || starts_polling(job, run) || widens_margin(job, run))) {
-            LOG(again, .job = job->id);
+        if (cause != RERUN_NONE) {
+            prepare_rerun(job, run, cause);
             continue;
         }
-        if (run->purpose != RUN_COMPANY && !job->abandoned)
+        if (run->purpose != RUN_FOR_SIBLING && !job->abandoned)
             report_run(run);
         if (leaves_verdict_open(run))
-            probe_tally_unfinished();
+            verdict_add(SHARED_UNFINISHED, 1);
         job->run_count++;
         job->has_regions |= run->service && run->service->region_count;
         job->abandoned |= run->outcome == OUTCOME_TIMEOUT || run->outcome == OUTCOME_REFUSED;
@@ -252,9 +275,7 @@ static const char *wake_team(struct machine *machine, struct team *team)
     if (!core)
         return "this machine has no such CPU";
     if (core == &unknown_cores)
-        return "no ACPI table lists the CPUs, so there may be more, in other packages; --cpu 0 "
-               "asks "
-               "for the boot core alone";
+        return REFUSAL_CPUS_UNLISTED;
     if (!core_wake(machine, core, 1))
         return core->apic_id == CORE_UNLISTED
                    ? "its CPU was not reached: CPUID counts it, but no ACPI table lists it"
@@ -278,7 +299,7 @@ static void run_team(struct machine *machine, struct team *team)
     if (jobs->refusal || end[-1].refusal)
         jobs->refusal = end[-1].refusal = jobs->refusal ? jobs->refusal : end[-1].refusal;
     if (jobs->refusal)
-        probe_tally_unfinished();
+        verdict_add(SHARED_UNFINISHED, 1);
     for (struct job *job = jobs; job < end; job++)
         report_job_start(job);
     while (!jobs->refusal && run_together(team))
@@ -323,7 +344,7 @@ void job_run_all(struct machine *machine, const struct plan *plan)
 
         members = spec + 1 < end && spec[1].flags & JOB_SIBLING ? 2 : 1;
         /* With no sibling thread, a check runs alone and says so. */
-        team.count = spec->engine == ENGINE_PASSTHROUGH && !machine->cores[0].sibling ? 1 : members;
+        team.count = engine_of(spec)->program_owns_pmu && !machine->cores[0].sibling ? 1 : members;
         if (!boot_options_select(&machine->options, plan->strings + spec->name_string))
             continue;
         for (uint32_t cpu = 0; cpu < (all ? all_count : 1); cpu++) {
@@ -333,6 +354,7 @@ void job_run_all(struct machine *machine, const struct plan *plan)
                     .machine = machine,
                     .plan = plan,
                     .spec = spec + i,
+                    .engine = engine_of(spec + i),
                     .memory = &team.job_memory[i],
                 };
             if (cpu == machine->core_count)

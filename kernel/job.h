@@ -4,12 +4,9 @@
 #include "kernel/count/deadline.h"
 #include "kernel/count/overrides.h"
 #include "kernel/count/placement.h"
-#include "kernel/count/request.h"
 #include "kernel/count/stacks.h"
-#include "kernel/count/stepper.h"
-#include "kernel/count/translator.h"
+#include "kernel/engine/engine.h"
 #include "kernel/machine.h"
-#include "kernel/report/summary.h"
 #include "linux/linux.h"
 
 struct job {
@@ -17,6 +14,7 @@ struct job {
     const struct machine *machine;
     const struct plan *plan;
     const struct plan_job *spec;
+    const struct engine_ops *engine;
     struct core *core;
     struct cpu_info cpu;    /* as the program sees it */
     struct extents *memory; /* free at the start of each run */
@@ -28,7 +26,6 @@ struct job {
     uint64_t margin_events; /* for --exact */
     unsigned widenings;     /* of that margin */
     uint64_t poll_ticks;    /* once an interrupt was lost: how often a timer looks at the trigger */
-    struct summary_work first_work;
     struct branch_recorder recorder;
     const char *why_no_branches; /* if they were asked for; NULL if `recorder` works */
 };
@@ -45,7 +42,7 @@ enum run_purpose {
     RUN_COUNT,
     RUN_SAMPLE,
     RUN_REGIONS,
-    RUN_COMPANY /* only for its sibling */
+    RUN_FOR_SIBLING /* not reported: the job on the other hyperthread has more runs */
 };
 
 struct run {
@@ -55,7 +52,7 @@ struct run {
     struct job *job;
     unsigned pass, repeat;
     enum run_purpose purpose;
-    unsigned *absent_runs; /* of those that start together */
+    unsigned *unready_runs; /* of those that start together */
     struct extents *memory;
 
     struct heap heap;
@@ -64,18 +61,13 @@ struct run {
     struct service_data *service;
     struct deadline deadline;
     struct marks marks;
-    struct stepper stepper;
+    struct engine_context *engine;
     struct stacks *stacks; /* NULL unless samples have them */
-    struct translator translator;
     struct overrides overrides;
-    struct requests requests;
-    struct ring_0_state ring_0;
 
     struct account *account; /* that counts now go to */
     struct space *space;     /* that the core is in */
-    uint64_t fault_vaddr;
-    bool virtual_tsc;   /* RDTSC gives the job's clock */
-    bool rdtsc_faulted; /* and is to be stepped next */
+    bool virtual_tsc;        /* RDTSC gives the job's clock */
 
     enum outcome outcome;
     const char *refusal;

@@ -1,5 +1,5 @@
 /* Boot, test the counters, run the plan, report, finish. */
-#include "kernel/count/lend.h"
+#include "kernel/count/verdict.h"
 #include "kernel/job.h"
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
@@ -83,7 +83,7 @@ static enum pmu_verdict run_plan(struct extent module)
     report_header(command);
     log_summary("Ringside " RINGSIDE_VERSION " on %s%s\n", machine.cpu.brand,
                 machine.emulated_cpu[0] ? " (emulated PMU)" : "");
-    probe_start_tally();
+    verdict_reset();
     if (problem) {
         log_summary("PMU: %s\n", core_describe_pmu(&machine.cores[0]));
         LOG(problem, .text = problem);
@@ -95,7 +95,7 @@ static enum pmu_verdict run_plan(struct extent module)
 
     /* If `need-pmu` is what kept the jobs from running, the self-test has the last word. */
     bool has_verdict = !problem || (!err && machine.options.need_pmu && !machine.cores[0].usable);
-    enum pmu_verdict verdict = has_verdict ? probe_give_verdict(&machine) : VERDICT_UNFINISHED;
+    enum pmu_verdict verdict = has_verdict ? verdict_report(&machine) : VERDICT_UNFINISHED;
 
     log_end();
     return verdict;

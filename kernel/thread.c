@@ -1,7 +1,7 @@
-/* Queues, timers and turns. A thread's registers move only when another is about to run. */
+/* Queues, timers and time slices. A thread's registers move only when another is about to run. */
 #include "kernel/thread.h"
 
-#include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "lib/random.h"
 
 /* A nearer deadline could be reached only by single steps, which disturb other counts. */
@@ -49,7 +49,7 @@ void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns)
     *link = timer;
 }
 
-static void end_turn(struct thread *thread, struct wait_queue *queue, uint64_t until_ns)
+static void end_time_slice(struct thread *thread, struct wait_queue *queue, uint64_t until_ns)
 {
     if (thread->scheduler->current == thread)
         thread->scheduler->current = NULL;
@@ -60,13 +60,13 @@ static void end_turn(struct thread *thread, struct wait_queue *queue, uint64_t u
 void thread_wait(struct thread *thread, struct wait_queue *queue, uint64_t until_ns)
 {
     thread->waits = thread->attention = true;
-    end_turn(thread, queue, until_ns);
+    end_time_slice(thread, queue, until_ns);
 }
 
 void thread_yield(struct thread *thread)
 {
     thread->waits = false;
-    end_turn(thread, &thread->scheduler->ready, NEVER);
+    end_time_slice(thread, &thread->scheduler->ready, NEVER);
 }
 
 void thread_wake(struct thread *thread)
@@ -98,8 +98,8 @@ void scheduler_open(struct scheduler *scheduler, struct heap *heap, const struct
     };
 }
 
-/* A seed varies the length of each turn, and lets the last in line go first half the time. */
-static void start_turn(struct scheduler *scheduler)
+/* A seed varies the length of each slice, and lets the last in line go first half the time. */
+static void start_time_slice(struct scheduler *scheduler)
 {
     uint64_t bits = scheduler->random ? random_next(&scheduler->random) : 0;
 
@@ -120,7 +120,7 @@ struct thread *scheduler_choose(struct scheduler *scheduler)
         } else if (current && (!scheduler->ready.first || scheduler->work < scheduler->slice_end)) {
             return current;
         } else if (scheduler->ready.first) {
-            start_turn(scheduler);
+            start_time_slice(scheduler);
             if (current) {
                 current->attention = true;
                 thread_requeue(current, &scheduler->ready);
@@ -161,7 +161,7 @@ bool thread_start(struct thread *thread, struct scheduler *scheduler, struct thr
         thread->saved = *parent->registers;
         thread->bases[SEGMENT_FS] = thread_base(parent, SEGMENT_FS);
         thread->bases[SEGMENT_GS] = thread_base(parent, SEGMENT_GS);
-        service_copy(thread->vectors, thread_vectors(parent), scheduler->saved_bytes);
+        bytes_copy(thread->vectors, thread_vectors(parent), scheduler->saved_bytes);
     }
     thread_yield(thread);
     return true;
@@ -180,7 +180,7 @@ void thread_end(struct thread *thread)
 {
     struct scheduler *scheduler = thread->scheduler;
 
-    end_turn(thread, NULL, NEVER);
+    end_time_slice(thread, NULL, NEVER);
     if (scheduler->loaded == thread)
         scheduler->loaded = NULL;
     if (scheduler->vector_owner == thread)
@@ -192,8 +192,8 @@ static void pass_vectors(struct scheduler *scheduler, struct thread *to)
 {
     struct thread *from = scheduler->vector_owner;
 
-    service_exchange_vectors(from ? from->vectors : NULL, to ? to->vectors : NULL,
-                             scheduler->vector_states);
+    arch_vectors_exchange(from ? from->vectors : NULL, to ? to->vectors : NULL,
+                          scheduler->vector_states);
     scheduler->vector_owner = to;
 }
 

@@ -56,13 +56,13 @@ struct thread {
 };
 
 struct scheduler {
-    struct thread *current; /* whose turn it is; NULL between turns */
+    struct thread *current; /* whose time slice it is; NULL between slices */
     struct wait_queue ready;
     struct timer *timers; /* soonest first */
     uint64_t work;        /* instructions so far */
     uint64_t now_ns;
     uint64_t slice_end; /* in `work` */
-    uint64_t random;    /* 0: equal turns, in order */
+    uint64_t random;    /* 0: equal slices, in order */
     const uint64_t *limit_tsc;
     bool stopped;
 
@@ -96,7 +96,7 @@ void thread_reset(struct thread *thread, uint64_t rip, uint64_t rsp);
 
 void thread_end(struct thread *thread);
 
-/* Ends its turn, until it or `queue` is woken or the time comes. `queue` may be NULL. */
+/* Ends its time slice, until it or `queue` is woken or the time comes. `queue` may be NULL. */
 void thread_wait(struct thread *thread, struct wait_queue *queue, uint64_t until_ns);
 
 void thread_wake(struct thread *thread); /* if it waits */

@@ -8,7 +8,7 @@ $(K)/translator.bin: user/translator/translator.ld \
 		-o $(@:.bin=.elf)
 	$(Q)$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.elf) $@
 
-$(K)/kernel/count/translator_image.o: $(K)/translator.bin
+$(K)/kernel/engine/translator_image.o: $(K)/translator.bin
 
 $(ASSETS)/cpuid.tsv: host/plan/cpuid.tsv
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@
 #define TIMER_US      50
 #define TIMER_TICKS   16
 #define WATCH_US      50000 /* a dozen ticks of a Linux host */
-#define EXCESS_MAX    24    /* more than this for one crossing is the kernel's own code */
+#define EXCESS_MAX    24    /* more than this for one transition is the kernel's own code */
 #define NO_INTERRUPT  UINT64_MAX
 
 /* One counter, and how much of the loop probe it counts. */

@@ -6,7 +6,7 @@ struct thread_marks {
     struct overcount overcount, noted_overcount;
     struct {
         uint64_t paused, resumed, count, shift;
-        uint64_t left_at; /* the reading when its turn ended */
+        uint64_t left_at; /* the reading when its time slice ended */
     } slots[RINGSIDE_COUNTERS_MAX];
     size_t region_count;
     uint32_t depths[RINGSIDE_REGIONS_MAX];
@@ -17,7 +17,7 @@ static bool has_marked(const struct service_data *data)
     return data->now.intervals || data->paused[0];
 }
 
-static void put_away(struct marks *marks, struct thread_marks *own)
+static void save_marks(struct marks *marks, struct thread_marks *own)
 {
     struct service_data *data = marks->data;
 
@@ -40,7 +40,7 @@ static void put_away(struct marks *marks, struct thread_marks *own)
     data->now.intervals = 0;
 }
 
-static void bring_back(struct marks *marks, const struct thread_marks *own)
+static void restore_marks(struct marks *marks, const struct thread_marks *own)
 {
     struct service_data *data = marks->data;
 
@@ -65,11 +65,11 @@ void marks_switch(struct marks *marks, struct account *from, const struct accoun
         if (!from->marks)
             from->marks = heap_take(marks->heap, sizeof(*from->marks));
         if (from->marks)
-            put_away(marks, from->marks);
+            save_marks(marks, from->marks);
         marks->spoilt |= !from->marks;
     }
     if (to && to->marks)
-        bring_back(marks, to->marks);
+        restore_marks(marks, to->marks);
 }
 
 void marks_shift(struct marks *marks, size_t slot, uint64_t by)
@@ -94,7 +94,7 @@ static bool is_paused(const struct marks *marks)
     return false;
 }
 
-void marks_cross(struct marks *marks, const struct overcount *each)
+void marks_add_overcount(struct marks *marks, const struct overcount *each)
 {
     if ((each->instructions || each->branches) && !is_paused(marks)) {
         marks->data->overcount.instructions += each->instructions;

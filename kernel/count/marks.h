@@ -24,8 +24,8 @@ struct marks {
 void marks_switch(struct marks *marks, struct account *from, const struct account *to);
 void marks_shift(struct marks *marks, size_t slot, uint64_t by);
 
-/* Notes a crossing's overcount, unless it fell where no region counts. */
-void marks_cross(struct marks *marks, const struct overcount *each);
+/* Notes a ring transition's overcount, unless it fell where no region counts. */
+void marks_add_overcount(struct marks *marks, const struct overcount *each);
 
 /* After the last thread has been switched from. A region is then open if it is in any thread. */
 void marks_finish(struct marks *marks, const struct account *accounts);

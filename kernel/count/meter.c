@@ -44,8 +44,9 @@ uint64_t meter_read(const struct meter *meter, size_t slot)
         return arch_rdpmc(meter->rdpmc_indexes[slot]);
     if (meter->slots[slot].msr)
         return arch_free_read(&meter->slots[slot].msr->counter);
-    return meter->slots[slot].source == SOURCE_TIMED ? arch_tsc()
-                                                     : meter->tallies[meter->rdpmc_indexes[slot]];
+    if (meter->slots[slot].source == SOURCE_TIMED)
+        return arch_tsc();
+    return meter->engine->ops->read_count(meter->engine, meter->rdpmc_indexes[slot]);
 }
 
 void meter_update(struct meter *meter)

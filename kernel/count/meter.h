@@ -1,14 +1,10 @@
-/* The counts of one run: their totals, and what the CPU's crossings into ring 0 have added. */
+/* The counts of one run: their totals, and what the CPU's ring transitions have added. */
 #pragma once
 
-#include "abi/translation.h"
-#include "kernel/core.h"
+#include "kernel/engine/engine.h"
 
 #define SELECT_INSTRUCTIONS 0xc0   /* on Intel and AMD alike */
 #define FIXED_INSTRUCTIONS  BIT(0) /* in an encoding's fixed_mask */
-
-/* As a program reads the count of single steps. */
-#define METER_STEPS_INDEX TALLY_INSTRUCTIONS
 
 enum event_kind {
     KIND_OTHER,
@@ -20,7 +16,7 @@ enum event_kind {
 struct meter_slot {
     size_t event; /* in the placement */
     enum source source;
-    enum event_kind corrected_as; /* KIND_OTHER if crossings add nothing that is known */
+    enum event_kind corrected_as; /* KIND_OTHER if transitions add nothing that is known */
     struct msr_event *msr;        /* NULL unless it is a free-running MSR */
     bool refused;                 /* the CPU would not take its setting */
     uint64_t mask, last;
@@ -35,13 +31,11 @@ struct meter_slot {
 /* Slots that are counters come first. */
 struct meter {
     struct overcount overcount;
-    union {
-        uint64_t steps;                /* instructions that were single-stepped */
-        uint64_t tallies[TALLY_COUNT]; /* or translated */
-    };
+    uint64_t steps; /* instructions that were single-stepped */
     size_t counter_count, msr_count, slot_count;
     uint32_t rdpmc_indexes[METER_SPARE_SLOT + 1];
     struct meter_slot slots[METER_SPARE_SLOT + 1];
+    const struct engine_context *engine; /* which counts the slots that no register does */
 };
 
 enum event_kind meter_event_kind(const struct event_encoding *encoding,
@@ -64,14 +58,16 @@ void meter_update(struct meter *meter);
 void meter_split(struct meter *meter, uint64_t *counts);
 
 /* For any exit but a single step. */
-static inline enum crossing meter_crossing(enum user_exit exit,
-                                           const struct user_registers *registers)
+static inline enum crossing meter_transition_of(enum user_exit exit,
+                                                const struct user_registers *registers)
 {
-    return exit == EXIT_EARLY_NMI                   ? CROSSING_NONE
-           : exit == EXIT_SYSCALL                   ? CROSSING_SYSCALL
-           : registers->vector == VECTOR_BREAKPOINT ? CROSSING_BREAKPOINT
-           : exit == EXIT_FAULT                     ? CROSSING_FAULT
-                                                    : CROSSING_INTERRUPT;
+    if (exit == EXIT_EARLY_NMI)
+        return CROSSING_NONE;
+    if (exit == EXIT_SYSCALL)
+        return CROSSING_SYSCALL;
+    if (registers->vector == VECTOR_BREAKPOINT)
+        return CROSSING_BREAKPOINT;
+    return exit == EXIT_FAULT ? CROSSING_FAULT : CROSSING_INTERRUPT;
 }
 
 static inline void meter_cross(struct meter *meter, const struct overcount *each)

@@ -9,7 +9,7 @@ const char *msr_event_open(struct msr_event *event, const struct event_encoding 
 {
     *event = (struct msr_event){
         .setup = encoding + 1,
-        .is_made_up = core->cpu.hypervisor[0] && encoding->msr_kind == MSR_KIND_PLAIN,
+        .may_be_synthetic = core->cpu.hypervisor[0] && encoding->msr_kind == MSR_KIND_PLAIN,
     };
     while (++encoding < end && encoding->msr_kind == MSR_KIND_SETUP &&
            event->setup_count < MSR_SETUP_MAX)
@@ -67,7 +67,7 @@ const char *msr_event_doubt(const struct msr_event *event, uint64_t count, bool 
         return "the program's reads of it did not reach the kernel";
     if (event->counter.went_back)
         return "it went backwards, so it wrapped or is no counter";
-    if (event->is_made_up && !event->counter.total)
+    if (event->may_be_synthetic && !event->counter.total)
         return "it stood still, as do the registers that a virtual CPU lacks";
     return judge_too_coarse((int64_t)count, event->counter.step) ? JUDGE_TOO_COARSE : NULL;
 }

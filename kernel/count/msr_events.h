@@ -8,7 +8,7 @@ struct msr_event {
     const struct event_encoding *setup; /* the writes that come before it counts */
     size_t setup_count, written_count;
     uint64_t before[MSR_SETUP_MAX];
-    bool is_made_up; /* if it stands still, as any register may on a virtual CPU */
+    bool may_be_synthetic; /* if it stands still, as any register may on a virtual CPU */
     bool is_refused;
     bool was_requested; /* the program has read it, by abi/request.h */
 };

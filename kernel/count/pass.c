@@ -6,6 +6,16 @@
 
 #define ABI_VERSION 1
 
+/* By which the program reads the event in that slot. */
+static uint32_t rdpmc_index_of(const struct placed_event *event, size_t slot)
+{
+    if (placement_uses_counter(event))
+        return pmu_rdpmc_index(event->setting.counter);
+    if (event->msr)
+        return RDPMC_READ_MSR + slot;
+    return event->source == SOURCE_TIMED ? RINGSIDE_INDEX_TSC : event->tally;
+}
+
 static void add_slot(struct meter *meter, struct service_data *service,
                      const struct placed_event *event, size_t index, const struct core *core,
                      bool triggers)
@@ -13,11 +23,7 @@ static void add_slot(struct meter *meter, struct service_data *service,
     bool counter = placement_uses_counter(event);
     unsigned width_bits =
         counter ? pmu_caps_width_bits(&core->pmu.caps, event->setting.counter) : 64;
-    uint32_t rdpmc_index = counter                         ? pmu_rdpmc_index(event->setting.counter)
-                           : event->msr                    ? REQUEST_READ + meter->slot_count
-                           : event->source == SOURCE_TIMED ? RINGSIDE_INDEX_TSC
-                           : event->source == SOURCE_TRANSLATED ? event->tally
-                                                                : METER_STEPS_INDEX;
+    uint32_t rdpmc_index = rdpmc_index_of(event, meter->slot_count);
     struct ringside_counter *shown = &service->abi.counters[meter->slot_count];
 
     *shown = (struct ringside_counter){ rdpmc_index, width_bits, index, "", "" };
@@ -73,37 +79,53 @@ static bool add_spare_slot(struct meter *meter, struct pmu_setting *setting,
     return true;
 }
 
+static struct meter_slot *find_slot(struct meter *meter, size_t event)
+{
+    for (size_t i = 0; i < meter->slot_count; i++)
+        if (meter->slots[i].event == event)
+            return &meter->slots[i];
+    return NULL;
+}
+
 const char *pass_program(struct deadline *deadline, const struct placement *placement,
-                         struct core *core, bool drives)
+                         struct core *core)
 {
     struct pmu_setting settings[METER_SPARE_SLOT + 1];
     struct meter *meter = deadline->meter;
-    size_t count = meter->counter_count, work = 0;
-    uint64_t spare = drives ? 0 : placement->room;
-    bool sampled = deadline->sampler && count;
+    struct sampler *sampler = deadline->sampler;
+    size_t count = meter->counter_count;
+    uint64_t spare = placement->room;
+    bool samples_on_counter = sampler && count;
 
+    if (placement->engine->program_owns_pmu) {
+        arch_pmu_program(&core->pmu, NULL, 0);
+        return NULL;
+    }
+
+    /* The job's own events come first. */
     for (size_t i = 0; i < count; i++) {
         settings[i] = placement->events[meter->slots[i].event].setting;
         spare &= ~BITS(settings[i].counter + settings[i].pair, settings[i].counter);
     }
-    while (work < meter->slot_count && meter->slots[work].event != placement->instructions)
-        work++;
+    if (samples_on_counter)
+        settings[SAMPLER_TRIGGER_SLOT].select |= SELECT_INTERRUPT;
 
-    struct meter_slot *slot = work < meter->slot_count ? &meter->slots[work] : NULL;
-    struct pmu_setting *setting = work < count ? &settings[work] : NULL;
+    /* The job's clock goes by instructions. If the job does not count them, a spare counter may. */
+    struct meter_slot *clock = find_slot(meter, placement->instructions);
+    struct pmu_setting *clock_setting = NULL;
 
-    if (!slot && add_spare_slot(meter, &settings[count], core, spare)) {
-        slot = &meter->slots[METER_SPARE_SLOT];
-        setting = &settings[count++];
-        spare &= ~BIT(setting->counter);
+    if (clock && clock < meter->slots + count) {
+        clock_setting = &settings[clock - meter->slots];
+    } else if (!clock && add_spare_slot(meter, &settings[count], core, spare)) {
+        clock = &meter->slots[METER_SPARE_SLOT];
+        clock_setting = &settings[count++];
+        spare &= ~BIT(clock_setting->counter);
     }
 
-    bool interrupts = setting && core->interrupts && core->wraps;
+    bool clock_interrupts = clock_setting && core->interrupts && core->wraps;
 
-    if (interrupts)
-        setting->select |= SELECT_INTERRUPT;
-    if (sampled)
-        settings[SAMPLER_TRIGGER_SLOT].select |= SELECT_INTERRUPT;
+    if (clock_interrupts)
+        clock_setting->select |= SELECT_INTERRUPT;
 
     /* A guest's counter would see none of the host's SMIs, and would cost the host a counter. */
     if (meter->counter_count && spare && !core->guest && errata_has_smi_event(&core->cpu.identity))
@@ -111,17 +133,20 @@ const char *pass_program(struct deadline *deadline, const struct placement *plac
             (struct pmu_setting){ .counter = __builtin_ctzll(spare), .select = SELECT_AMD_SMIS };
 
     uint32_t refused = arch_pmu_program(&core->pmu, settings, count);
+    bool clock_refused = clock_setting && refused & BIT(clock_setting - settings);
 
     for (size_t i = 0; i < meter->counter_count; i++)
         meter->slots[i].refused = refused & BIT(i);
-    if (deadline->sampler && slot == deadline->sampler->alarm.slot) {
-        deadline->work_alarm = &deadline->sampler->alarm;
-    } else if (slot && !drives && !(setting && refused & BIT(setting - settings))) {
+
+    /* One counter can have only one alarm, so the scheduler may have to share the sampler's. */
+    if (sampler && clock == sampler->alarm.slot) {
+        deadline->work_alarm = &sampler->alarm;
+    } else if (clock && !clock_refused) {
         deadline->work_alarm = &deadline->own_alarm;
-        alarm_open(deadline->work_alarm, meter, slot, core,
-                   interrupts ? &core->pmu.triggers[sampled] : NULL);
+        alarm_open(deadline->work_alarm, meter, clock, core,
+                   clock_interrupts ? &core->pmu.triggers[samples_on_counter] : NULL);
     }
-    return sampled && meter->slots[SAMPLER_TRIGGER_SLOT].refused
-               ? "the CPU or hypervisor refused the trigger's setting"
-               : NULL;
+    if (samples_on_counter && meter->slots[SAMPLER_TRIGGER_SLOT].refused)
+        return "the CPU or hypervisor refused the trigger's setting";
+    return NULL;
 }

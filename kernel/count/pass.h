@@ -16,7 +16,7 @@ void pass_choose_slots(struct meter *meter, struct service_data *service,
 
 /*
  * Programs the counters, and finds the deadline one that counts instructions, unless the program
- * `drives` the PMU itself. Returns why the program cannot run, or NULL.
+ * owns the PMU. Returns why the program cannot run, or NULL.
  */
 const char *pass_program(struct deadline *deadline, const struct placement *placement,
-                         struct core *core, bool drives);
+                         struct core *core);

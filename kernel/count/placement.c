@@ -64,38 +64,15 @@ static const char *find_counters(const struct event_encoding *encoding, const st
     return *allowed ? NULL : *why ? why : "no pair of counters is usable";
 }
 
-static const char *find_need(struct placed_event *event, struct schedule_need *need,
-                             const struct plan_job *job, const struct core *core)
+const char *placement_check_pmu_event(struct placed_event *event, struct schedule_need *need,
+                                      const struct core *core)
 {
     const struct event_encoding *encoding = event->encoding;
 
-    if (event->flags & EVENT_SOFTWARE)
-        return "it is a software event, which only the result for a whole program has";
-    if (event->flags & EVENT_TSC) {
-        event->source = SOURCE_TIMED;
-        event->kind = KIND_CYCLES;
-        event->flags |= EVENT_USER | EVENT_KERNEL; /* it has no filter */
-        return NULL;
-    }
-    if (job->engine == ENGINE_TRANSLATED) {
-        event->source = SOURCE_TRANSLATED;
-        event->kind = event->tally == TALLY_INSTRUCTIONS ? KIND_INSTRUCTIONS
-                      : event->tally == TALLY_BRANCHES   ? KIND_BRANCHES
-                                                         : KIND_OTHER;
-        return event->tally < TALLY_COUNT ? NULL
-                                          : "translation counts only instructions, branches and "
-                                            "conditional branches, in ring 3";
-    }
-    if (encoding && !(event->flags & EVENT_MSR))
-        event->kind = meter_event_kind(encoding, &core->pmu.caps);
-    if (job->engine == ENGINE_STEPPED) {
-        event->source = SOURCE_STEPPED;
-        return event->kind == KIND_INSTRUCTIONS && event->flags == EVENT_USER
-                   ? NULL
-                   : "single-stepping counts only instructions in ring 3";
-    }
     if (event->flags & EVENT_MSR)
         return encoding && encoding->flags & ENCODING_MSR ? NULL : no_such_event;
+    if (encoding)
+        event->kind = meter_event_kind(encoding, &core->pmu.caps);
     if (!core->usable)
         return core_why_unusable(core, UINT64_MAX);
     if (!encoding || !(encoding->general_mask | encoding->fixed_mask))
@@ -112,6 +89,20 @@ static const char *find_need(struct placed_event *event, struct schedule_need *n
     event->leaks = core->pmu.errata & BIT(ERRATUM_SIBLING_LEAK) &&
                    errata_event_leaks(encoding->variants[0].select);
     return find_counters(encoding, core, &need->allowed);
+}
+
+/* Returns why the event cannot be counted, or NULL. */
+static const char *check_event(const struct engine_ops *engine, struct placed_event *event,
+                               struct schedule_need *need, const struct core *core)
+{
+    if (event->flags & EVENT_SOFTWARE)
+        return "it is a software event, which only the result for a whole program has";
+    if (!(event->flags & EVENT_TSC))
+        return engine->check_event(event, need, core);
+    event->source = SOURCE_TIMED;
+    event->kind = KIND_CYCLES;
+    event->flags |= EVENT_USER | EVENT_KERNEL; /* it has no filter */
+    return NULL;
 }
 
 static const char *open_msr(struct placed_event *event, const struct plan *plan,
@@ -151,13 +142,15 @@ static void prepare_to_freeze(struct placement *placement, const struct plan_job
 }
 
 bool placement_begin(struct placement *placement, const struct plan *plan,
-                     const struct plan_job *job, const struct core *core, struct extents *memory)
+                     const struct plan_job *job, const struct engine_ops *engine,
+                     const struct core *core, struct extents *memory)
 {
     size_t own = job->events.count, count = own + IMPLICIT_COUNT;
-    unsigned rings = job->engine == ENGINE_RING_0 ? EVENT_USER | EVENT_KERNEL : EVENT_USER;
+    unsigned rings = engine->rings;
     struct placed_event *events = heap_take_pages(memory, count * sizeof(*events));
 
     *placement = (struct placement){
+        .engine = engine,
         .count = count,
         .events = events,
         .instructions = own + IMPLICIT_INSTRUCTIONS,
@@ -189,7 +182,7 @@ bool placement_begin(struct placement *placement, const struct plan *plan,
     placement->needs[own + IMPLICIT_INSTRUCTIONS] = placement->needs[own + IMPLICIT_TSC] =
         (struct schedule_need){ 0 };
     for (size_t i = count; i--;) {
-        events[i].reason = find_need(&events[i], &placement->needs[i], job, core);
+        events[i].reason = check_event(engine, &events[i], &placement->needs[i], core);
         if (!events[i].reason && events[i].flags & EVENT_MSR)
             events[i].reason = open_msr(
                 &events[i], plan, plan->events[job->events.first + i].encodings, core, memory);
@@ -255,8 +248,9 @@ static void take_slot(struct placed_event *event, struct schedule_slot slot,
 }
 
 /*
- * One pass without samples has nothing to compare, and so needs no count of instructions. The
- * translator's is kept all the same: the job's clock goes by it, and no spare counter could serve.
+ * One pass without samples has nothing to compare, and so needs no count of instructions. A
+ * count in software is kept all the same: the job's clock goes by it, and no spare counter could
+ * serve.
  */
 static unsigned schedule(struct placement *placement, const struct plan_job *job)
 {
@@ -264,7 +258,7 @@ static unsigned schedule(struct placement *placement, const struct plan_job *job
 
     for (size_t i = 0; i < own; i++)
         own_passes += !placement->events[i].reason && placement->events[i].flags & EVENT_OWN_PASS;
-    if (!job->period_events && job->engine != ENGINE_TRANSLATED && own_passes <= 1 &&
+    if (!job->period_events && !placement->engine->counts_in_software && own_passes <= 1 &&
         schedule_build(placement->needs, own, placement->slots, placement->scratch) <= 1) {
         placement->events[own + IMPLICIT_INSTRUCTIONS].reason = not_needed;
         return 1;
@@ -296,7 +290,7 @@ void placement_finish(struct placement *placement, const struct plan_job *job,
         counted += !events[i].reason && i < own;
     }
     placement->pass_count = MAX(placement->pass_count, own_passes);
-    if (counted || job->engine == ENGINE_PASSTHROUGH)
+    if (counted || placement->engine->program_owns_pmu)
         tsc->reason = not_needed;
     for (unsigned pass = 0; pass < placement->pass_count; pass++) {
         size_t width = 0;

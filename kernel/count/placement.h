@@ -9,12 +9,11 @@ struct placed_event {
     const char *reason; /* why it is not counted; NULL if it is */
     enum source source;
     enum event_kind kind;
-    enum tally tally;                 /* if it is translated */
+    enum tally tally;                 /* if the engine counts it itself */
     unsigned pass;                    /* or SCHEDULE_EVERY_PASS */
     bool leaks;                       /* into the sibling's counter, and so may read low */
     bool leaked_into;                 /* by the sibling, and so may read high */
     bool reads_high;                  /* perhaps, by an erratum */
-    bool doubted, doubted_in_regions; /* a repeat gave no sound count, so the summary gives none */
     const struct event_encoding *encoding;
     struct pmu_setting setting; /* if the source is a counter */
     struct msr_event *msr;      /* NULL unless it is a free-running MSR */
@@ -31,6 +30,7 @@ enum {
 };
 
 struct placement {
+    const struct engine_ops *engine;
     size_t count; /* with the implicit ones */
     struct placed_event *events;
     size_t instructions; /* the event that counts them in the program's ring */
@@ -46,7 +46,12 @@ struct placement {
 
 /* Finds what each event needs. Runs on the core. Returns false when out of memory. */
 bool placement_begin(struct placement *placement, const struct plan *plan,
-                     const struct plan_job *job, const struct core *core, struct extents *memory);
+                     const struct plan_job *job, const struct engine_ops *engine,
+                     const struct core *core, struct extents *memory);
+
+/* The check_event() of the engines that count on the PMU. */
+const char *placement_check_pmu_event(struct placed_event *event, struct schedule_need *need,
+                                      const struct core *core);
 
 /* Between the two steps, for two jobs on threads that may reach each other's registers. */
 void placement_separate(struct placement *first, struct placement *second, uint32_t errata);

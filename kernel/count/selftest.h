@@ -1,4 +1,4 @@
-/* Finds out, from ring 3, which counters work and what crossing into ring 0 adds to them. */
+/* Finds out, from ring 3, which counters work and what a ring transition adds to them. */
 #pragma once
 
 #include "kernel/core.h"

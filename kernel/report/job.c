@@ -62,7 +62,7 @@ void report_job_start(const struct job *job)
         .passes = job->placement.pass_count, .repeats = spec->repeats,
         .instructions = job->placement.instructions, .every = spec->period_events,
         .trigger = spec->trigger, .exact = !!(spec->flags & JOB_EXACT),
-        .slowed = { plan_job_counts_in_software(spec) || spec->flags & JOB_EXACT, true },
+        .slowed = { job->engine->counts_in_software || spec->flags & JOB_EXACT, true },
         .refusal = job->refusal ? job->refusal : "");
     log_data(job->id, job->run_count, "about", 0, job->plan->bytes + spec->about_data.first,
              spec->about_data.count);
@@ -112,11 +112,12 @@ static bool is_disturbed(const struct run *run, const struct meter_slot *slot)
 {
     const struct placed_event *event = &run->job->placement.events[slot->event];
     bool retired = slot->corrected_as == KIND_INSTRUCTIONS || slot->corrected_as == KIND_BRANCHES;
+    bool slowed = run->meter.steps || run->job->engine->counts_in_software;
 
     if (slot->source == SOURCE_STEPPED || slot->source == SOURCE_TRANSLATED ||
         (slot->msr && event->encoding->msr_kind == MSR_KIND_SMIS))
         return false;
-    return event->leaks || event->leaked_into || (!retired && (run->meter.steps || run->smis)) ||
+    return event->leaks || event->leaked_into || (!retired && (slowed || run->smis)) ||
            (run->smis && !run->job->core->pmu.frozen_in_smm);
 }
 
@@ -228,7 +229,7 @@ static void report_profile(const struct run *run)
     uint8_t end[VARINT_MAX_BYTES];
     uint64_t at = 0;
 
-    for (const struct translator_output *piece = run->translator.first_output; piece;
+    for (const struct profile_piece *piece = run->engine->profile; piece;
          at += piece->size_bytes, piece = piece->next)
         log_data(run->job->id, 0, PROFILE_STREAM, at, piece->bytes, piece->size_bytes);
     log_data(run->job->id, 0, PROFILE_STREAM, at, end, record_put_varint(end, PROFILE_END));
@@ -269,7 +270,7 @@ void report_run(const struct run *run)
         report_counts(run, (long)i);
     if (run->purpose == RUN_SAMPLE && !run->repeat)
         report_samples(run);
-    if (run->translator.first_output)
+    if (run->engine->profile)
         report_profile(run);
     linux_report(run->system, &report);
     if (is_first(run))

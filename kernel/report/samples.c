@@ -25,8 +25,7 @@ static void unpack_row(const struct sampler *sampler, size_t index, int64_t *col
                          meter_excess(sampler->alarm.slot, &row->overcount) -
                          (index + 1) * sampler->period_events;
     columns[SAMPLE_IP] = row->ip;
-    columns[SAMPLE_STEPS] =
-        sampler->alarm.slot->source == SOURCE_TRANSLATED ? 0 : row->steps - before->steps;
+    columns[SAMPLE_STEPS] = row->steps - before->steps;
     for (size_t i = 0; i < meter->slot_count; i++) {
         const struct meter_slot *slot = &meter->slots[i];
         uint64_t mask = slot == sampler->alarm.slot ? UINT64_MAX : slot->mask;

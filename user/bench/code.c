@@ -156,7 +156,7 @@ static void emit_first_read(struct emitter *emitter)
         emit_set(emitter, RAX, ~CANARY); /* as a read leaves it: not 0 */
     emit_reads(emitter, false);
     if (emitter->freezes) {
-        emit_set(emitter, RCX, REQUEST_FREEZE);
+        emit_set(emitter, RCX, RDPMC_FREEZE);
         emit_memory(emitter, OPCODE_LOAD, RAX, &state.freeze_cycles);
         EMIT(emitter, RDPMC);
     }

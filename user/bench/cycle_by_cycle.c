@@ -18,10 +18,10 @@ static void run_frozen(const struct code *code, uint64_t cycles, int64_t *readin
     code_freeze_after(cycles);
     for (int64_t i = -(int64_t)request->warm_up_count; i < (int64_t)request->measurement_count;
          i++) {
-        request_make(REQUEST_HOLD, 0);
+        request_make(RDPMC_HOLD, 0);
         code_run(code, readings + MAX(i, 0), request->measurement_count);
     }
-    request_make(REQUEST_THAW, 0);
+    request_make(RDPMC_THAW, 0);
 }
 
 /* Of a code that reads one counter: the median, whatever the user's aggregate. */

@@ -10,19 +10,19 @@
  */
 static uint64_t jump_and_read(uint64_t *end)
 {
-    uint64_t count = PROBE_SYSCALL;
+    uint64_t count = PASSTHROUGH_SYSCALL;
 
     __asm__ volatile(
         ".balign %c3; .rept %c4; jmp 1f; .balign %c3; 1:\n.endr; lea 1b(%%rip), %1; syscall"
         : "+a"(count), "=&r"(*end)
-        : "D"(PROBE_READ_BRANCHES), "i"(JUMP_BYTES), "i"(JUMPS)
+        : "D"(PASSTHROUGH_READ_BRANCHES), "i"(JUMP_BYTES), "i"(JUMPS)
         : "rcx", "r11", "memory");
     return count;
 }
 
 void check_branch_records(const struct rig *rig, struct finding *finding)
 {
-    uint64_t depth = rig_ask(PROBE_RECORD_BRANCHES, 0, 0), end, right = 0;
+    uint64_t depth = rig_ask(PASSTHROUGH_RECORD_BRANCHES, 0, 0), end, right = 0;
 
     if (!depth) {
         finding_conclude(finding, STATUS_ABSENT,
@@ -33,8 +33,8 @@ void check_branch_records(const struct rig *rig, struct finding *finding)
     uint64_t count = jump_and_read(&end);
 
     for (uint64_t age = 0; age < count; age++)
-        right += PROBE->branches[age].to_vaddr == end - age * JUMP_BYTES &&
-                 PROBE->branches[age].from_vaddr == end - (age + 1) * JUMP_BYTES;
+        right += PASSTHROUGH->branches[age].to_vaddr == end - age * JUMP_BYTES &&
+                 PASSTHROUGH->branches[age].from_vaddr == end - (age + 1) * JUMP_BYTES;
     format_append(&finding->expected, "%lu branches", depth);
     format_append(&finding->observed, "%lu right of %lu", right, count);
     if (!count && rig->cpu.hypervisor[0] && !rig->emulated)

@@ -62,7 +62,7 @@ static uint64_t counters_that_must_move(const struct rig *rig)
 
 void check_counters(const struct rig *rig, struct finding *finding)
 {
-    const struct probe_core *core = &rig->core;
+    const struct passthrough_core *core = &rig->core;
     uint64_t offered = rig->caps.counters & ~core->firmware & ~core->forbidden;
     uint64_t hollow = offered & ~core->present, dead = counters_that_must_move(rig) & ~rig->moving;
     uint64_t starved = 0, wrong = 0, miscount = 0;
@@ -182,11 +182,11 @@ void check_rings(const struct rig *rig, struct finding *finding)
 
 static __attribute__((noipa)) uint64_t count_steps(uint64_t turns)
 {
-    PROBE->tally.steps = 0;
+    PASSTHROUGH->tally.steps = 0;
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | RFLAGS_TRAP);
     loop_erratic(turns);
     __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~RFLAGS_TRAP);
-    return PROBE->tally.steps;
+    return PASSTHROUGH->tally.steps;
 }
 
 void check_single_step(const struct rig *rig, struct finding *finding)

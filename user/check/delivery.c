@@ -17,14 +17,14 @@ void check_nmi(const struct rig *rig, struct finding *finding)
 void check_vector(const struct rig *rig, struct finding *finding)
 {
     finding_compare(finding, rig->gauge, range_only(1),
-                    overflow_once(rig, rig->gauge, PROBE_VECTOR));
+                    overflow_once(rig, rig->gauge, PASSTHROUGH_VECTOR));
     finding_settle(finding, "an overflow does not raise its vector exactly once");
 }
 
 void check_lvt_mask(const struct rig *rig, struct finding *finding)
 {
     uint64_t nmis = overflow_once(rig, rig->gauge, LVT_MASKED | LVT_NMI);
-    uint64_t vectors = overflow_once(rig, rig->gauge, LVT_MASKED | PROBE_VECTOR);
+    uint64_t vectors = overflow_once(rig, rig->gauge, LVT_MASKED | PASSTHROUGH_VECTOR);
 
     if (!nmis && !vectors && rig_read(rig, rig->gauge) > INT32_MAX) {
         finding_conclude(finding, STATUS_SKIPPED, "the counter did not overflow");
@@ -41,7 +41,7 @@ void check_auto_mask(const struct rig *rig, struct finding *finding)
         return;
     }
 
-    bool masked = rig_ask(PROBE_READ_LVT, 0, 0) & LVT_MASKED;
+    bool masked = rig_ask(PASSTHROUGH_READ_LVT, 0, 0) & LVT_MASKED;
 
     format_append(&finding->expected, "%s", rig->intel ? "masked" : "unmasked");
     format_append(&finding->observed, "%s", masked ? "masked" : "unmasked");

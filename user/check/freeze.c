@@ -11,15 +11,17 @@ void check_freeze(const struct rig *rig, struct finding *finding)
     unsigned witness = others ? (unsigned)__builtin_ctzll(others) : rig->gauge;
 
     rig_start(BIT(rig->gauge) | BIT(witness), USER_INSTRUCTIONS);
-    if (!rig_ask(PROBE_FREEZE, rig->gauge, AFTER_INSTRUCTIONS)) {
+    if (!rig_ask(PASSTHROUGH_ALLOW_FREEZE, rig->gauge, 0)) {
         finding_conclude(finding, STATUS_ABSENT, "this CPU or VM cannot freeze its counters");
         return;
     }
+    request_make(RDPMC_HOLD, 0);
+    request_make(RDPMC_FREEZE, AFTER_INSTRUCTIONS);
     loop_plain(TURNS);
 
     uint64_t count = rig_read(rig, witness) + (others ? 0 : AFTER_INSTRUCTIONS);
 
-    rig_ask(PROBE_FREEZE, rig->gauge, 0);
+    request_make(RDPMC_THAW, 0);
     finding_compare(finding, witness,
                     (struct range){ rig_tolerate(rig, AFTER_INSTRUCTIONS).low,
                                     AFTER_INSTRUCTIONS + LATE_INSTRUCTIONS },

@@ -15,11 +15,11 @@
 static bool meet(void)
 {
     uint64_t deadline = __builtin_ia32_rdtsc() + rig_ticks_of_seconds(MEETING_SECONDS);
-    uint64_t complete = align_up(rig_ask(PROBE_ADD_SHARED, SHARED_MEETINGS, 1), 2);
+    uint64_t complete = align_up(rig_ask(PASSTHROUGH_ADD_SHARED, SHARED_MEETINGS, 1), 2);
 
-    while (rig_ask(PROBE_ADD_SHARED, SHARED_MEETINGS, 0) < complete) {
+    while (rig_ask(PASSTHROUGH_ADD_SHARED, SHARED_MEETINGS, 0) < complete) {
         if (__builtin_ia32_rdtsc() > deadline) {
-            rig_ask(PROBE_ADD_SHARED, SHARED_MEETINGS, 1);
+            rig_ask(PASSTHROUGH_ADD_SHARED, SHARED_MEETINGS, 1);
             return false;
         }
         loop_plain(POLL_TURNS);

@@ -1,7 +1,7 @@
 /* Loops whose instructions are known, and one that gives every architectural event some work. */
 #include "user/check/loops.h"
 
-#include "user/service/lend.h"
+#include "user/service/passthrough.h"
 
 /* Knuth's, for MMIX. */
 #define RANDOM_MULTIPLIER UINT64_C(6364136223846793005)
@@ -18,7 +18,7 @@ void loop_syscalls(uint64_t turns)
 {
     __asm__ volatile("1: mov %1, %%eax; mov %2, %%edi; syscall; dec %0; jnz 1b"
                      : "+r"(turns)
-                     : "i"(PROBE_SYSCALL), "i"(PROBE_DESCRIBE)
+                     : "i"(PASSTHROUGH_SYSCALL), "i"(PASSTHROUGH_DESCRIBE)
                      : "rax", "rdi", "rcx", "r11", "memory");
 }
 

@@ -53,7 +53,8 @@ static enum status make(const struct check *check, const struct rig *rig, bool b
 
 static void warn_if_nothing_is_proved(const struct rig *rig)
 {
-    if (!rig_ask(PROBE_ADD_SHARED, SHARED_GOOD, 0) && !rig_ask(PROBE_ADD_SHARED, SHARED_FAILED, 0))
+    if (!rig_ask(PASSTHROUGH_ADD_SHARED, SHARED_GOOD, 0) &&
+        !rig_ask(PASSTHROUGH_ADD_SHARED, SHARED_FAILED, 0))
         runtime_notice(nothing_proved, claims_pmu(rig) ? "none of the checks could be made here"
                                                        : "this machine or VM has no PMU");
 }
@@ -77,7 +78,7 @@ int main(int argc, char **argv)
         bool good = status == STATUS_PASS || status == STATUS_ERRATUM;
 
         failed |= status == STATUS_FAIL;
-        rig_ask(PROBE_ADD_SHARED,
+        rig_ask(PASSTHROUGH_ADD_SHARED,
                 good                    ? SHARED_GOOD
                 : status == STATUS_FAIL ? SHARED_FAILED
                                         : SHARED_UNTRIED,

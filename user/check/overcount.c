@@ -36,11 +36,11 @@ static __attribute__((noipa)) uint64_t count_sampled(const struct rig *rig, uint
                                                      uint64_t period_events)
 {
     rig_start(BIT(rig->gauge), select | SELECT_INTERRUPT);
-    PROBE->period_events = period_events;
-    rig_ask(PROBE_ARM, 0, 0);
+    PASSTHROUGH->period_events = period_events;
+    rig_ask(PASSTHROUGH_ARM, 0, 0);
     loop_plain(INTERRUPT_TURNS);
-    PROBE->period_events = 0;
-    return PROBE->tally.events +
+    PASSTHROUGH->period_events = 0;
+    return PASSTHROUGH->tally.events +
            ((rig_read(rig, rig->gauge) + period_events) & rig_mask(rig, rig->gauge));
 }
 
@@ -57,7 +57,7 @@ static bool gauge_interrupt(const struct rig *rig, uint64_t select, int64_t *eac
         if (!interrupts || __builtin_llabs((int64_t)(with - quiet)) <
                                __builtin_llabs((int64_t)(counted - quiet))) {
             counted = with;
-            interrupts = PROBE->tally.nmis;
+            interrupts = PASSTHROUGH->tally.nmis;
         }
     }
     if (interrupts)

@@ -17,12 +17,12 @@ static uint64_t try_rdpmc(uint32_t index, uint64_t *value)
 {
     uint64_t low = 0, high = 0;
 
-    PROBE->fault_vector = NO_FAULT;
-    PROBE->fault_skip_bytes = RDPMC_BYTES;
+    PASSTHROUGH->fault_vector = NO_FAULT;
+    PASSTHROUGH->fault_skip_bytes = RDPMC_BYTES;
     __asm__ volatile("lfence; rdpmc; lfence" : "+a"(low), "+d"(high) : "c"(index) : "memory");
-    PROBE->fault_skip_bytes = 0;
+    PASSTHROUGH->fault_skip_bytes = 0;
     *value = high << 32 | low;
-    return PROBE->fault_vector;
+    return PASSTHROUGH->fault_vector;
 }
 
 void check_rdpmc(const struct rig *rig, struct finding *finding)
@@ -57,11 +57,11 @@ void check_rdpmc_off(const struct rig *rig, struct finding *finding)
 {
     uint64_t value;
 
-    rig_ask(PROBE_ALLOW_RDPMC, false, 0);
+    rig_ask(PASSTHROUGH_ALLOW_RDPMC, false, 0);
 
     uint64_t vector = try_rdpmc(pmu_rdpmc_index(rig->gauge), &value);
 
-    rig_ask(PROBE_ALLOW_RDPMC, true, 0);
+    rig_ask(PASSTHROUGH_ALLOW_RDPMC, true, 0);
     format_append(&finding->expected, "#GP");
     if (vector == VECTOR_PROTECTION) {
         format_append(&finding->observed, "#GP");

@@ -17,19 +17,19 @@
 #define AWAIT_POLLS  50000
 #define AWAIT_ROUNDS 1000
 
-uint64_t rig_ask(enum probe_request request, uint64_t a, uint64_t b)
+uint64_t rig_ask(enum passthrough_request request, uint64_t a, uint64_t b)
 {
-    return runtime_syscall(PROBE_SYSCALL, request, (long)a, (long)b, 0, 0, 0);
+    return runtime_syscall(PASSTHROUGH_SYSCALL, request, (long)a, (long)b, 0, 0, 0);
 }
 
 uint64_t rig_read_msr(uint32_t address)
 {
-    return rig_ask(PROBE_READ_MSR, address, 0) ? PROBE->msr_value : MSR_UNREADABLE;
+    return rig_ask(PASSTHROUGH_READ_MSR, address, 0) ? PASSTHROUGH->msr_value : MSR_UNREADABLE;
 }
 
 bool rig_write_msr(uint32_t address, uint64_t value)
 {
-    return rig_ask(PROBE_WRITE_MSR, address, value);
+    return rig_ask(PASSTHROUGH_WRITE_MSR, address, value);
 }
 
 uint32_t rig_count_msr(const struct rig *rig, unsigned counter)
@@ -64,11 +64,11 @@ bool rig_write(const struct rig *rig, unsigned counter, int32_t value)
 
 void rig_start(uint64_t counters, uint64_t select)
 {
-    PROBE->period_events = 0;
-    rig_ask(PROBE_PROGRAM, counters, select);
+    PASSTHROUGH->period_events = 0;
+    rig_ask(PASSTHROUGH_PROGRAM, counters, select);
     if (select & SELECT_INTERRUPT)
         loop_plain(DRAIN_TURNS);
-    PROBE->tally = (struct probe_tally){ 0 };
+    PASSTHROUGH->tally = (struct passthrough_tally){ 0 };
 }
 
 /* Not inlined, so that every count has the same instructions around its loop. */
@@ -128,12 +128,13 @@ enum arrival rig_await(const struct rig *rig, unsigned counter, const volatile u
 
 uint64_t rig_overflow(const struct rig *rig, unsigned counter, uint32_t lvt)
 {
-    const volatile uint64_t *tally = lvt & LVT_NMI ? &PROBE->tally.nmis : &PROBE->tally.vectors;
+    const volatile uint64_t *tally =
+        lvt & LVT_NMI ? &PASSTHROUGH->tally.nmis : &PASSTHROUGH->tally.vectors;
     uint64_t before = *tally;
 
     if (rig->status_clear_msr)
         rig_write_msr(rig->status_clear_msr, BIT(counter));
-    rig_ask(PROBE_WRITE_LVT, lvt, 0);
+    rig_ask(PASSTHROUGH_WRITE_LVT, lvt, 0);
     rig_write(rig, counter, -PERIOD_EVENTS);
     rig_await(rig, counter, tally, before);
     loop_plain(SETTLE_TURNS);
@@ -151,9 +152,9 @@ void rig_open(struct rig *rig)
 {
     char emulated_cpu[SOURCE_CPU_BYTES];
 
-    rig_ask(PROBE_DESCRIBE, 0, 0);
+    rig_ask(PASSTHROUGH_DESCRIBE, 0, 0);
     source_emulated_cpu(emulated_cpu, cpuid_execute);
-    *rig = (struct rig){ .core = PROBE->core, .emulated = emulated_cpu[0] };
+    *rig = (struct rig){ .core = PASSTHROUGH->core, .emulated = emulated_cpu[0] };
     cpuid_decode(&rig->cpu, cpuid_execute);
     pmu_caps_decode(&rig->caps, &rig->cpu, cpuid_execute);
     rig->intel = rig->caps.kind == PMU_INTEL;

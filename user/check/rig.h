@@ -6,7 +6,7 @@
 #include "user/check/finding.h"
 #include "user/check/loops.h"
 
-#define PROBE (&((volatile struct service_data *)SERVICE_DATA_VADDR)->probe)
+#define PASSTHROUGH (&((volatile struct service_data *)SERVICE_DATA_VADDR)->passthrough)
 
 /* Intel SDM vol. 3B, table 18-1, and the AMD families' PPRs. */
 #define EVENT_INSTRUCTIONS   0x00c0
@@ -23,7 +23,7 @@
 struct rig {
     struct cpu_info cpu;
     struct pmu_caps caps;
-    struct probe_core core;
+    struct passthrough_core core;
     bool intel, emulated;
     uint64_t moving;     /* counters that moved when tried alone */
     uint64_t countable;  /* those of them that can count instructions */
@@ -34,7 +34,7 @@ struct rig {
 
 void rig_open(struct rig *rig);
 
-uint64_t rig_ask(enum probe_request request, uint64_t a, uint64_t b);
+uint64_t rig_ask(enum passthrough_request request, uint64_t a, uint64_t b);
 
 /* What rig_read_msr() gives for a fault. */
 #define MSR_UNREADABLE UINT64_MAX

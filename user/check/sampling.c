@@ -24,20 +24,20 @@ static uint64_t count_late(void)
     uint64_t late = 0;
 
     for (unsigned bits = SKID_MAX_BITS + 1; bits < HISTOGRAM_BUCKETS; bits++)
-        late += PROBE->tally.skids[bits];
+        late += PASSTHROUGH->tally.skids[bits];
     return late;
 }
 
 /* The rest of what happened is in the tally. */
 static struct chain run_chain(const struct rig *rig, uint64_t overflows, bool stops_if_late)
 {
-    volatile struct probe_tally *tally = &PROBE->tally;
+    volatile struct passthrough_tally *tally = &PASSTHROUGH->tally;
     uint64_t deadline = __builtin_ia32_rdtsc() + rig_ticks_of_seconds(OVERFLOWS_SECONDS);
     struct chain chain = { 0 };
 
     rig_start(BIT(rig->gauge), USER_INSTRUCTIONS | SELECT_INTERRUPT);
-    PROBE->period_events = PERIOD_EVENTS;
-    rig_ask(PROBE_ARM, 0, 0);
+    PASSTHROUGH->period_events = PERIOD_EVENTS;
+    rig_ask(PASSTHROUGH_ARM, 0, 0);
     for (uint64_t taken; (taken = tally->overflows) + chain.lost < overflows;) {
         enum arrival arrival = rig_await(rig, rig->gauge, &tally->overflows, taken);
 
@@ -48,9 +48,9 @@ static struct chain run_chain(const struct rig *rig, uint64_t overflows, bool st
             (stops_if_late && count_late() > SKID_LATE_MAX))
             break;
         if (arrival == LOST)
-            rig_ask(PROBE_ARM, 0, 0);
+            rig_ask(PASSTHROUGH_ARM, 0, 0);
     }
-    PROBE->period_events = 0;
+    PASSTHROUGH->period_events = 0;
     return chain;
 }
 
@@ -67,7 +67,7 @@ static bool doubles_without_stopping(const struct rig *rig, uint64_t overflows)
 void check_overflows(const struct rig *rig, struct finding *finding)
 {
     struct chain chain = run_chain(rig, OVERFLOWS, false);
-    uint64_t taken = PROBE->tally.overflows, strays = PROBE->tally.strays;
+    uint64_t taken = PASSTHROUGH->tally.overflows, strays = PASSTHROUGH->tally.strays;
 
     format_append(&finding->expected, "%'u, none lost or extra", OVERFLOWS);
     format_append(&finding->observed, "%'lu, %lu lost, %'lu extra", taken + chain.lost, chain.lost,
@@ -98,13 +98,13 @@ void check_skid(const struct rig *rig, struct finding *finding)
     uint64_t below = 0;
 
     run_chain(rig, SKID_OVERFLOWS, true);
-    if (!PROBE->tally.overflows) {
+    if (!PASSTHROUGH->tally.overflows) {
         finding_conclude(finding, STATUS_SKIPPED, "no NMI arrives");
         return;
     }
     for (unsigned bits = 0; bits < HISTOGRAM_BUCKETS; bits++) {
-        finding->histogram[bits] = PROBE->tally.skids[bits];
-        median_bits = below * 2 < PROBE->tally.overflows ? bits : median_bits;
+        finding->histogram[bits] = PASSTHROUGH->tally.skids[bits];
+        median_bits = below * 2 < PASSTHROUGH->tally.overflows ? bits : median_bits;
         most_bits = finding->histogram[bits] ? bits : most_bits;
         below += finding->histogram[bits];
     }

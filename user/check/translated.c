@@ -35,7 +35,7 @@ static void loop_compressing(uint64_t turns)
 /* The kernel notices at its next entry. */
 static void set_translated(bool translated)
 {
-    PROBE->translated = translated;
+    PASSTHROUGH->translated = translated;
     runtime_syscall(SYS_GETPID, 0, 0, 0, 0, 0, 0);
 }
 

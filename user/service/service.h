@@ -6,15 +6,12 @@
 
 #include "lib/base.h"
 #include "user/include/ringside.h"
-#include "user/service/lend.h"
+#include "user/service/passthrough.h"
 
 /* Above all that a program can map or unmap. The marks' generated code has a page to itself. */
 #define SERVICE_CODE_VADDR  UINT64_C(0x7fffff000000)
 #define SERVICE_STUBS_VADDR (SERVICE_CODE_VADDR + 64 * KIB)
 #define SERVICE_DATA_VADDR  (SERVICE_STUBS_VADDR + PAGE_BYTES)
-
-/* A built-in workload's results, for the host: (bytes, size_bytes). */
-#define SERVICE_SYS_NOTE 0x525301
 
 /* The code starts with this table. */
 struct service_entries {
@@ -66,7 +63,7 @@ struct service_data {
     uint64_t mark_cost[RINGSIDE_COUNTERS_MAX]; /* of one interval with nothing in it */
     struct service_tally now;
     uint64_t misuse; /* MARKS_* */
-    struct probe_data probe;
+    struct passthrough_data passthrough;
     uint64_t region_count;
     struct service_region regions[RINGSIDE_REGIONS_MAX];
 };

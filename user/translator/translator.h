@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "abi/request.h"
 #include "abi/translation.h"
 
 /* Its memory comes in large pages, and is not cleared. The desk lies in the first. */
@@ -34,22 +35,6 @@ enum cause {
     CAUSE_STALE,
     CAUSE_MISS,
     CAUSE_COUNT = 8 /* the bits above say more */
-};
-
-enum request {
-    /* The program has stopped. The registers are its own, but for `rip`, `rcx` and `r11` here. */
-    REQUEST_SYSCALL,
-    REQUEST_PAUSE,   /* the limit is reached, or `interrupted` was set */
-    REQUEST_FAULT,   /* after CAUSE_FAULT */
-    REQUEST_STEPPED, /* with `steps_all`: the translator has done one instruction itself */
-    REQUEST_STEP,    /* run one instruction in place; if it retires, it adds to `step_tallies` */
-
-    /* The translator waits for an answer. */
-    REQUEST_CODE,   /* describe the pages around `range.start` */
-    REQUEST_MEMORY, /* map the large page at `range.start`; `granted` if there is one */
-    REQUEST_ZEROS,  /* map `range` */
-    REQUEST_OUTPUT, /* add `range` to the profile */
-    REQUEST_QUIT,   /* it has too little memory to go on */
 };
 
 struct translator_range {

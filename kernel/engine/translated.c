@@ -1,0 +1,478 @@
+/*
+ * The translated engine: it enters the translator, and serves what that asks for. Each address
+ * space has a translator of its own, from the first time that it runs. See
+ * user/translator/translator.h.
+ */
+#include "kernel/count/placement.h"
+#include "kernel/engine/engine.h"
+#include "kernel/engine/stepper.h"
+#include "kernel/memory/service.h"
+#include "lib/bytes.h"
+#include "user/translator/translator.h"
+
+#define ALL_ACCESS     (ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE)
+#define USER_END_VADDR BIT(47)
+#define FETCH_ERROR    (BIT(2) | BIT(4)) /* a page fault's code: from ring 3, for an instruction */
+#define WINDOW_BYTES   (TRANSLATOR_PAGES_MAX * PAGE_BYTES)
+#define POLL_US        100000 /* while it is on its way to a stop */
+#define OVERTIME_US    30000000
+#define HELPER_BUDGET  MIB
+
+/* Traps and alignment checks are for the program's instructions alone, which then run in place. */
+#define WITHHELD_FLAGS (RFLAGS_TRAP | BIT(18))
+
+#define HOT  static inline __attribute__((always_inline))
+#define COLD __attribute__((noinline))
+
+struct translator {
+    struct engine_context context;
+    uint64_t counts[TALLY_COUNT]; /* of all spaces */
+
+    /* Fixed for the run. */
+    const struct shown_leaf *leaves;
+    size_t leaf_count;
+    uint64_t xsave_states;
+    bool counts_conditionals, virtual_tsc, profiles, follows_calls;
+    uint64_t interval_events; /* the length of a profile's intervals, if it has any */
+
+    uint64_t limit_tsc;
+    uint64_t withheld_flags; /* the program's, while the translator runs */
+    bool interrupted;        /* and that has not been passed on */
+    struct space *spaces;    /* whose profiles are not complete */
+    struct profile_piece **profile_end;
+};
+
+static const char overwritten[] = "the program overwrote the translator";
+
+extern const char translator_image[], translator_image_end[];
+
+/* The translator clears what it must, which is far quicker where ring 0 is interpreted. */
+static uint8_t *map_memory(struct space *space, uint64_t vaddr)
+{
+    struct extents *memory = space->heap->memory;
+    struct mapping page = { .size_bytes = LARGE_PAGE_BYTES, .access = ALL_ACCESS, .large = true };
+
+    if (vaddr % LARGE_PAGE_BYTES || vaddr < TRANSLATOR_MEMORY_VADDR ||
+        vaddr >= TRANSLATOR_END_VADDR || arch_space_find(space->root, vaddr, 1).paddr)
+        return NULL;
+    page.paddr = extents_take_lowest(memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
+    return page.paddr && arch_space_map(space->root, memory, vaddr, page)
+               ? arch_physical(page.paddr)
+               : NULL;
+}
+
+static void forget_code(struct space *space, uint64_t vaddr, uint64_t size_bytes)
+{
+    struct translator_desk *desk = space->desk;
+    struct translator_range range = { vaddr, vaddr + size_bytes };
+    size_t count = MIN(desk->change_count, TRANSLATOR_CHANGES_MAX);
+
+    /* To forget too much is safe. */
+    if (count == TRANSLATOR_CHANGES_MAX || (count && desk->changes[count - 1].end == vaddr)) {
+        count--;
+        range.start = MIN(range.start, desk->changes[count].start);
+        range.end = MAX(range.end, desk->changes[count].end);
+    }
+    desk->changes[count] = range;
+    desk->change_count = count + 1;
+}
+
+static void collect_profile(struct space *space);
+
+static bool load_translator(struct translator *translator, struct space *space)
+{
+    uint8_t *memory = map_memory(space, TRANSLATOR_MEMORY_VADDR);
+
+    if (!memory ||
+        !space_borrow(space, TRANSLATOR_IMAGE_VADDR, translator_image,
+                      translator_image_end - translator_image, ACCESS_READ | ACCESS_EXECUTE))
+        return false;
+
+    struct translator_desk *desk =
+        (void *)(memory + (TRANSLATOR_DESK_VADDR - TRANSLATOR_MEMORY_VADDR));
+
+    bytes_clear(desk, offsetof(struct translator_desk, leaves));
+    bytes_copy(desk->leaves, translator->leaves, translator->leaf_count * sizeof(*desk->leaves));
+    desk->leaf_count = translator->leaf_count;
+    desk->xsave_states = translator->xsave_states;
+    desk->counts_conditionals = translator->counts_conditionals;
+    desk->virtual_tsc = translator->virtual_tsc;
+    desk->profiles = translator->profiles;
+    desk->follows_calls = translator->follows_calls;
+    desk->image = space->number;
+    space->desk = desk;
+    space->forget_code = forget_code;
+    if (translator->profiles) {
+        space->profiler = translator;
+        space->before_end = collect_profile;
+        space->next_profiled = translator->spaces;
+        translator->spaces = space;
+    }
+    return true;
+}
+
+static bool is_the_translators(uint64_t vaddr)
+{
+    return vaddr >= TRANSLATOR_IMAGE_VADDR && vaddr < TRANSLATOR_END_VADDR;
+}
+
+static void describe_code(struct translator_desk *desk, struct space *space)
+{
+    uint64_t vaddr = desk->range.start, start = align_down(vaddr, WINDOW_BYTES);
+    uint64_t end = start + WINDOW_BYTES;
+    struct mapping piece;
+
+    desk->range.end = 0;
+    if (is_the_translators(vaddr) || !space_page(space, vaddr, ACCESS_EXECUTE))
+        return;
+    while (start + (piece = arch_space_find(space->root, start, end - start)).size_bytes <= vaddr)
+        start += piece.size_bytes;
+    desk->range = (struct translator_range){ start, start + piece.size_bytes };
+    desk->changeable = piece.access & ACCESS_WRITE ||
+                       (piece.borrowed && space->is_shared && space->is_shared(space, vaddr));
+}
+
+static bool take_output(struct translator *translator, struct space *space, uint64_t vaddr,
+                        uint64_t size_bytes)
+{
+    struct profile_piece *output = heap_take(space->heap, sizeof(*output) + size_bytes);
+
+    if (!output || !space_read(space, output->bytes, vaddr, size_bytes))
+        return false;
+    *output = (struct profile_piece){ .size_bytes = size_bytes };
+    *translator->profile_end = output;
+    translator->profile_end = &output->next;
+    return true;
+}
+
+/* Returns false if the translator cannot go on. */
+static bool answer(struct translator *translator, struct space *space)
+{
+    struct translator_desk *desk = space->desk;
+    struct translator_range range = desk->range;
+    bool is_region = range.start >= TRANSLATOR_REGIONS_VADDR && range.start < range.end &&
+                     range.end <= TRANSLATOR_END_VADDR && !(range.start % PAGE_BYTES);
+
+    switch (desk->request) {
+    case REQUEST_CODE:
+        describe_code(desk, space);
+        return true;
+    case REQUEST_MEMORY:
+        desk->granted = map_memory(space, range.start);
+        return true;
+    case REQUEST_ZEROS:
+        return is_region &&
+               space_provide(space, range.start, align_up(range.end - range.start, PAGE_BYTES),
+                             ACCESS_READ | ACCESS_WRITE, 0);
+    case REQUEST_OUTPUT:
+        return is_region && take_output(translator, space, range.start, range.end - range.start);
+    default:
+        return false;
+    }
+}
+
+static enum user_exit fail(struct translator *translator, const char *failure)
+{
+    translator->context.failure = failure;
+    return EXIT_INTERRUPT;
+}
+
+/* From that exit on, until the program has stopped, which is a system call, or until a fault. */
+static enum user_exit serve(struct translator *translator, struct user_registers *registers,
+                            struct space *space, enum user_exit exit)
+{
+    struct translator_desk *desk = space->desk;
+
+    for (; exit != EXIT_SYSCALL || desk->request >= REQUEST_CODE; exit = arch_user_run(registers)) {
+        if (exit == EXIT_SYSCALL) {
+            if (!answer(translator, space))
+                return fail(translator, err_text(ERR_NO_MEMORY));
+        } else if (exit == EXIT_INTERRUPT) {
+            if (arch_tsc() > translator->limit_tsc + arch_ticks_of_us(OVERTIME_US))
+                return fail(translator, "the translator did not stop at the time limit");
+            translator->interrupted = desk->interrupted = true;
+            arch_timer_set(arch_ticks_of_us(POLL_US));
+        } else if (exit == EXIT_FAULT || exit == EXIT_DEBUG) {
+            if (registers->vector != VECTOR_PAGE_FAULT ||
+                !space_supply(space, arch_user_fault_vaddr()))
+                return EXIT_FAULT;
+        }
+        if (space->stale)
+            arch_space_enter(space->root);
+        space->stale = false;
+    }
+    return exit;
+}
+
+HOT enum user_exit enter(struct translator_desk *desk, struct user_registers *registers,
+                         enum cause cause)
+{
+    desk->cause = cause;
+    desk->rip = registers->rip;
+    registers->rip = TRANSLATOR_IMAGE_VADDR;
+    return arch_user_run(registers);
+}
+
+HOT void take_state(struct translator *translator, struct user_registers *registers,
+                    const struct translator_desk *desk)
+{
+    __builtin_memcpy(translator->counts, desk->counts, sizeof(desk->counts));
+    registers->rip = desk->rip;
+    registers->rcx = desk->rcx;
+    registers->r11 = desk->r11;
+}
+
+/* Runs one instruction where it lies, because the translator cannot move it. */
+static enum user_exit step_in_place(struct translator *translator, struct user_registers *registers,
+                                    struct space *space)
+{
+    struct translator_desk *desk = space->desk;
+    uint64_t *counts = translator->counts;
+
+    /* The program has jumped to where, for all that it knows, nothing is mapped. */
+    if (registers->rip >= USER_END_VADDR || is_the_translators(registers->rip)) {
+        bool canonical = registers->rip < USER_END_VADDR || registers->rip >= -USER_END_VADDR;
+
+        registers->vector = canonical ? VECTOR_PAGE_FAULT : VECTOR_PROTECTION;
+        registers->error = canonical ? FETCH_ERROR : 0;
+        translator->context.fault_vaddr = registers->rip;
+        return EXIT_FAULT;
+    }
+
+    struct stepper stepper = {
+        .shows_count = true,
+        .virtual_tsc = translator->virtual_tsc,
+        .clock_ns = desk->clock_offset_ns + counts[TALLY_INSTRUCTIONS],
+        .instructions = counts[TALLY_INSTRUCTIONS],
+    };
+    enum user_exit exit = stepper_run(&stepper, registers, space);
+    bool retired = stepper.instructions != counts[TALLY_INSTRUCTIONS];
+
+    counts[TALLY_INSTRUCTIONS] = stepper.instructions;
+    for (enum tally tally = TALLY_BRANCHES; retired && tally < TALLY_COUNT; tally++)
+        counts[tally] += desk->step_tallies >> tally & 1;
+    desk->step_failed = !retired;
+    desk->stepped_rip = registers->rip;
+    desk->stepped_rsp = registers->rsp;
+    translator->context.fault_vaddr = arch_user_fault_vaddr();
+    return exit == EXIT_NMI || exit == EXIT_EARLY_NMI ? EXIT_DEBUG : exit;
+}
+
+/* Says whose instructions come next. */
+static void label_profile(const struct translator *translator, const struct thread *thread,
+                          uint64_t sample_at)
+{
+    const struct space *space = thread->space;
+    struct translator_desk *desk = space->desk;
+
+    desk->interval = sample_at ? sample_at / translator->interval_events - 1 : 0;
+    desk->thread_number = thread->account->number;
+    desk->thread_id = thread->account->tid;
+    desk->space = space->number;
+    desk->replaced = (struct translator_range){ space->replaced.start, space->replaced.end };
+}
+
+/* What only some entries need. Returns false if the program is not to run just now. */
+static COLD bool prepare_entry(struct translator *translator, struct thread *thread,
+                               const struct engine_entry *entry)
+{
+    struct user_registers *registers = thread->registers;
+    struct space *space = thread->space;
+
+    if (translator->context.failure)
+        return false;
+    if (!space->desk && !load_translator(translator, space)) {
+        fail(translator, err_text(ERR_NO_MEMORY));
+        return false;
+    }
+
+    /* The timer rang during the last entry, which then ended for another reason. */
+    if (translator->interrupted) {
+        translator->interrupted = false;
+        return false;
+    }
+    translator->withheld_flags = registers->rflags & WITHHELD_FLAGS;
+    space->desk->steps_all = translator->withheld_flags;
+    registers->rflags &= ~WITHHELD_FLAGS;
+    if (translator->profiles)
+        label_profile(translator, thread, entry->sample_at);
+    return true;
+}
+
+/* Turns any exit of the translator's, but a plain system call, into one of the program's. */
+static COLD enum user_exit translate_exit(struct translator *translator,
+                                          struct user_registers *registers, struct space *space,
+                                          enum user_exit exit)
+{
+    struct translator_desk *desk = space->desk;
+    uint64_t withheld = translator->withheld_flags;
+    uint64_t fault_vector = 0, fault_error = 0, fault_rflags = 0;
+
+    exit = serve(translator, registers, space, exit);
+
+    /* A fault in the code cache is the program's. Only the translator can find its state there. */
+    if (exit == EXIT_FAULT && registers->rip >= TRANSLATOR_MEMORY_VADDR &&
+        is_the_translators(registers->rip)) {
+        fault_vector = registers->vector;
+        fault_error = registers->error;
+        fault_rflags = registers->rflags;
+        translator->context.fault_vaddr = arch_user_fault_vaddr();
+        exit = serve(translator, registers, space, enter(desk, registers, CAUSE_FAULT));
+    }
+
+    /* The translator's own code never faults by itself. */
+    if (exit == EXIT_FAULT)
+        return fail(translator, overwritten);
+    if (exit != EXIT_SYSCALL)
+        return exit;
+
+    take_state(translator, registers, desk);
+    registers->rflags |= withheld;
+    translator->withheld_flags = 0;
+    desk->interrupted = desk->steps_all = false;
+    switch (desk->request) {
+    case REQUEST_SYSCALL:
+        return EXIT_SYSCALL;
+    case REQUEST_STEP:
+        return step_in_place(translator, registers, space);
+    case REQUEST_FAULT:
+        registers->vector = fault_vector;
+        registers->error = fault_error;
+        registers->rflags = fault_rflags | withheld;
+        return EXIT_FAULT;
+    default:
+        registers->vector = VECTOR_DEBUG;
+        return desk->request == REQUEST_STEPPED && withheld & RFLAGS_TRAP ? EXIT_FAULT : EXIT_DEBUG;
+    }
+}
+
+/* Every system call takes this way, where ring 0 may cost a microsecond an instruction. */
+static enum user_exit translated_run(struct engine_context *context, struct thread *thread,
+                                     const struct engine_entry *entry)
+{
+    struct translator *translator = CONTAINER_OF(context, struct translator, context);
+    struct user_registers *registers = thread->registers;
+    struct space *space = thread->space;
+    bool is_plain = space->desk && !translator->interrupted && !context->failure &&
+                    !translator->profiles && !(registers->rflags & WITHHELD_FLAGS);
+
+    translator->limit_tsc = entry->limit_tsc;
+    if (!is_plain && !prepare_entry(translator, thread, entry))
+        return EXIT_INTERRUPT;
+
+    struct translator_desk *desk = space->desk;
+    uint64_t instructions = translator->counts[TALLY_INSTRUCTIONS];
+
+    __builtin_memcpy(desk->counts, translator->counts, sizeof(desk->counts));
+    desk->limit = instructions + entry->budget;
+    desk->clock_offset_ns = entry->clock_ns - instructions;
+
+    enum user_exit exit = enter(desk, registers, CAUSE_ENTER);
+
+    if (exit != EXIT_SYSCALL || desk->request != REQUEST_SYSCALL)
+        return translate_exit(translator, registers, space, exit);
+    take_state(translator, registers, desk);
+    return exit;
+}
+
+/* Collects the rest of a space's profile. This may come in the middle of a system call. */
+static void collect_profile(struct space *space)
+{
+    struct translator *translator = space->profiler;
+    struct user_registers *registers = arch_user_registers(), saved = *registers;
+    struct space **next = &translator->spaces;
+
+    while (*next != space)
+        next = &(*next)->next_profiled;
+    *next = space->next_profiled;
+    space->before_end = NULL;
+    if (translator->context.failure)
+        return;
+
+    uint64_t left = arch_space_enter(space->root);
+
+    arch_user_start(registers, 0, 0);
+    registers->rflags |= RFLAGS_INTERRUPTS;
+    arch_timer_set(arch_ticks_of_us(POLL_US));
+    if (serve(translator, registers, space, enter(space->desk, registers, CAUSE_FINISH)) ==
+        EXIT_FAULT)
+        fail(translator, overwritten);
+    arch_space_enter(left);
+    *registers = saved;
+}
+
+static void translated_stop(struct engine_context *context)
+{
+    struct translator *translator = CONTAINER_OF(context, struct translator, context);
+
+    while (translator->spaces)
+        collect_profile(translator->spaces);
+}
+
+/* The host has given the event its tally, since only the host knows what a name means. */
+static const char *translated_check_event(struct placed_event *event, struct schedule_need *need,
+                                          const struct core *core)
+{
+    (void)need;
+    (void)core;
+    if (event->tally >= TALLY_COUNT)
+        return "translation counts only instructions, branches and conditional branches, in ring 3";
+    event->source = SOURCE_TRANSLATED;
+    if (event->tally == TALLY_INSTRUCTIONS)
+        event->kind = KIND_INSTRUCTIONS;
+    else if (event->tally == TALLY_BRANCHES)
+        event->kind = KIND_BRANCHES;
+    return NULL;
+}
+
+static struct engine_context *translated_open(const struct engine_setup *setup)
+{
+    const struct plan_job *spec = setup->spec;
+    struct translator *translator = heap_take(setup->heap, sizeof(*translator));
+    bool profiles = spec->flags & JOB_PROFILE && setup->is_first_run;
+
+    if (!translator)
+        return NULL;
+    *translator = (struct translator){
+        .context.ops = &engine_translated,
+        .leaves = (const void *)(setup->plan->bytes + spec->shown_data.first),
+        .leaf_count = spec->shown_data.count / sizeof(struct shown_leaf),
+        .xsave_states = setup->xsave_states,
+        .virtual_tsc = setup->virtual_tsc,
+        .profiles = profiles,
+        .follows_calls = profiles && spec->flags & JOB_STACKS,
+        .interval_events = spec->period_events,
+        .profile_end = &translator->context.profile,
+    };
+    for (size_t i = 0; i < setup->meter->slot_count; i++)
+        translator->counts_conditionals |= setup->meter->rdpmc_indexes[i] == TALLY_CONDITIONALS;
+    return &translator->context;
+}
+
+static uint64_t translated_read_count(const struct engine_context *context, enum tally tally)
+{
+    return CONTAINER_OF(context, const struct translator, context)->counts[tally];
+}
+
+static bool translated_call_helper(struct engine_context *context, struct space *space,
+                                   uint64_t function)
+{
+    struct translator *translator = CONTAINER_OF(context, struct translator, context);
+    struct thread thread = { .registers = service_start_call(function), .space = space };
+    const struct engine_entry entry = { .budget = HELPER_BUDGET,
+                                        .limit_tsc = translator->limit_tsc };
+
+    translator->interrupted = translator->profiles = translator->follows_calls = false;
+    return translated_run(context, &thread, &entry) == EXIT_SYSCALL;
+}
+
+const struct engine_ops engine_translated = {
+    .rings = EVENT_USER,
+    .counts_in_software = true,
+    .check_event = translated_check_event,
+    .open = translated_open,
+    .run = translated_run,
+    .read_count = translated_read_count,
+    .stop = translated_stop,
+    .call_helper = translated_call_helper,
+};
