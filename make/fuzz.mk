@@ -23,12 +23,14 @@ $(F)/bin/%: $(F)/objects/tests/fuzz/%.o $(F)/all.a
 	$(Q)clang $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -o $@
 
 # GLib abandons its table of interned strings as that grows. Telling that from a leak takes slow
-# stack traces, so leaks are looked for afterwards, in one pass over the corpus.
+# stack traces, so leaks are looked for afterwards, in one pass over the corpus. There GLib
+# must not allocate from slices of its own, which hide leaks.
 fuzz-%: $(F)/bin/%
 	@mkdir -p $(F)/corpus/$*
 	ASAN_OPTIONS=detect_leaks=0 $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
 		-print_final_stats=1 -artifact_prefix=$(F)/$*- $(F)/corpus/$* tests/fuzz/cases/$*
-	ASAN_OPTIONS=fast_unwind_on_malloc=0 LSAN_OPTIONS=suppressions=tests/fuzz/leaks.supp \
+	G_SLICE=always-malloc ASAN_OPTIONS=fast_unwind_on_malloc=0 \
+		LSAN_OPTIONS=suppressions=tests/fuzz/leaks.supp \
 		$< -runs=0 -verbosity=0 -artifact_prefix=$(F)/$*- $(F)/corpus/$*
 
 .PHONY: fuzz

@@ -54,8 +54,9 @@ runs_alike() {
     if [ "${*: -1}" = ./marked ]; then
         keeps '.jobs[0] | .outcome, (.regions[] | [.name, .items, .counts.instructions.value])' \
             "$1.json" new.json
-        # The CPU of `tcg` is QEMU's own, and its family differs between QEMU's versions.
-        if [[ $* == *'--machine tcg'* ]]; then
+        # The CPU of `tcg` is QEMU's own, and later versions give it another family than 7.2, which
+        # made the stored result.
+        if [[ $* == *'--machine tcg'* && $(qemu-system-x86_64 --version) != *'version 7.2.'* ]]; then
             ringside diff --allow-unlike "$1.json" new.json
         else
             ringside diff "$1.json" new.json

@@ -28,8 +28,12 @@ behaves_natively() {
     behaves_natively grep -c 12 words.txt
     behaves_natively grep absent words.txt
     behaves_natively sed 's/1/one/g'
-    # From 5.6 on, xz asks for a sandbox and goes on without one.
-    LACKING='"prctl", "landlock_create_ruleset"' behaves_natively xz -T1 -1 -c words.txt
+    # From 5.6 on, xz asks for a sandbox and goes on without one. XZ_VERSION is XYYYZZZS.
+    local sandbox=
+    if [ "$(xz --robot --version | sed -n 's/^XZ_VERSION=//p')" -ge 50060000 ]; then
+        sandbox='"prctl", "landlock_create_ruleset"'
+    fi
+    LACKING=$sandbox behaves_natively xz -T1 -1 -c words.txt
     # shellcheck disable=SC2016 # Perl's variables
     behaves_natively perl -ne '$n += $_; END { print "$n\n"; exit 7 }' words.txt
     behaves_natively cat absent.txt

@@ -2,15 +2,45 @@
 # The README's commands work, and the manual's links lead somewhere.
 load common
 
-@test "every command in the README's examples succeeds" {
+# shown [HEADING]: what the README's examples show as printed, in all of them or under one heading.
+shown() {
+    awk -v heading="${1:-}" '/^#/ { wanted = !heading || $0 == "### " heading }
+        /^```/ { inside = $0 == "```console"; next }
+        wanted && inside && NF && !/^\$ / && $0 != "..."' "$ROOT/README.md"
+}
+
+# Lines without their numbers, hashes, sources and widths.
+shape() {
+    sed -E 's/[0-9a-f]{64}|[-+]?[0-9][0-9,.]*/N/g; s/translated|emulated|hardware/SOURCE/g; s/ +/ /g'
+}
+
+# all_in FILE: it has each line of the input, of which there must be some.
+all_in() {
+    cat >wanted
+    [ -s wanted ]
+    run -1 grep -vxFf "$1" wanted || { cat wanted "$1" && false; }
+}
+
+@test "every command in the README's examples succeeds, and prints what is shown" {
     grep '^\$ ' "$ROOT/README.md" | cut -c 3- >examples
     [ "$(wc -l <examples)" -ge 8 ]
-    PATH=$(dirname "$RINGSIDE"):$PATH timeout 240 bash -ex examples >printed
+    PATH=$(dirname "$RINGSIDE"):$PATH timeout 240 bash -e examples >printed 2>&1 ||
+        { cat printed && false; }
     [ -s perl.html ]
     [ -s sort.iso ]
     [ "$(grep -cx 'status 1' printed)" -eq 2 ]
     grep -q 'FAIL: above 0.5%' printed
-    grep -q '^The PMU is broken' printed
+
+    # These are the same on every machine: a program's output, a file's hash, and the emulated PMU.
+    shown 'Count a program' | head -n 1 | all_in printed
+    shown | grep ' numbers.txt$' | all_in printed
+    shown "Check a hypervisor's PMU" | all_in printed
+
+    # The other counts depend on the builds of sh, gzip, perl and the C library, and on the
+    # environment; cycles depend on the CPU. So only the shape is checked. Which of Perl's functions
+    # are listed depends on its version, and the remarks on the machine.
+    shape <printed >shapes
+    shown | grep -vE '^ringside: |Perl_|perl\+0x' | shape | all_in shapes
 }
 
 @test "make run boots through GRUB and prints counts" {

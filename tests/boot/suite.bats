@@ -106,8 +106,11 @@ WAYS='[.jobs[] | select(.name == "ways") | .figures[] | .value // .answer // .re
 
 @test "under KVM, L1 has the ways that the host's CPUID states" {
     needs_kvm
-    measure run --machine kvm ways
-    [ "$(jq "${WAYS}[0]" result.json)" != '"unknown"' ] || skip "the host is too busy to tell"
+    # A busy host may make one try say unknown. The first answer must be right, and there must be one.
+    for _ in 1 2 3 4 5; do
+        measure run --machine kvm ways
+        [ "$(jq "${WAYS}[0]" result.json)" = '"unknown"' ] || break
+    done
     expect "${WAYS}[0]" "$(getconf LEVEL1_DCACHE_ASSOC)"
 }
 
@@ -149,7 +152,12 @@ WAYS='[.jobs[] | select(.name == "ways") | .figures[] | .value // .answer // .re
     needs_kvm
     measure run --machine kvm instructions latency:max=256K tlb:pages=64 bandwidth:size=1M predictor:max=64 forwarding
     [ "$status" -eq 0 ]
-    expect '[.jobs[] | any(.figures[]; .source == "timed" or .source == "hardware") or .name == "tlb"] | all' true
+    local real='.source == "timed" or .source == "hardware"'
+    expect "[.jobs[] | select(any(.figures[]; $real)) | .name] - [\"tlb\"]" \
+        '["instructions","latency","bandwidth","predictor","forwarding"]'
+    # 64 pages may not fill a TLB, so there may be no knee. The curve is measured, 4 points a doubling from 8.
+    expect ".jobs[2].curves | map([$real, (.points | length, all(.[1] > 0))])" '[[true,13,true]]'
+    expect ".jobs[2].figures | map($real or .reason == \"no clear knee\")" '[true,true]'
     expect '[.jobs[1].curves[].name]' '["Load latency in 4 KiB pages","Load latency in 2 MiB pages"]'
 }
 

@@ -31,12 +31,17 @@ alike() {
     [ "$output" = "$("$WORKLOADS/unnoticed")" ]
 }
 
-@test "a dynamic program with exceptions has the emulated PMU's counts and regions, for diff too" {
+@test "a dynamic program with exceptions has the emulated PMU's counts and regions" {
     alike '.regions[].counts[].value' stat -- "$WORKLOADS/throw"
-    run ringside diff --fail-above instructions=0%,branches=0% emulated.json result.json
-    [ "$status" -eq 0 ] || [[ $output == *"exit"* && $output != *unlike* ]]
-    measure stat --machine translated:nehalem -e "$EVENTS" -- "$WORKLOADS/throw"
+}
+
+@test "a gate of 0% passes between emulated and translated counts, unless the CPUs differ" {
+    alike .exit_code stat -- "$WORKLOADS/qsort" 300
+    run -0 ringside diff --fail-above instructions=0%,branches=0% emulated.json result.json
+    grep -E '^Verdict: +pass' <<<"$output"
+    measure stat --machine translated:nehalem -e "$EVENTS" -- "$WORKLOADS/qsort" 300
     run ! ringside diff emulated.json result.json
+    run -0 ringside diff --allow-unlike emulated.json result.json
 }
 
 @test "samples land on the emulated PMU's instructions, whatever triggers them" {
