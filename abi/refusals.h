@@ -1,6 +1,6 @@
 /*
- * The reasons to refuse a job whose remedy is one of the host's options. They are worded here, for
- * the host and for the kernel's screen alike, so that the kernel's code names no option.
+ * The reasons to refuse a job, a count or a setting that name one of the host's options. They are
+ * worded here, for the host and the kernel's screen alike, so that the kernel's code names none.
  */
 #pragma once
 
@@ -27,3 +27,12 @@
     "the counters cannot freeze here: that takes an Intel PMU, in an image on hardware or with "   \
     "--machine emulated"
 #define REFUSAL_EXACT_CYCLES "--exact cannot land on a count of cycles, which stepping changes"
+
+/* For one count or setting. */
+#define REFUSAL_FIRMWARE_COUNTER    "firmware owns the counter; --take-counters overrides it"
+#define REFUSAL_NO_MEMORY_FOR_MARKS "memory ran out for a thread's marks; raise --memory"
+#define REFUSAL_SWITCH_UNKNOWN      "the switch for this CPU is not known; use --write-msr"
+
+/* The settings, as an `msr` record names them. */
+#define SETTING_NAME_PREFETCH_OFF "--prefetch off"
+#define SETTING_NAME_TURBO_OFF    "--turbo off"

@@ -58,7 +58,7 @@ static inline void request_make(enum rdpmc_request request, uint32_t argument)
  * The translator puts one of these in its control block, and executes SYSCALL. The members that
  * they name are of that block, in user/translator/translator.h.
  */
-enum request {
+enum translator_request {
     /* The program has stopped. The registers are its own, but for `rip`, `rcx` and `r11`. */
     REQUEST_SYSCALL,
     REQUEST_PAUSE,   /* the limit is reached, or `interrupted` was set */

@@ -1,6 +1,7 @@
 /* Wakes cores, gives them work and describes them. */
 #include "kernel/core.h"
 
+#include "abi/refusals.h"
 #include "kernel/count/selftest.h"
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
@@ -15,7 +16,7 @@ static const struct {
     [COUNTER_OK] = { "ok", "" },
     [COUNTER_ABSENT] = { "absent", "the counters' registers do not work: this machine or VM has "
                                    "no PMU" },
-    [COUNTER_FIRMWARE] = { "firmware", "firmware owns the counter; --take-counters overrides it" },
+    [COUNTER_FIRMWARE] = { "firmware", REFUSAL_FIRMWARE_COUNTER },
     [COUNTER_ERRATUM] = { "erratum", "an erratum rules its counter out" },
     [COUNTER_UNREADABLE] = { "unreadable", "rdpmc faults on its counter" },
     [COUNTER_STUCK] = { "stuck", "its counter did not move in the self-test" },

@@ -48,7 +48,7 @@ static const char *trigger_refusal(const struct job *job)
 }
 
 /* Returns why the job's program cannot be shown its CPU, or NULL. */
-static const char *show_cpu(struct job *job)
+static const char *set_virtual_cpuid(struct job *job)
 {
     static char refusal[160];
     const struct shown_leaf *leaves =
@@ -96,35 +96,52 @@ static const char *open_recorder(struct job *job)
     return arch_branches_open(&job->recorder, &job->core->cpu);
 }
 
+/* Jobs on sibling threads run together or not at all. `why` may be NULL. */
+static void refuse_team(struct team *team, const char *why)
+{
+    for (size_t i = 0; i < team->count; i++)
+        team->jobs[i].refusal = why;
+}
+
+/* The errata by which two sibling threads can spoil each other's counts, unless that is allowed. */
+static uint32_t errata_to_avoid(const struct job *job)
+{
+    uint32_t errata = job->core->pmu.errata;
+
+    return job->spec->flags & JOB_ALLOW_LEAK ? errata & ~BIT(ERRATUM_SIBLING_LEAK) : errata;
+}
+
+/* Decides how each event of the team is counted, and whether its jobs can run. Runs on the core. */
 static void place_events(void *argument)
 {
     struct team *team = argument;
     struct job *jobs = team->jobs, *end = jobs + team->count;
+    bool has_sibling = team->count == 2;
 
     for (struct job *job = jobs; job < end; job++)
         if (!placement_begin(&job->placement, job->plan, job->spec, job->engine, job->core,
                              job->memory)) {
-            jobs->refusal = end[-1].refusal = err_text(ERR_NO_MEMORY);
+            refuse_team(team, err_text(ERR_NO_MEMORY));
             return;
         }
-    if (team->count == 2)
-        placement_separate(
-            &jobs[0].placement, &jobs[1].placement,
-            jobs->core->pmu.errata &
-                ~(jobs->spec->flags & JOB_ALLOW_LEAK ? BIT(ERRATUM_SIBLING_LEAK) : 0));
+    if (has_sibling)
+        placement_separate(&jobs[0].placement, &jobs[1].placement, errata_to_avoid(&jobs[0]));
     for (struct job *job = jobs; job < end; job++) {
         placement_finish(&job->placement, job->spec, job->core);
-        job->refusal = show_cpu(job);
+        job->refusal = set_virtual_cpuid(job);
         if (!job->refusal)
             job->refusal = find_refusal(job);
         if (job->spec->flags & JOB_BRANCHES)
             job->why_no_branches = open_recorder(job);
-        job->margin_events = job->spec->margin_events
-                                 ? job->spec->margin_events
-                                 : 2 * job->core->skid_events + MARGIN_BASE_EVENTS;
+        job->margin_events = job->spec->margin_events;
+        if (!job->margin_events)
+            job->margin_events = 2 * job->core->skid_events + MARGIN_BASE_EVENTS;
     }
-    for (size_t i = 0; team->count == 2 && i < team->count; i++)
-        placement_find_victims(&jobs[i].placement, &jobs[!i].placement);
+    if (has_sibling) {
+        placement_find_victims(&jobs[0].placement, &jobs[1].placement);
+        placement_find_victims(&jobs[1].placement, &jobs[0].placement);
+        refuse_team(team, jobs[0].refusal ? jobs[0].refusal : jobs[1].refusal);
+    }
 }
 
 /* Sets up the job's next run. Returns false if it has had them all. */
@@ -293,11 +310,9 @@ static void run_team(struct machine *machine, struct team *team)
     struct job *jobs = team->jobs, *end = jobs + team->count;
 
     share_memory(team, &machine->memory);
-    jobs->refusal = end[-1].refusal = wake_team(machine, team);
+    refuse_team(team, wake_team(machine, team));
     if (!jobs->refusal)
         core_run(&(struct core_work){ jobs->core, place_events, team }, 1, 0);
-    if (jobs->refusal || end[-1].refusal)
-        jobs->refusal = end[-1].refusal = jobs->refusal ? jobs->refusal : end[-1].refusal;
     if (jobs->refusal)
         verdict_add(SHARED_UNFINISHED, 1);
     for (struct job *job = jobs; job < end; job++)
@@ -328,40 +343,48 @@ static struct core *find_core(struct machine *machine, uint32_t cpu)
     return NULL;
 }
 
-void job_run_all(struct machine *machine, const struct plan *plan)
+/* Runs `count` jobs of the plan, from `spec` on, side by side. The first runs on `core`. */
+static void run_on_core(struct machine *machine, const struct plan *plan,
+                        const struct plan_job *spec, size_t count, struct core *core,
+                        unsigned *next_id)
 {
     static struct team team;
+
+    /* With no sibling thread, a check runs alone and says so. */
+    team.count = engine_of(spec)->program_owns_pmu && !machine->cores[0].sibling ? 1 : count;
+    for (size_t i = 0; i < team.count; i++)
+        team.jobs[i] = (struct job){
+            .id = (*next_id)++,
+            .machine = machine,
+            .plan = plan,
+            .spec = spec + i,
+            .engine = engine_of(spec + i),
+            .memory = &team.job_memory[i],
+        };
+    team.jobs[0].core = core;
+    run_team(machine, &team);
+}
+
+void job_run_all(struct machine *machine, const struct plan *plan)
+{
     const struct plan_job *end = plan->jobs + plan->header->jobs.count;
     unsigned next_id = 0;
-    size_t members;
-
-    /* With no MADT, a job for all cores is refused once more, for those that nothing counts. */
-    size_t all_count = machine->core_count + !machine->acpi.cpu_count;
+    size_t count;
 
     unknown_cores = (struct core){ .number = machine->core_count, .apic_id = CORE_UNLISTED };
-    for (const struct plan_job *spec = plan->jobs; spec < end; spec += members) {
-        bool all = spec->cpu == JOB_CPU_ALL;
-
-        members = spec + 1 < end && spec[1].flags & JOB_SIBLING ? 2 : 1;
-        /* With no sibling thread, a check runs alone and says so. */
-        team.count = engine_of(spec)->program_owns_pmu && !machine->cores[0].sibling ? 1 : members;
+    for (const struct plan_job *spec = plan->jobs; spec < end; spec += count) {
+        count = spec + 1 < end && spec[1].flags & JOB_SIBLING ? 2 : 1;
         if (!boot_options_select(&machine->options, plan->strings + spec->name_string))
             continue;
-        for (uint32_t cpu = 0; cpu < (all ? all_count : 1); cpu++) {
-            for (size_t i = 0; i < team.count; i++)
-                team.jobs[i] = (struct job){
-                    .id = next_id++,
-                    .machine = machine,
-                    .plan = plan,
-                    .spec = spec + i,
-                    .engine = engine_of(spec + i),
-                    .memory = &team.job_memory[i],
-                };
-            if (cpu == machine->core_count)
-                team.jobs[0].core = &unknown_cores;
-            else
-                team.jobs[0].core = find_core(machine, all ? cpu : spec->cpu);
-            run_team(machine, &team);
+        if (spec->cpu != JOB_CPU_ALL) {
+            run_on_core(machine, plan, spec, count, find_core(machine, spec->cpu), &next_id);
+            continue;
         }
+        for (size_t i = 0; i < machine->core_count; i++)
+            run_on_core(machine, plan, spec, count, &machine->cores[i], &next_id);
+
+        /* With no MADT there may be cores that nothing counts, and it is refused once for those. */
+        if (!machine->acpi.cpu_count)
+            run_on_core(machine, plan, spec, count, &unknown_cores, &next_id);
     }
 }

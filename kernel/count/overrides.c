@@ -1,6 +1,7 @@
-/* --read-msr, --write-msr, --prefetch and --turbo. A refused access is a result, not a failure. */
+/* The MSRs that a job reads or sets for its runs. A refused access is a result, not a failure. */
 #include "kernel/count/overrides.h"
 
+#include "abi/refusals.h"
 #include "kernel/log/log.h"
 #include "kernel/memory/heap.h"
 #include "lib/pmu/msr_rules.h"
@@ -38,7 +39,7 @@ static void apply_switch(struct overrides *overrides, const char *option, struct
     if (how.address)
         apply(override, UINT64_MAX, how.bits);
     else
-        override->reason = "the switch for this CPU is not known; use --write-msr";
+        override->reason = REFUSAL_SWITCH_UNKNOWN;
 }
 
 bool overrides_apply(struct overrides *overrides, const struct plan *plan,
@@ -61,9 +62,9 @@ bool overrides_apply(struct overrides *overrides, const struct plan *plan,
         apply(&overrides->items[overrides->count++], 0, msr->value);
     }
     if (job->flags & JOB_PREFETCH_OFF)
-        apply_switch(overrides, "--prefetch off", msr_rules_prefetch(cpu));
+        apply_switch(overrides, SETTING_NAME_PREFETCH_OFF, msr_rules_prefetch(cpu));
     if (job->flags & JOB_TURBO_OFF)
-        apply_switch(overrides, "--turbo off", msr_rules_turbo(cpu));
+        apply_switch(overrides, SETTING_NAME_TURBO_OFF, msr_rules_turbo(cpu));
     return true;
 }
 
@@ -82,12 +83,16 @@ static const char *why_pretended(const struct override *s)
 
 void overrides_restore(struct overrides *overrides)
 {
-    for (struct override *s = overrides->items; s < overrides->items + overrides->count; s++)
-        if (!s->reason)
-            s->reason = !arch_msr_read(s->address, &s->after) ? "the CPU refused to read it again"
-                        : overrides->is_virtual && s->address != overrides->modelled_address
-                            ? why_pretended(s)
-                            : NULL;
+    for (struct override *s = overrides->items; s < overrides->items + overrides->count; s++) {
+        if (s->reason)
+            continue;
+        if (!arch_msr_read(s->address, &s->after))
+            s->reason = "the CPU refused to read it again";
+        else if (overrides->is_virtual && s->address != overrides->modelled_address)
+            s->reason = why_pretended(s);
+    }
+
+    /* In reverse, since two may have written the same register. */
     for (size_t i = overrides->count; i--;)
         if (overrides->items[i].writes)
             arch_msr_write(overrides->items[i].address, overrides->items[i].before);

@@ -63,18 +63,18 @@ static uint8_t *map_memory(struct space *space, uint64_t vaddr)
 
 static void forget_code(struct space *space, uint64_t vaddr, uint64_t size_bytes)
 {
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
     struct translator_range range = { vaddr, vaddr + size_bytes };
-    size_t count = MIN(desk->change_count, TRANSLATOR_CHANGES_MAX);
+    size_t count = MIN(control->change_count, TRANSLATOR_CHANGES_MAX);
 
     /* To forget too much is safe. */
-    if (count == TRANSLATOR_CHANGES_MAX || (count && desk->changes[count - 1].end == vaddr)) {
+    if (count == TRANSLATOR_CHANGES_MAX || (count && control->changes[count - 1].end == vaddr)) {
         count--;
-        range.start = MIN(range.start, desk->changes[count].start);
-        range.end = MAX(range.end, desk->changes[count].end);
+        range.start = MIN(range.start, control->changes[count].start);
+        range.end = MAX(range.end, control->changes[count].end);
     }
-    desk->changes[count] = range;
-    desk->change_count = count + 1;
+    control->changes[count] = range;
+    control->change_count = count + 1;
 }
 
 static void collect_profile(struct space *space);
@@ -88,19 +88,20 @@ static bool load_translator(struct translator *translator, struct space *space)
                       translator_image_end - translator_image, ACCESS_READ | ACCESS_EXECUTE))
         return false;
 
-    struct translator_desk *desk =
-        (void *)(memory + (TRANSLATOR_DESK_VADDR - TRANSLATOR_MEMORY_VADDR));
+    struct translator_control *control =
+        (void *)(memory + (TRANSLATOR_CONTROL_VADDR - TRANSLATOR_MEMORY_VADDR));
 
-    bytes_clear(desk, offsetof(struct translator_desk, leaves));
-    bytes_copy(desk->leaves, translator->leaves, translator->leaf_count * sizeof(*desk->leaves));
-    desk->leaf_count = translator->leaf_count;
-    desk->xsave_states = translator->xsave_states;
-    desk->counts_conditionals = translator->counts_conditionals;
-    desk->virtual_tsc = translator->virtual_tsc;
-    desk->profiles = translator->profiles;
-    desk->follows_calls = translator->follows_calls;
-    desk->image = space->number;
-    space->desk = desk;
+    bytes_clear(control, offsetof(struct translator_control, leaves));
+    bytes_copy(control->leaves, translator->leaves,
+               translator->leaf_count * sizeof(*control->leaves));
+    control->leaf_count = translator->leaf_count;
+    control->xsave_states = translator->xsave_states;
+    control->counts_conditionals = translator->counts_conditionals;
+    control->virtual_tsc = translator->virtual_tsc;
+    control->profiles = translator->profiles;
+    control->follows_calls = translator->follows_calls;
+    control->image = space->number;
+    space->control = control;
     space->forget_code = forget_code;
     if (translator->profiles) {
         space->profiler = translator;
@@ -116,20 +117,20 @@ static bool is_the_translators(uint64_t vaddr)
     return vaddr >= TRANSLATOR_IMAGE_VADDR && vaddr < TRANSLATOR_END_VADDR;
 }
 
-static void describe_code(struct translator_desk *desk, struct space *space)
+static void describe_code(struct translator_control *control, struct space *space)
 {
-    uint64_t vaddr = desk->range.start, start = align_down(vaddr, WINDOW_BYTES);
+    uint64_t vaddr = control->range.start, start = align_down(vaddr, WINDOW_BYTES);
     uint64_t end = start + WINDOW_BYTES;
     struct mapping piece;
 
-    desk->range.end = 0;
+    control->range.end = 0;
     if (is_the_translators(vaddr) || !space_page(space, vaddr, ACCESS_EXECUTE))
         return;
     while (start + (piece = arch_space_find(space->root, start, end - start)).size_bytes <= vaddr)
         start += piece.size_bytes;
-    desk->range = (struct translator_range){ start, start + piece.size_bytes };
-    desk->changeable = piece.access & ACCESS_WRITE ||
-                       (piece.borrowed && space->is_shared && space->is_shared(space, vaddr));
+    control->range = (struct translator_range){ start, start + piece.size_bytes };
+    control->changeable = piece.access & ACCESS_WRITE ||
+                          (piece.borrowed && space->is_shared && space->is_shared(space, vaddr));
 }
 
 static bool take_output(struct translator *translator, struct space *space, uint64_t vaddr,
@@ -148,17 +149,17 @@ static bool take_output(struct translator *translator, struct space *space, uint
 /* Returns false if the translator cannot go on. */
 static bool answer(struct translator *translator, struct space *space)
 {
-    struct translator_desk *desk = space->desk;
-    struct translator_range range = desk->range;
+    struct translator_control *control = space->control;
+    struct translator_range range = control->range;
     bool is_region = range.start >= TRANSLATOR_REGIONS_VADDR && range.start < range.end &&
                      range.end <= TRANSLATOR_END_VADDR && !(range.start % PAGE_BYTES);
 
-    switch (desk->request) {
+    switch (control->request) {
     case REQUEST_CODE:
-        describe_code(desk, space);
+        describe_code(control, space);
         return true;
     case REQUEST_MEMORY:
-        desk->granted = map_memory(space, range.start);
+        control->granted = map_memory(space, range.start);
         return true;
     case REQUEST_ZEROS:
         return is_region &&
@@ -181,16 +182,17 @@ static enum user_exit fail(struct translator *translator, const char *failure)
 static enum user_exit serve(struct translator *translator, struct user_registers *registers,
                             struct space *space, enum user_exit exit)
 {
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
 
-    for (; exit != EXIT_SYSCALL || desk->request >= REQUEST_CODE; exit = arch_user_run(registers)) {
+    for (; exit != EXIT_SYSCALL || control->request >= REQUEST_CODE;
+         exit = arch_user_run(registers)) {
         if (exit == EXIT_SYSCALL) {
             if (!answer(translator, space))
                 return fail(translator, err_text(ERR_NO_MEMORY));
         } else if (exit == EXIT_INTERRUPT) {
             if (arch_tsc() > translator->limit_tsc + arch_ticks_of_us(OVERTIME_US))
                 return fail(translator, "the translator did not stop at the time limit");
-            translator->interrupted = desk->interrupted = true;
+            translator->interrupted = control->interrupted = true;
             arch_timer_set(arch_ticks_of_us(POLL_US));
         } else if (exit == EXIT_FAULT || exit == EXIT_DEBUG) {
             if (registers->vector != VECTOR_PAGE_FAULT ||
@@ -204,29 +206,29 @@ static enum user_exit serve(struct translator *translator, struct user_registers
     return exit;
 }
 
-HOT enum user_exit enter(struct translator_desk *desk, struct user_registers *registers,
+HOT enum user_exit enter(struct translator_control *control, struct user_registers *registers,
                          enum cause cause)
 {
-    desk->cause = cause;
-    desk->rip = registers->rip;
+    control->cause = cause;
+    control->rip = registers->rip;
     registers->rip = TRANSLATOR_IMAGE_VADDR;
     return arch_user_run(registers);
 }
 
 HOT void take_state(struct translator *translator, struct user_registers *registers,
-                    const struct translator_desk *desk)
+                    const struct translator_control *control)
 {
-    __builtin_memcpy(translator->counts, desk->counts, sizeof(desk->counts));
-    registers->rip = desk->rip;
-    registers->rcx = desk->rcx;
-    registers->r11 = desk->r11;
+    __builtin_memcpy(translator->counts, control->counts, sizeof(control->counts));
+    registers->rip = control->rip;
+    registers->rcx = control->rcx;
+    registers->r11 = control->r11;
 }
 
 /* Runs one instruction where it lies, because the translator cannot move it. */
 static enum user_exit step_in_place(struct translator *translator, struct user_registers *registers,
                                     struct space *space)
 {
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
     uint64_t *counts = translator->counts;
 
     /* The program has jumped to where, for all that it knows, nothing is mapped. */
@@ -242,7 +244,7 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
     struct stepper stepper = {
         .shows_count = true,
         .virtual_tsc = translator->virtual_tsc,
-        .clock_ns = desk->clock_offset_ns + counts[TALLY_INSTRUCTIONS],
+        .clock_ns = control->clock_offset_ns + counts[TALLY_INSTRUCTIONS],
         .instructions = counts[TALLY_INSTRUCTIONS],
     };
     enum user_exit exit = stepper_run(&stepper, registers, space);
@@ -250,10 +252,10 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
 
     counts[TALLY_INSTRUCTIONS] = stepper.instructions;
     for (enum tally tally = TALLY_BRANCHES; retired && tally < TALLY_COUNT; tally++)
-        counts[tally] += desk->step_tallies >> tally & 1;
-    desk->step_failed = !retired;
-    desk->stepped_rip = registers->rip;
-    desk->stepped_rsp = registers->rsp;
+        counts[tally] += control->step_tallies >> tally & 1;
+    control->step_failed = !retired;
+    control->stepped_rip = registers->rip;
+    control->stepped_rsp = registers->rsp;
     translator->context.fault_vaddr = arch_user_fault_vaddr();
     return exit == EXIT_NMI || exit == EXIT_EARLY_NMI ? EXIT_DEBUG : exit;
 }
@@ -263,13 +265,13 @@ static void label_profile(const struct translator *translator, const struct thre
                           uint64_t sample_at)
 {
     const struct space *space = thread->space;
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
 
-    desk->interval = sample_at ? sample_at / translator->interval_events - 1 : 0;
-    desk->thread_number = thread->account->number;
-    desk->thread_id = thread->account->tid;
-    desk->space = space->number;
-    desk->replaced = (struct translator_range){ space->replaced.start, space->replaced.end };
+    control->interval = sample_at ? sample_at / translator->interval_events - 1 : 0;
+    control->thread_number = thread->account->number;
+    control->thread_id = thread->account->tid;
+    control->space = space->number;
+    control->replaced = (struct translator_range){ space->replaced.start, space->replaced.end };
 }
 
 /* What only some entries need. Returns false if the program is not to run just now. */
@@ -281,7 +283,7 @@ static COLD bool prepare_entry(struct translator *translator, struct thread *thr
 
     if (translator->context.failure)
         return false;
-    if (!space->desk && !load_translator(translator, space)) {
+    if (!space->control && !load_translator(translator, space)) {
         fail(translator, err_text(ERR_NO_MEMORY));
         return false;
     }
@@ -292,7 +294,7 @@ static COLD bool prepare_entry(struct translator *translator, struct thread *thr
         return false;
     }
     translator->withheld_flags = registers->rflags & WITHHELD_FLAGS;
-    space->desk->steps_all = translator->withheld_flags;
+    space->control->steps_all = translator->withheld_flags;
     registers->rflags &= ~WITHHELD_FLAGS;
     if (translator->profiles)
         label_profile(translator, thread, entry->sample_at);
@@ -304,7 +306,7 @@ static COLD enum user_exit translate_exit(struct translator *translator,
                                           struct user_registers *registers, struct space *space,
                                           enum user_exit exit)
 {
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
     uint64_t withheld = translator->withheld_flags;
     uint64_t fault_vector = 0, fault_error = 0, fault_rflags = 0;
 
@@ -317,7 +319,7 @@ static COLD enum user_exit translate_exit(struct translator *translator,
         fault_error = registers->error;
         fault_rflags = registers->rflags;
         translator->context.fault_vaddr = arch_user_fault_vaddr();
-        exit = serve(translator, registers, space, enter(desk, registers, CAUSE_FAULT));
+        exit = serve(translator, registers, space, enter(control, registers, CAUSE_FAULT));
     }
 
     /* The translator's own code never faults by itself. */
@@ -326,11 +328,11 @@ static COLD enum user_exit translate_exit(struct translator *translator,
     if (exit != EXIT_SYSCALL)
         return exit;
 
-    take_state(translator, registers, desk);
+    take_state(translator, registers, control);
     registers->rflags |= withheld;
     translator->withheld_flags = 0;
-    desk->interrupted = desk->steps_all = false;
-    switch (desk->request) {
+    control->interrupted = control->steps_all = false;
+    switch (control->request) {
     case REQUEST_SYSCALL:
         return EXIT_SYSCALL;
     case REQUEST_STEP:
@@ -342,7 +344,8 @@ static COLD enum user_exit translate_exit(struct translator *translator,
         return EXIT_FAULT;
     default:
         registers->vector = VECTOR_DEBUG;
-        return desk->request == REQUEST_STEPPED && withheld & RFLAGS_TRAP ? EXIT_FAULT : EXIT_DEBUG;
+        return control->request == REQUEST_STEPPED && withheld & RFLAGS_TRAP ? EXIT_FAULT
+                                                                             : EXIT_DEBUG;
     }
 }
 
@@ -353,25 +356,25 @@ static enum user_exit translated_run(struct engine_context *context, struct thre
     struct translator *translator = CONTAINER_OF(context, struct translator, context);
     struct user_registers *registers = thread->registers;
     struct space *space = thread->space;
-    bool is_plain = space->desk && !translator->interrupted && !context->failure &&
+    bool is_plain = space->control && !translator->interrupted && !context->failure &&
                     !translator->profiles && !(registers->rflags & WITHHELD_FLAGS);
 
     translator->limit_tsc = entry->limit_tsc;
     if (!is_plain && !prepare_entry(translator, thread, entry))
         return EXIT_INTERRUPT;
 
-    struct translator_desk *desk = space->desk;
+    struct translator_control *control = space->control;
     uint64_t instructions = translator->counts[TALLY_INSTRUCTIONS];
 
-    __builtin_memcpy(desk->counts, translator->counts, sizeof(desk->counts));
-    desk->limit = instructions + entry->budget;
-    desk->clock_offset_ns = entry->clock_ns - instructions;
+    __builtin_memcpy(control->counts, translator->counts, sizeof(control->counts));
+    control->limit = instructions + entry->budget;
+    control->clock_offset_ns = entry->clock_ns - instructions;
 
-    enum user_exit exit = enter(desk, registers, CAUSE_ENTER);
+    enum user_exit exit = enter(control, registers, CAUSE_ENTER);
 
-    if (exit != EXIT_SYSCALL || desk->request != REQUEST_SYSCALL)
+    if (exit != EXIT_SYSCALL || control->request != REQUEST_SYSCALL)
         return translate_exit(translator, registers, space, exit);
-    take_state(translator, registers, desk);
+    take_state(translator, registers, control);
     return exit;
 }
 
@@ -394,7 +397,7 @@ static void collect_profile(struct space *space)
     arch_user_start(registers, 0, 0);
     registers->rflags |= RFLAGS_INTERRUPTS;
     arch_timer_set(arch_ticks_of_us(POLL_US));
-    if (serve(translator, registers, space, enter(space->desk, registers, CAUSE_FINISH)) ==
+    if (serve(translator, registers, space, enter(space->control, registers, CAUSE_FINISH)) ==
         EXIT_FAULT)
         fail(translator, overwritten);
     arch_space_enter(left);

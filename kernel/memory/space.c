@@ -197,7 +197,7 @@ bool space_copy(struct space *to, const struct space *from, uint64_t vaddr, uint
 bool space_inherit(struct space *to, const struct space *from)
 {
     return !from->profiler ||
-           space_copy(to, from, TRANSLATOR_BEQUEST_VADDR, TRANSLATOR_BEQUEST_BYTES);
+           space_copy(to, from, TRANSLATOR_INHERITED_STACK_VADDR, TRANSLATOR_INHERITED_STACK_BYTES);
 }
 
 uint64_t space_touched_bytes(const struct space *space, uint64_t vaddr, uint64_t size_bytes)

@@ -36,8 +36,8 @@ struct space {
     /* The translator's. */
     void (*forget_code)(struct space *space, uint64_t vaddr, uint64_t size_bytes); /* it changes */
     void (*before_end)(struct space *space);
-    struct translator_desk *desk; /* NULL until the translator runs in it */
-    struct translator *profiler;  /* while that holds counts for a profile */
+    struct translator_control *control; /* NULL until the translator runs in it */
+    struct translator *profiler;        /* while that holds counts for a profile */
     struct space *next_profiled;
 };
 

@@ -1,6 +1,7 @@
 /* A job's records in the log. */
 #include "kernel/job.h"
 #include "abi/profile.h"
+#include "abi/refusals.h"
 #include "kernel/log/log.h"
 #include "kernel/log/summary.h"
 #include "lib/bytes.h"
@@ -93,7 +94,7 @@ static const char *why_unsound(const struct run *run, const struct service_regio
     return !region                    ? NULL
            : region->depth            ? "the region was still open when the program ended"
            : !region->calls           ? "the region was ended but never begun"
-           : run->marks.spoilt        ? "memory ran out for a thread's marks; raise --memory"
+           : run->marks.spoilt        ? REFUSAL_NO_MEMORY_FOR_MARKS
            : !run->marks.calibrated   ? "the program overwrote the marks"
            : slot->total > slot->mask ? "the counter wrapped during the run"
                                       : NULL;

@@ -205,11 +205,11 @@ proves_nothing() {
     refuses --tap check --csv out.csv
 }
 
-PROBE=('%macro probe 3' 'mov eax, 0x525302' 'mov edi, %1' 'mov esi, %2' 'mov edx, %3' syscall
+REQUEST=('%macro request 3' 'mov eax, 0x525302' 'mov edi, %1' 'mov esi, %2' 'mov edx, %3' syscall
     '%endmacro')
 
-@test "an ordinary program is not lent the PMU" {
-    assemble asks "${PROBE[@]}" 'probe 7, 0, 0' 'neg eax' 'mov edi, eax' 'mov eax, 231' syscall
+@test "an ordinary program gets no PMU pass-through" {
+    assemble asks "${REQUEST[@]}" 'request 7, 0, 0' 'neg eax' 'mov edi, eax' 'mov eax, 231' syscall
     measure stat -- ./asks
     [ "$status" -eq 38 ] # ENOSYS
 }
@@ -218,11 +218,11 @@ PROBE=('%macro probe 3' 'mov eax, 0x525302' 'mov edi, %1' 'mov esi, %2' 'mov edx
     cp -r "$RINGSIDE" "$(dirname "$RINGSIDE")/assets" .
     # In place of the checks: wants rdpmc to work, counter 0 at zero, the LVT entry masked and LSTAR
     # refused; then starts the counter, unmasks the entry and clears CR4.PCE.
-    assemble assets/check "${PROBE[@]}" \
+    assemble assets/check "${REQUEST[@]}" \
         'xor ecx, ecx' rdpmc 'test eax, eax' 'jnz wrong' \
-        'probe 5, 0, 0' 'bt eax, 16' 'jnc wrong' \
-        'probe 4, 0xc0000082, 0' 'test eax, eax' 'jnz wrong' \
-        'probe 1, 1, 0x100c0' 'probe 6, 0xf2, 0' 'probe 7, 0, 0' exit 'wrong: ud2'
+        'request 5, 0, 0' 'bt eax, 16' 'jnc wrong' \
+        'request 4, 0xc0000082, 0' 'test eax, eax' 'jnz wrong' \
+        'request 1, 1, 0x100c0' 'request 6, 0xf2, 0' 'request 7, 0, 0' exit 'wrong: ud2'
     RINGSIDE=$PWD/ringside measure check --cpu 0
     expect '[.jobs[].outcome]' '["exited","exited","exited"]'
 }

@@ -6,7 +6,7 @@
 /* Each has a GiB of addresses. The cache can reach the first by a 32-bit displacement. */
 enum array {
     ARRAY_COUNTERS,
-    ARRAY_INHERITED_STACK, /* at TRANSLATOR_BEQUEST_VADDR */
+    ARRAY_INHERITED_STACK, /* at TRANSLATOR_INHERITED_STACK_VADDR */
     ARRAY_BLOCKS,
     ARRAY_LENGTHS,
     ARRAY_OUTPUT,

@@ -42,7 +42,7 @@ void branch_finish_block(struct writer *writer)
 
         *exit = *pending;
         exit->stub = arena_offset(STUBS->next);
-        emit_exit_stub(STUBS, CAUSE_LINK + arena_offset(exit));
+        emit_exit_stub(STUBS, CAUSE_CHAIN + arena_offset(exit));
         emit_patch(arena_at(exit->site), arena_at(exit->stub));
         if (target)
             cache_chain(exit, target);

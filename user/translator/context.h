@@ -4,7 +4,7 @@
 #include "lib/x86/decode.h"
 #include "user/translator/translator.h"
 
-#define CONTROL ((struct translator_desk *)TRANSLATOR_DESK_VADDR)
+#define CONTROL ((struct translator_control *)TRANSLATOR_CONTROL_VADDR)
 
 /*
  * In the code cache, R11 holds the budget. Each basic block takes its instructions and its branch
@@ -48,7 +48,7 @@ uint64_t dispatch(void);
 extern const char switch_to_kernel[];
 
 /* Asks the kernel, and waits for the answer. */
-static inline void context_ask_kernel(enum request request)
+static inline void context_ask_kernel(enum translator_request request)
 {
     CONTROL->request = request;
     __asm__ volatile("syscall" : : : "rcx", "r11", "memory");

@@ -11,7 +11,7 @@
 /* Few enough that the budget's field of branches cannot run out. */
 #define BUDGET_MAX_INSTRUCTIONS BIT(23)
 
-_Static_assert(sizeof(struct translator_desk) <= 8 * KIB, "translator.ld leaves it that much");
+_Static_assert(sizeof(struct translator_control) <= 8 * KIB, "translator.ld leaves it that much");
 
 /* It holds the program's registers before there is a chance to clear anything. */
 __attribute__((section(".bss.context"))) struct context context;
@@ -30,7 +30,7 @@ static void start(void)
     CONTROL->started = true;
 }
 
-static uint64_t return_to_kernel(enum request request)
+static uint64_t return_to_kernel(enum translator_request request)
 {
     profile_stop(request);
     CONTROL->request = request;
@@ -204,9 +204,9 @@ uint64_t dispatch(void)
         profile_finish(being_stepped);
         CONTROL->request = REQUEST_PAUSE;
         return (uintptr_t)switch_to_kernel;
-    case CAUSE_LINK:
+    case CAUSE_CHAIN:
         return on_exit_stub(record);
-    case CAUSE_FUEL:
+    case CAUSE_BUDGET:
         return on_budget(record);
     case CAUSE_SPECIAL:
         return on_emulation(record);

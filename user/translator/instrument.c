@@ -37,7 +37,7 @@ static void write_budget_exit(struct writer *writer)
     writer->block->check_point = writer->block->point_count;
     writer_add_recovery_point(writer);
     emit_displacement(CODE, STUBS->next);
-    emit_exit_stub(STUBS, CAUSE_FUEL + arena_offset(writer->block));
+    emit_exit_stub(STUBS, CAUSE_BUDGET + arena_offset(writer->block));
 }
 
 /* The budget is negative if its top byte is not 0, which JRCXZ can test with no flag. */

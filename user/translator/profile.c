@@ -85,7 +85,7 @@ void profile_enter(const struct block *stepped)
         shadow_stack_resume(CONTROL->rip, context.registers[RSP], context.registers[RDX]);
 }
 
-void profile_stop(enum request request)
+void profile_stop(enum translator_request request)
 {
     if (CONTROL->follows_calls && !(request == REQUEST_STEP && CONTROL->step_tallies))
         shadow_stack_stop(CONTROL->rip, context.registers[RSP],

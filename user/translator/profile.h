@@ -29,7 +29,7 @@ void profile_add_first(const struct block *block, unsigned count);
 void profile_enter(const struct block *stepped);
 
 /* Before it returns to the kernel. */
-void profile_stop(enum request request);
+void profile_stop(enum translator_request request);
 
 /* When the space ends. */
 void profile_finish(const struct block *stepped);

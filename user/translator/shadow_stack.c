@@ -43,7 +43,8 @@ struct inherited_stack {
 
 #define INHERITED_STACK ((struct inherited_stack *)array_start(ARRAY_INHERITED_STACK))
 #define INHERITED_STACK_ITEMS_MAX                                                                  \
-    ((TRANSLATOR_BEQUEST_BYTES - sizeof(struct inherited_stack)) / sizeof(*INHERITED_STACK->items))
+    ((TRANSLATOR_INHERITED_STACK_BYTES - sizeof(struct inherited_stack)) /                         \
+     sizeof(*INHERITED_STACK->items))
 
 #define LEVELS ((struct level *)array_start(ARRAY_LEVELS))
 #define PAIRS  ((struct pair *)array_start(ARRAY_PAIRS))
@@ -370,7 +371,7 @@ void shadow_stack_resume(uint64_t rip, uint64_t rsp, uint64_t rdx)
 {
     array_reserve(ARRAY_TRACE, (PROFILE_TRACED_INSTRUCTIONS + UNCHECKED_INSTRUCTIONS_MAX) *
                                    sizeof(struct trace_row));
-    array_reserve(ARRAY_INHERITED_STACK, TRANSLATOR_BEQUEST_BYTES);
+    array_reserve(ARRAY_INHERITED_STACK, TRANSLATOR_INHERITED_STACK_BYTES);
     array_reserve(ARRAY_THREADS, (CONTROL->thread_number + 1) * sizeof(*thread));
     context.trace = (uintptr_t)array_start(ARRAY_TRACE);
     thread = (struct thread *)array_start(ARRAY_THREADS) + CONTROL->thread_number;

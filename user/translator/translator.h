@@ -10,16 +10,16 @@
 #include "abi/request.h"
 #include "abi/translation.h"
 
-/* Its memory comes in large pages, and is not cleared. The desk lies in the first. */
+/* Its memory comes in large pages, and is not cleared. The control block lies in the first. */
 #define TRANSLATOR_IMAGE_VADDR   UINT64_C(0x200000000000)
 #define TRANSLATOR_MEMORY_VADDR  (TRANSLATOR_IMAGE_VADDR + LARGE_PAGE_BYTES)
-#define TRANSLATOR_DESK_VADDR    (TRANSLATOR_MEMORY_VADDR + MIB)
+#define TRANSLATOR_CONTROL_VADDR (TRANSLATOR_MEMORY_VADDR + MIB)
 #define TRANSLATOR_REGIONS_VADDR (TRANSLATOR_IMAGE_VADDR + GIB) /* small pages, for a profile */
 #define TRANSLATOR_END_VADDR     (TRANSLATOR_IMAGE_VADDR + 16 * GIB)
 
 /* What a forked child needs of its parent's call stack. The kernel copies it with the rest. */
-#define TRANSLATOR_BEQUEST_VADDR (TRANSLATOR_REGIONS_VADDR + GIB)
-#define TRANSLATOR_BEQUEST_BYTES (64 * KIB)
+#define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_REGIONS_VADDR + GIB)
+#define TRANSLATOR_INHERITED_STACK_BYTES (64 * KIB)
 
 #define TRANSLATOR_CHANGES_MAX 8
 #define TRANSLATOR_PAGES_MAX   32 /* in one answer to REQUEST_CODE */
@@ -29,8 +29,8 @@ enum cause {
     CAUSE_ENTER,  /* go on at `rip` */
     CAUSE_FAULT,  /* the cache faulted at `rip`: find the program's state */
     CAUSE_FINISH, /* the space ends: hand over the rest of the profile */
-    CAUSE_LINK,
-    CAUSE_FUEL,
+    CAUSE_CHAIN,
+    CAUSE_BUDGET,
     CAUSE_SPECIAL,
     CAUSE_STALE,
     CAUSE_MISS,
@@ -42,7 +42,7 @@ struct translator_range {
 };
 
 /* The program can write all of this, so the kernel trusts none of what it reads back. */
-struct translator_desk {
+struct translator_control {
     uint32_t cause, request;
     uint64_t rip, rcx, r11;
     uint64_t counts[TALLY_COUNT];
