@@ -11,8 +11,6 @@
 #define SEARCH_MAX_BYTES MIB
 #define ENTRIES_MAX      1024
 
-#define RED_ZONE_BYTES 128
-
 struct search {
     const struct areas *areas;
     uint64_t start_vaddr, end_vaddr; /* of the stack that is searched */

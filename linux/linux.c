@@ -1,8 +1,8 @@
 /* The table of system calls, and the way of a task from a call or a fault back to ring 3. */
 #include "linux/linux.h"
 
-#include "linux/fs/calls.h"
 #include "linux/process/process.h"
+#include "linux/syscalls.h"
 
 /* So that a program which only asks the time, or yields, does not take long to see it pass. */
 #define NS_PER_CALL 10000
@@ -67,7 +67,7 @@ static bool serve(struct task *task)
         registers->rdi, registers->rsi, registers->rdx,
         registers->r10, registers->r8,  registers->r9,
     };
-    long result = task->call ? task->call->serve(task, args) : -ENOSYS;
+    long result = task->call ? task->call->entry(task, args) : -ENOSYS;
 
     if (result == CALL_GONE)
         return false;
@@ -94,11 +94,13 @@ static bool serve(struct task *task)
 static void settle(struct task *task)
 {
     if (task->system->out_of_memory) {
-        system_end(task, "out of memory");
+        system_end(task, STOP_OUT_OF_MEMORY);
         return;
     }
-    if ((task->signalled || task->process->stopped || task->vfork_child) && !deliver_signals(task))
-        return;
+    if (task->signalled || task->process->stopped || task->vfork_child) {
+        if (!deliver_signals(task))
+            return;
+    }
     task->thread.attention = false;
     if (task->call) {
         thread_wait(&task->thread, task->queue, task->until_ns ? task->until_ns : NEVER);
@@ -109,14 +111,21 @@ static void settle(struct task *task)
     }
 }
 
+/* NULL if Ringside has no such call. */
+static const struct call *find_call(uint32_t number)
+{
+    uint32_t own = number - RINGSIDE_SYS_MAP;
+
+    if (number < ARRAY_LEN(calls) && calls[number].entry)
+        return &calls[number];
+    return own < ARRAY_LEN(own_calls) ? &own_calls[own] : NULL;
+}
+
 void linux_call(struct thread *thread)
 {
     struct task *task = CONTAINER_OF(thread, struct task, thread);
-    uint32_t number = thread->registers->rax, own = number - RINGSIDE_SYS_MAP;
 
-    task->call = number < ARRAY_LEN(calls) && calls[number].serve ? &calls[number]
-                 : own < ARRAY_LEN(own_calls)                     ? &own_calls[own]
-                                                                  : NULL;
+    task->call = find_call(thread->registers->rax);
     task->progress = task->until_ns = 0;
     task->restarts = task->futex_woken = false;
     task->system->call_count++;
@@ -129,10 +138,14 @@ void linux_resume(struct thread *thread)
 {
     struct task *task = CONTAINER_OF(thread, struct task, thread);
 
-    if (!task->call)
-        rseq_interrupt(task);
-    if (!task->call || task->process->stopped || serve(task))
-        settle(task);
+    if (!task->call) {
+        rseq_interrupt(task); /* it was preempted or signalled in ring 3 */
+    } else if (!task->process->stopped) {
+        /* What its call waited for may have happened, so the call is made again. */
+        if (!serve(task))
+            return;
+    }
+    settle(task);
 }
 
 static bool serve_vsyscall(struct task *task)

@@ -1,4 +1,5 @@
 /* How a job's processes ended and what they did beside counting, for the log. */
+#include "abi/stops.h"
 #include "kernel/log/log.h"
 #include "linux/backtrace.h"
 #include "linux/linux.h"
@@ -29,7 +30,7 @@ struct linux_result linux_finish(struct system *system, bool late)
     fs_finish(system);
     if (!system->last_task) {
         system->last_task = choose_witness(system, late);
-        system->limit = late ? "time limit" : "endless wait";
+        system->limit = late ? STOP_TIME_LIMIT : STOP_ENDLESS_WAIT;
         system->deadlocked = !late;
     }
     if (system->clock_readings > 1)
@@ -57,12 +58,21 @@ static void describe_waits(const struct system *system, struct text *text)
     unsigned count = 0;
 
     for (const struct process *process = system->processes; process; process = process->next)
-        for (const struct task *task = process->tasks; task; task = task->next)
-            if (count++ < WAITS_NAMED_MAX)
-                format_append(text, "%sthread %u (%s) waits for %s", count > 1 ? ", " : "",
-                              task->tid, task->name, task->waits_for);
+        for (const struct task *task = process->tasks; task; task = task->next, count++)
+            if (count < WAITS_NAMED_MAX)
+                format_append(text, "%sthread %u (%s) waits for %s", count ? ", " : "", task->tid,
+                              task->name, task->waits_for);
     if (count > WAITS_NAMED_MAX)
         format_append(text, ", and %u more wait", count - WAITS_NAMED_MAX);
+}
+
+static const char *stop_name(const struct system *system, bool trapped)
+{
+    if (system->limit)
+        return system->limit;
+    if (trapped)
+        return deliver_fault_name(system->last_task);
+    return (system->status & STATUS_SIGNAL) == SIGABRT ? STOP_ABORT : STOP_SIGNAL;
 }
 
 void linux_report_stop(struct system *system, const struct linux_report *report)
@@ -73,10 +83,7 @@ void linux_report_stop(struct system *system, const struct linux_report *report)
     bool has_address = trapped && task->fault.vector == VECTOR_PAGE_FAULT;
     uint64_t ip =
         task->thread.registers->rip - (trapped && task->fault.vector == VECTOR_BREAKPOINT);
-    const char *name = system->limit       ? system->limit
-                       : trapped           ? deliver_fault_name(task)
-                       : signal == SIGABRT ? "abort"
-                                           : "signal";
+    const char *name = stop_name(system, trapped);
     char bytes[2 * INSTRUCTION_MAX_BYTES + 1] = "", waits[512] = "";
     struct text text = TEXT_IN(bytes);
     struct space *space = task->thread.space;

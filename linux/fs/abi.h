@@ -27,10 +27,14 @@
 #define MODE_TYPE      0170000
 #define MODE_PIPE      0010000
 #define MODE_DEVICE    0020000
+#define S_IFBLK        0060000
 #define MODE_DIRECTORY 0040000
 #define MODE_FILE      0100000
 #define MODE_LINK      0120000
 #define MODE_SOCKET    0140000
+#define S_ISUID        04000
+#define S_ISGID        02000
+#define S_IXGRP        00010
 #define PERMISSIONS    07777
 
 /* As access() takes them. The program's user owns every file. */
@@ -38,18 +42,31 @@
 #define MAY_WRITE 2
 #define MAY_READ  4
 
-#define POLL_PLAIN_IN  0x1
-#define POLL_PLAIN_OUT 0x4
-#define POLL_IN        (POLL_PLAIN_IN | 0x40)   /* with POLLRDNORM */
-#define POLL_OUT       (POLL_PLAIN_OUT | 0x100) /* with POLLWRNORM */
-#define POLL_URGENT    0x2
-#define POLL_ERROR     0x8
-#define POLL_HUNG_UP   0x10
-#define POLL_INVALID   0x20
-#define POLL_OUT_BAND  0x200
-#define POLL_READ_DONE 0x2000
-#define POLL_ALWAYS    (POLL_ERROR | POLL_HUNG_UP)
-#define POLL_ALL       0xffff
+#define POLLIN     0x1
+#define POLLPRI    0x2
+#define POLLOUT    0x4
+#define POLLERR    0x8
+#define POLLHUP    0x10
+#define POLLNVAL   0x20
+#define POLLRDNORM 0x40
+#define POLLWRNORM 0x100
+#define POLLWRBAND 0x200
+#define POLLRDHUP  0x2000
+
+#define POLL_IN     (POLLIN | POLLRDNORM)
+#define POLL_OUT    (POLLOUT | POLLWRNORM)
+#define POLL_ALWAYS (POLLERR | POLLHUP) /* reported whether or not they are asked for */
+#define POLL_ALL    0xffff
+
+/* clang-format off */
+enum {
+    F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW,
+    F_OFD_GETLK = 36, F_OFD_SETLK, F_OFD_SETLKW,
+    F_LINUX_SPECIFIC_BASE = 1024,
+    F_DUPFD_CLOEXEC = 1030, F_SETPIPE_SZ, F_GETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS,
+    F_SET_FILE_RW_HINT = 1038,
+};
+/* clang-format on */
 
 #define MSG_OOB          0x1
 #define MSG_PEEK         0x2

@@ -6,179 +6,212 @@
 #define UTIME_OMIT   ((1 << 30) - 2)
 #define SECONDS_MAX  (INT64_MAX / NS_PER_SECOND - 1)
 #define UNCHANGED_ID UINT32_MAX
-#define MODE_SET_UID 04000
-#define MODE_SET_GID 02000
-#define MODE_GROUP_X 00010
 
-/* A path from `at` with AT_* flags; or, with `by_path` false, `at` as a descriptor that is open. */
-static long find(struct task *task, struct node **node, bool by_path, const uint64_t *args,
-                 uint32_t flags)
+/* The file that a call is about: a path from the directory `fd`, or else the open file `fd`. */
+struct target {
+    int fd;
+    bool has_path;
+    uint64_t path_vaddr;
+    uint32_t flags; /* AT_* */
+};
+
+static struct target by_path(int at, uint64_t path_vaddr, uint32_t flags)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    return (struct target){ at, true, path_vaddr, flags };
+}
+
+static struct target by_fd(int fd)
+{
+    return (struct target){ .fd = fd };
+}
+
+static long find(struct task *task, struct target target, struct node **node)
+{
     struct lookup found;
 
-    found.node = file ? file->node : NULL;
+    if (!target.has_path) {
+        const struct open_file *file = descriptor_file(task, target.fd);
 
-    long err = flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) ? -EINVAL
-               : by_path ? lookup_user(task, &found, (int)args[0], args[1], lookup_flags(flags))
-               : file    ? 0
-                         : -EBADF;
+        if (!file)
+            return -EBADF;
+        *node = file->node;
+        return 0;
+    }
+    if (target.flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
 
-    *node = found.node;
+    long err = lookup_user(task, &found, target.fd, target.path_vaddr, lookup_flags(target.flags));
+
+    if (!err)
+        *node = found.node;
     return err;
 }
 
-static long change_mode(struct task *task, bool by_path, const uint64_t *args, uint32_t flags)
+static long change_mode(struct task *task, struct target target, uint32_t mode)
 {
     struct node *node;
-    long err = find(task, &node, by_path, args, flags);
+    long err = find(task, target, &node);
 
-    if (err || node->made_up || node_is(node, MODE_LINK))
-        return err ? err : node->made_up ? -EPERM : -EOPNOTSUPP;
-    node->mode = (node->mode & MODE_TYPE) | (args[2] & PERMISSIONS);
+    if (err)
+        return err;
+    if (node->made_up)
+        return -EPERM;
+    if (node_is(node, MODE_LINK))
+        return -EOPNOTSUPP;
+    node->mode = (node->mode & MODE_TYPE) | (mode & PERMISSIONS);
     node->times_ns[TIME_CHANGE] = node_now_ns(task->system);
     return 0;
 }
 
-long call_chmod(struct task *task, const uint64_t *args)
+SYSCALL(chmod, uint64_t path_vaddr, uint32_t mode)
 {
-    return change_mode(task, true, (uint64_t[]){ AT_FDCWD, args[0], args[1] }, 0);
+    return change_mode(task, by_path(AT_FDCWD, path_vaddr, 0), mode);
 }
 
-long call_fchmod(struct task *task, const uint64_t *args)
+SYSCALL(fchmod, int fd, uint32_t mode)
 {
-    return change_mode(task, false, (uint64_t[]){ args[0], 0, args[1] }, 0);
+    return change_mode(task, by_fd(fd), mode);
 }
 
-long call_fchmodat(struct task *task, const uint64_t *args)
+SYSCALL(fchmodat, int at, uint64_t path_vaddr, uint32_t mode)
 {
-    return change_mode(task, true, args, 0);
+    return change_mode(task, by_path(at, path_vaddr, 0), mode);
 }
 
-long call_fchmodat2(struct task *task, const uint64_t *args)
+SYSCALL(fchmodat2, int at, uint64_t path_vaddr, uint32_t mode, uint32_t flags)
 {
-    return change_mode(task, true, args, args[3]);
+    return change_mode(task, by_path(at, path_vaddr, flags), mode);
 }
 
-static long change_owner(struct task *task, bool by_path, const uint64_t *args, uint32_t flags)
+static long change_owner(struct task *task, struct target target, uint32_t uid, uint32_t gid)
 {
-    uint32_t user = args[2], group = args[3];
     struct node *node;
-    long err = find(task, &node, by_path, args, flags);
+    long err = find(task, target, &node);
 
     if (err)
         return err;
-    if ((user != UNCHANGED_ID && user != USER_ID) || (group != UNCHANGED_ID && group != USER_ID))
+    if ((uid != UNCHANGED_ID && uid != USER_ID) || (gid != UNCHANGED_ID && gid != USER_ID))
         return -EPERM;
     if (!node_is(node, MODE_DIRECTORY))
-        node->mode &= ~(MODE_SET_UID | (node->mode & MODE_GROUP_X ? MODE_SET_GID : 0));
+        node->mode &= ~(S_ISUID | (node->mode & S_IXGRP ? S_ISGID : 0));
     node->times_ns[TIME_CHANGE] = node_now_ns(task->system);
     return 0;
 }
 
-long call_chown(struct task *task, const uint64_t *args)
+SYSCALL(chown, uint64_t path_vaddr, uint32_t uid, uint32_t gid)
 {
-    return change_owner(task, true, (uint64_t[]){ AT_FDCWD, args[0], args[1], args[2] }, 0);
+    return change_owner(task, by_path(AT_FDCWD, path_vaddr, 0), uid, gid);
 }
 
-long call_lchown(struct task *task, const uint64_t *args)
+SYSCALL(lchown, uint64_t path_vaddr, uint32_t uid, uint32_t gid)
 {
-    return change_owner(task, true, (uint64_t[]){ AT_FDCWD, args[0], args[1], args[2] },
-                        AT_SYMLINK_NOFOLLOW);
+    return change_owner(task, by_path(AT_FDCWD, path_vaddr, AT_SYMLINK_NOFOLLOW), uid, gid);
 }
 
-long call_fchown(struct task *task, const uint64_t *args)
+SYSCALL(fchown, int fd, uint32_t uid, uint32_t gid)
 {
-    return change_owner(task, false, (uint64_t[]){ args[0], 0, args[1], args[2] }, 0);
+    return change_owner(task, by_fd(fd), uid, gid);
 }
 
-long call_fchownat(struct task *task, const uint64_t *args)
+SYSCALL(fchownat, int at, uint64_t path_vaddr, uint32_t uid, uint32_t gid, uint32_t flags)
 {
-    return change_owner(task, true, args, args[4]);
+    return change_owner(task, by_path(at, path_vaddr, flags), uid, gid);
 }
 
-/* `args` has `at`, a path or 0, and two times or 0. A `unit_ns` of 0 means whole seconds alone. */
-static long change_times(struct task *task, const uint64_t *args, uint32_t flags, int64_t unit_ns)
+/* Reads the `index`th time of an array. `unit_ns` is 1 for timespecs, NS_PER_US for timevals, and 0
+ * for whole seconds. */
+static long get_time(struct task *task, struct kernel_timespec *time, uint64_t vaddr, size_t index,
+                     int64_t unit_ns)
 {
-    int64_t given[2][2] = { { 0, UTIME_NOW }, { 0, UTIME_NOW } };
-    bool by_path = args[1] || (int)args[0] == AT_FDCWD;
+    uint64_t size_bytes = unit_ns ? sizeof(*time) : sizeof(time->tv_sec);
+
+    time->tv_nsec = 0;
+    if (get_user(task, time, vaddr + index * size_bytes, size_bytes))
+        return -EFAULT;
+    if (unit_ns == 1 && (time->tv_nsec == UTIME_NOW || time->tv_nsec == UTIME_OMIT))
+        return 0;
+    if (time->tv_nsec < 0 || time->tv_nsec >= NS_PER_SECOND / MAX(unit_ns, 1))
+        return -EINVAL;
+    time->tv_nsec *= unit_ns;
+    return 0;
+}
+
+/* Sets the times of access and modification; to now, if `times_vaddr` is 0. */
+static long change_times(struct task *task, struct target target, uint64_t times_vaddr,
+                         int64_t unit_ns)
+{
+    struct kernel_timespec times[] = { { 0, UTIME_NOW }, { 0, UTIME_NOW } };
     struct node *node;
+    long err = 0;
 
-    for (size_t i = 0; args[2] && i < ARRAY_LEN(given); i++) {
-        uint64_t size_bytes = unit_ns ? sizeof(given[i]) : sizeof(given[i][0]);
-
-        given[i][1] = 0;
-        if (get_user(task, given[i], args[2] + i * size_bytes, size_bytes))
-            return -EFAULT;
-        if (unit_ns == 1 && (given[i][1] == UTIME_NOW || given[i][1] == UTIME_OMIT))
-            continue;
-        if (given[i][1] < 0 || given[i][1] >= (int64_t)NS_PER_SECOND / MAX(unit_ns, 1))
-            return -EINVAL;
-        given[i][1] *= unit_ns;
-    }
-    if (given[0][1] == UTIME_OMIT && given[1][1] == UTIME_OMIT)
+    for (size_t i = 0; times_vaddr && !err && i < ARRAY_LEN(times); i++)
+        err = get_time(task, &times[i], times_vaddr, i, unit_ns);
+    if (err)
+        return err;
+    if (times[TIME_ACCESS].tv_nsec == UTIME_OMIT && times[TIME_MODIFY].tv_nsec == UTIME_OMIT)
         return 0;
 
-    long err = !by_path && flags ? -EINVAL : find(task, &node, by_path, args, flags);
-
+    /* A null path means the descriptor itself: that is futimens(). */
+    target.has_path = target.path_vaddr || target.fd == AT_FDCWD;
+    if (!target.has_path && target.flags)
+        return -EINVAL;
+    err = find(task, target, &node);
     if (err)
         return err;
     node->times_ns[TIME_CHANGE] = node_now_ns(task->system);
-    for (size_t i = 0; i < ARRAY_LEN(given); i++) {
-        int64_t seconds = MAX(MIN(given[i][0], (int64_t)SECONDS_MAX), -(int64_t)SECONDS_MAX);
+    for (size_t i = 0; i < ARRAY_LEN(times); i++) {
+        int64_t seconds = MAX(MIN(times[i].tv_sec, SECONDS_MAX), -SECONDS_MAX);
 
-        if (given[i][1] != UTIME_OMIT)
-            node->times_ns[i] = given[i][1] == UTIME_NOW
-                                    ? node->times_ns[TIME_CHANGE]
-                                    : seconds * (int64_t)NS_PER_SECOND + given[i][1];
+        if (times[i].tv_nsec == UTIME_NOW)
+            node->times_ns[i] = node->times_ns[TIME_CHANGE];
+        else if (times[i].tv_nsec != UTIME_OMIT)
+            node->times_ns[i] = seconds * NS_PER_SECOND + times[i].tv_nsec;
     }
     return 0;
 }
 
-long call_utimensat(struct task *task, const uint64_t *args)
+SYSCALL(utimensat, int at, uint64_t path_vaddr, uint64_t times_vaddr, uint32_t flags)
 {
-    return change_times(task, args, args[3], 1);
+    return change_times(task, by_path(at, path_vaddr, flags), times_vaddr, 1);
 }
 
-long call_futimesat(struct task *task, const uint64_t *args)
+SYSCALL(futimesat, int at, uint64_t path_vaddr, uint64_t times_vaddr)
 {
-    return change_times(task, args, 0, NS_PER_US);
+    return change_times(task, by_path(at, path_vaddr, 0), times_vaddr, NS_PER_US);
 }
 
-long call_utimes(struct task *task, const uint64_t *args)
+SYSCALL(utimes, uint64_t path_vaddr, uint64_t times_vaddr)
 {
-    return change_times(task, (uint64_t[]){ AT_FDCWD, args[0], args[1] }, 0, NS_PER_US);
+    return sys_futimesat(task, AT_FDCWD, path_vaddr, times_vaddr);
 }
 
-long call_utime(struct task *task, const uint64_t *args)
+SYSCALL(utime, uint64_t path_vaddr, uint64_t times_vaddr)
 {
-    return change_times(task, (uint64_t[]){ AT_FDCWD, args[0], args[1] }, 0, 0);
+    return change_times(task, by_path(AT_FDCWD, path_vaddr, 0), times_vaddr, 0);
 }
 
 /* `answer` is for a file that is there. */
-static long answer_attribute(struct task *task, uint64_t file, bool by_path, uint32_t flags,
-                             long answer)
+static long answer_attribute(struct task *task, struct target target, long answer)
 {
     struct node *node;
-    long err = find(task, &node, by_path, (uint64_t[]){ by_path ? (uint64_t)AT_FDCWD : file, file },
-                    flags);
+    long err = find(task, target, &node);
 
     return err ? err : answer;
 }
 
-/* Each comes by path, by the path of a link, and by descriptor. */
+/* Each comes by path, by the path of a symlink, and by descriptor. */
 #define ATTRIBUTE_CALLS(name, answer)                                                              \
-    long call_##name(struct task *task, const uint64_t *args)                                      \
+    SYSCALL(name, uint64_t path_vaddr)                                                             \
     {                                                                                              \
-        return answer_attribute(task, args[0], true, 0, answer);                                   \
+        return answer_attribute(task, by_path(AT_FDCWD, path_vaddr, 0), answer);                   \
     }                                                                                              \
-    long call_l##name(struct task *task, const uint64_t *args)                                     \
+    SYSCALL(l##name, uint64_t path_vaddr)                                                          \
     {                                                                                              \
-        return answer_attribute(task, args[0], true, AT_SYMLINK_NOFOLLOW, answer);                 \
+        return answer_attribute(task, by_path(AT_FDCWD, path_vaddr, AT_SYMLINK_NOFOLLOW), answer); \
     }                                                                                              \
-    long call_f##name(struct task *task, const uint64_t *args)                                     \
+    SYSCALL(f##name, int fd)                                                                       \
     {                                                                                              \
-        return answer_attribute(task, args[0], false, 0, answer);                                  \
+        return answer_attribute(task, by_fd(fd), answer);                                          \
     }
 
 ATTRIBUTE_CALLS(getxattr, -ENODATA)

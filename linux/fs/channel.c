@@ -26,7 +26,10 @@ long channel_write(struct channel *channel, struct transfer *transfer, uint64_t 
     *transfer = tried;
     *message = (struct message){ .rights = transfer->rights, .size_bytes = size_bytes };
     transfer->rights = NULL;
-    *(channel->first ? &channel->last->next : &channel->first) = message;
+    if (channel->first)
+        channel->last->next = message;
+    else
+        channel->first = message;
     channel->last = message;
     channel->queued_bytes += size_bytes;
     channel->message_count++;

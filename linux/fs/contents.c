@@ -56,7 +56,9 @@ const uint8_t *node_bytes(const struct node *node, uint64_t offset, uint64_t *si
 
 static void copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint64_t size_bytes)
 {
-    for (uint64_t done = 0, piece_bytes; (piece_bytes = size_bytes - done); done += piece_bytes) {
+    for (uint64_t done = 0, piece_bytes; done < size_bytes; done += piece_bytes) {
+        piece_bytes = size_bytes - done;
+
         const uint8_t *piece = node_bytes(node, offset + done, &piece_bytes);
 
         if (piece)
@@ -181,9 +183,11 @@ struct node *node_create_anonymous(struct system *system, uint64_t size_bytes)
 static void clear_chunks(struct heap *heap, struct contents *contents, uint64_t offset,
                          uint64_t end)
 {
-    for (struct chunk chunk;
-         offset < end && (chunk = chunk_at(offset)).index < contents->chunk_count;
-         offset = chunk.start + chunk.size_bytes) {
+    for (struct chunk chunk; offset < end; offset = chunk.start + chunk.size_bytes) {
+        chunk = chunk_at(offset);
+        if (chunk.index >= contents->chunk_count)
+            break;
+
         uint8_t **bytes = &contents->chunks[chunk.index];
         uint64_t size_bytes = MIN(end, chunk.start + chunk.size_bytes) - offset;
 
@@ -301,17 +305,17 @@ const struct operations file_operations = {
     .seeks = true,
 };
 
-long call_ftruncate(struct task *task, const uint64_t *args)
+SYSCALL(ftruncate, uint32_t fd, int64_t length)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
+    struct open_file *file = descriptor_file(task, fd);
 
-    if ((int64_t)args[1] < 0)
+    if (length < 0)
         return -EINVAL;
     if (!file)
         return -EBADF;
-    return file_writes(file) && node_has_contents(file->node)
-               ? contents_resize(task, file->node, args[1])
-               : -EINVAL;
+    if (!file_writes(file) || !node_has_contents(file->node))
+        return -EINVAL;
+    return contents_resize(task, file->node, length);
 }
 
 static long punch_hole(struct system *system, struct node *node, uint64_t offset, uint64_t end)
@@ -330,15 +334,14 @@ static long punch_hole(struct system *system, struct node *node, uint64_t offset
     return 0;
 }
 
-long call_fallocate(struct task *task, const uint64_t *args)
+SYSCALL(fallocate, uint32_t fd, uint32_t mode, int64_t offset, int64_t length)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
-    uint32_t mode = args[1];
-    uint64_t end = args[2] + args[3];
+    struct open_file *file = descriptor_file(task, fd);
+    uint64_t end = (uint64_t)offset + length;
 
     if (!file)
         return -EBADF;
-    if ((int64_t)args[2] < 0 || (int64_t)args[3] <= 0)
+    if (offset < 0 || length <= 0)
         return -EINVAL;
     if (mode & ~FALLOC_KEEP_SIZE && mode != (FALLOC_KEEP_SIZE | FALLOC_PUNCH_HOLE))
         return mode == FALLOC_PUNCH_HOLE ? -EOPNOTSUPP : -ENOSYS;
@@ -347,7 +350,7 @@ long call_fallocate(struct task *task, const uint64_t *args)
     if (!node_has_contents(file->node))
         return node_is(file->node, MODE_PIPE) ? -ESPIPE : -ENODEV;
     if (mode & FALLOC_PUNCH_HOLE)
-        return punch_hole(task->system, file->node, args[2], end);
+        return punch_hole(task->system, file->node, offset, end);
     return !mode && end > file->node->size_bytes ? contents_resize(task, file->node, end) : 0;
 }
 
@@ -357,12 +360,11 @@ long call_fallocate(struct task *task, const uint64_t *args)
 #define MFD_PREFIX         "/memfd:"
 #define MFD_NAME_MAX_BYTES 249
 
-long call_memfd_create(struct task *task, const uint64_t *args)
+SYSCALL(memfd_create, uint64_t name_vaddr, uint32_t flags)
 {
     char label[sizeof(MFD_PREFIX) + MFD_NAME_MAX_BYTES] = MFD_PREFIX;
-    uint32_t flags = args[1];
     long length =
-        get_user_string(task, label + sizeof(MFD_PREFIX) - 1, args[0], MFD_NAME_MAX_BYTES + 1);
+        get_user_string(task, label + sizeof(MFD_PREFIX) - 1, name_vaddr, MFD_NAME_MAX_BYTES + 1);
 
     if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING))
         return flags & MFD_HUGETLB ? -ENOSYS : -EINVAL;
@@ -371,9 +373,10 @@ long call_memfd_create(struct task *task, const uint64_t *args)
 
     struct node *node = node_create_anonymous(task->system, 0);
 
-    if (node && (node->label = heap_take(task->system->heap, sizeof(MFD_PREFIX) + length)))
-        bytes_copy(node->label, label, sizeof(MFD_PREFIX) + length);
     if (node) {
+        node->label = heap_take(task->system->heap, sizeof(MFD_PREFIX) + length);
+        if (node->label)
+            bytes_copy(node->label, label, sizeof(MFD_PREFIX) + length);
         node->contents.may_seal = true;
         node->contents.seals = flags & MFD_ALLOW_SEALING ? 0 : SEAL_SEAL;
     }

@@ -4,21 +4,15 @@
 
 /* clang-format off */
 enum {
-    F_DUPFD = 0, F_GETFD = 1, F_SETFD = 2, F_GETFL = 3, F_SETFL = 4, F_GETLK = 5, F_SETLKW = 7,
-    F_OFD_GETLK = 36, F_OFD_SETLKW = 38, F_LAST = 38, F_FIRST_OF_LINUX = 1024,
-    F_DUPFD_CLOEXEC = 1030, F_SETPIPE_SZ = 1031, F_GETPIPE_SZ = 1032, F_ADD_SEALS = 1033,
-    F_GET_SEALS = 1034, F_LAST_OF_LINUX = 1038,
-};
-
-enum {
     FIONREAD = 0x541b, FIONBIO = 0x5421, FIONCLEX = 0x5450, FIOCLEX = 0x5451, FIOASYNC = 0x5452,
     FICLONE = 0x40049409, FICLONERANGE = 0x4020940d,
 };
 /* clang-format on */
 
-#define O_CHANGEABLE (O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME)
-#define SEALS_ALL    (SEAL_SEAL | SEAL_SHRINK | SEAL_GROW | SEAL_WRITE | SEAL_FUTURE_WRITE)
-#define ADVICE_LAST  5
+#define O_CHANGEABLE       (O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME)
+#define SEALS_ALL          (SEAL_SEAL | SEAL_SHRINK | SEAL_GROW | SEAL_WRITE | SEAL_FUTURE_WRITE)
+#define FD_CLOEXEC         1
+#define POSIX_FADV_NOREUSE 5 /* the last kind of advice */
 
 static long duplicate(struct task *task, struct open_file *file, uint32_t from, bool closes_on_exec)
 {
@@ -49,10 +43,9 @@ static long add_seals(const struct open_file *file, uint32_t seals)
     return 0;
 }
 
-static long control_open_file(struct task *task, struct open_file *file, const uint64_t *args)
+static long control_open_file(struct task *task, uint32_t fd, struct open_file *file,
+                              uint32_t command, uint64_t argument)
 {
-    uint32_t command = args[1];
-    uint64_t argument = args[2];
     struct node *node = file->node;
 
     switch (command) {
@@ -63,7 +56,7 @@ static long control_open_file(struct task *task, struct open_file *file, const u
         return 0;
     case F_GETLK ... F_SETLKW:
     case F_OFD_GETLK ... F_OFD_SETLKW:
-        return lock_control(task, file, args);
+        return lock_control(task, fd, file, command, argument);
     case F_SETPIPE_SZ:
     case F_GETPIPE_SZ:
         if (node->operations != &pipe_operations)
@@ -75,35 +68,36 @@ static long control_open_file(struct task *task, struct open_file *file, const u
     case F_GET_SEALS:
         return node_has_contents(node) && node->contents.may_seal ? node->contents.seals : -EINVAL;
     default:
-        return command <= F_LAST || (command >= F_FIRST_OF_LINUX && command <= F_LAST_OF_LINUX)
-                   ? -ENOSYS
-                   : -EINVAL;
+        /* Linux has these, and Ringside does not. */
+        if (command <= F_OFD_SETLKW ||
+            (command >= F_LINUX_SPECIFIC_BASE && command <= F_SET_FILE_RW_HINT))
+            return -ENOSYS;
+        return -EINVAL;
     }
 }
 
-long call_fcntl(struct task *task, const uint64_t *args)
+SYSCALL(fcntl, uint32_t fd, uint32_t command, uint64_t argument)
 {
-    struct open_file *file = descriptor_held_file(task, args[0]);
-    uint32_t command = args[1];
+    struct open_file *file = descriptor_held_file(task, fd);
 
     if (!file)
         return -EBADF;
 
-    struct descriptor *descriptor = &task->descriptors->items[(uint32_t)args[0]];
+    struct descriptor *descriptor = &task->descriptors->items[fd];
 
     switch (command) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
-        return duplicate(task, file, args[2], command == F_DUPFD_CLOEXEC);
+        return duplicate(task, file, argument, command == F_DUPFD_CLOEXEC);
     case F_GETFD:
         return descriptor->closes_on_exec;
     case F_SETFD:
-        descriptor->closes_on_exec = args[2] & 1;
+        descriptor->closes_on_exec = argument & FD_CLOEXEC;
         return 0;
     case F_GETFL:
         return file->flags;
     default:
-        return file->flags & O_PATH ? -EBADF : control_open_file(task, file, args);
+        return file->flags & O_PATH ? -EBADF : control_open_file(task, fd, file, command, argument);
     }
 }
 
@@ -123,20 +117,19 @@ static long put_unread_bytes(struct task *task, const struct open_file *file, ui
     return put_user(task, vaddr, &count, sizeof(count));
 }
 
-long call_ioctl(struct task *task, const uint64_t *args)
+SYSCALL(ioctl, uint32_t fd, uint32_t request, uint64_t argument_vaddr)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
-    uint32_t request = args[1];
+    struct open_file *file = descriptor_file(task, fd);
     int32_t value;
 
     if (!file)
         return -EBADF;
     switch (request) {
     case FIONREAD:
-        return put_unread_bytes(task, file, args[2]);
+        return put_unread_bytes(task, file, argument_vaddr);
     case FIONBIO:
     case FIOASYNC:
-        if (get_user(task, &value, args[2], sizeof(value)))
+        if (get_user(task, &value, argument_vaddr, sizeof(value)))
             return -EFAULT;
         if (request == FIOASYNC)
             return value ? -ENOSYS : 0;
@@ -144,7 +137,7 @@ long call_ioctl(struct task *task, const uint64_t *args)
         return 0;
     case FIONCLEX:
     case FIOCLEX:
-        task->descriptors->items[(uint32_t)args[0]].closes_on_exec = request == FIOCLEX;
+        task->descriptors->items[fd].closes_on_exec = request == FIOCLEX;
         return 0;
     case FICLONE:
     case FICLONERANGE:
@@ -154,53 +147,47 @@ long call_ioctl(struct task *task, const uint64_t *args)
     }
 }
 
-long call_fsync(struct task *task, const uint64_t *args)
+SYSCALL(fsync, uint32_t fd)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    const struct open_file *file = descriptor_file(task, fd);
 
     if (!file)
         return -EBADF;
     return node_has_contents(file->node) || node_is(file->node, MODE_DIRECTORY) ? 0 : -EINVAL;
 }
 
-long call_fdatasync(struct task *task, const uint64_t *args)
+SYSCALL(sync_file_range, uint32_t fd)
 {
-    return call_fsync(task, args);
-}
-
-long call_sync_file_range(struct task *task, const uint64_t *args)
-{
-    long err = call_fsync(task, args);
+    long err = sys_fsync(task, fd);
 
     return err == -EINVAL ? -ESPIPE : err;
 }
 
-long call_syncfs(struct task *task, const uint64_t *args)
+SYSCALL(syncfs, uint32_t fd)
 {
-    return descriptor_file(task, args[0]) ? 0 : -EBADF;
+    return descriptor_file(task, fd) ? 0 : -EBADF;
 }
 
-long call_sync(struct task *task, const uint64_t *args)
+SYSCALL(sync)
 {
-    (void)task;
-    (void)args;
     return 0;
 }
 
-long call_fadvise64(struct task *task, const uint64_t *args)
+SYSCALL(fadvise64, uint32_t fd, int64_t offset, int64_t length, uint32_t advice)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    const struct open_file *file = descriptor_file(task, fd);
 
+    (void)offset;
     if (!file)
         return -EBADF;
     if (node_is(file->node, MODE_PIPE))
         return -ESPIPE;
-    return (int64_t)args[2] < 0 || (uint32_t)args[3] > ADVICE_LAST ? -EINVAL : 0;
+    return length < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
 }
 
-long call_readahead(struct task *task, const uint64_t *args)
+SYSCALL(readahead, uint32_t fd)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    const struct open_file *file = descriptor_file(task, fd);
 
     if (!file || !file_reads(file))
         return -EBADF;

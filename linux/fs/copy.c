@@ -61,7 +61,7 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
 {
     struct node *from = in->file->node;
     bool from_pipe = from->operations == &pipe_operations;
-    uint64_t done = 0, piece_bytes;
+    uint64_t done = 0;
     long err = 0;
 
     if (!out->file->node->operations->write || !(out->file->node->mode & MODE_TYPE))
@@ -70,8 +70,13 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
         return transfer_wait(&(struct transfer){ task, in->file, .flags = flags });
     input_note_read(task->system, from);
     size_bytes = MIN(size_bytes, COPY_MAX_BYTES);
-    for (uint8_t *bytes;
-         !err && (piece_bytes = size_bytes - done) && (bytes = peek(in, &piece_bytes));) {
+    while (!err && done < size_bytes) {
+        uint64_t piece_bytes = size_bytes - done;
+        uint8_t *bytes = peek(in, &piece_bytes);
+
+        if (!bytes)
+            break;
+
         struct transfer transfer = {
             task,
             out->file,
@@ -83,6 +88,7 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
         };
 
         err = out->file->node->operations->write(&transfer);
+        /* The call waits only if it has moved nothing, so it need not remember where it was. */
         if (err == -EAGAIN && !done && !transfer.done_bytes)
             return transfer_wait(&transfer);
         done += transfer.done_bytes;
@@ -103,61 +109,71 @@ static long check_source(const struct end *in)
 {
     const struct node *node = in->file->node;
 
-    return node_has_contents(node)                                     ? 0
-           : node_is(node, MODE_PIPE) || node_is(node, MODE_DIRECTORY) ? -EINVAL
-                                                                       : -ENOSYS;
+    if (node_has_contents(node))
+        return 0;
+    return node_is(node, MODE_PIPE) || node_is(node, MODE_DIRECTORY) ? -EINVAL : -ENOSYS;
 }
 
-long call_sendfile(struct task *task, const uint64_t *args)
+SYSCALL(sendfile, uint32_t out_fd, uint32_t in_fd, uint64_t offset_vaddr, int64_t count)
 {
     struct end in, out;
-    long err;
+    long err = open_end(task, &in, in_fd, offset_vaddr, false);
 
-    if ((err = open_end(task, &in, args[1], args[2], false)) ||
-        (err = open_end(task, &out, args[0], 0, true)) || (err = check_source(&in)))
+    if (!err)
+        err = open_end(task, &out, out_fd, 0, true);
+    if (!err)
+        err = check_source(&in);
+    if (err)
         return err;
-    if (out.file->flags & O_APPEND || (int64_t)args[3] < 0)
+    if (out.file->flags & O_APPEND || count < 0)
         return -EINVAL;
-    return in.file->node == out.file->node ? -ENOSYS : copy(task, &in, &out, args[3], 0);
+    return in.file->node == out.file->node ? -ENOSYS : copy(task, &in, &out, count, 0);
 }
 
-long call_copy_file_range(struct task *task, const uint64_t *args)
+SYSCALL(copy_file_range, uint32_t in_fd, uint64_t in_offset_vaddr, uint32_t out_fd,
+        uint64_t out_offset_vaddr, uint64_t count, uint32_t flags)
 {
     struct end in, out;
-    long err;
+    long err = open_end(task, &in, in_fd, in_offset_vaddr, false);
 
-    if ((err = open_end(task, &in, args[0], args[1], false)) ||
-        (err = open_end(task, &out, args[2], args[3], true)))
+    if (!err)
+        err = open_end(task, &out, out_fd, out_offset_vaddr, true);
+    if (err)
         return err == -ESPIPE ? -EINVAL : err;
 
     const struct node *from = in.file->node, *to = out.file->node;
 
     if (node_is(from, MODE_DIRECTORY))
         return -EISDIR;
-    if ((uint32_t)args[5] || !node_is(from, MODE_FILE) || !node_is(to, MODE_FILE))
+    if (flags || !node_is(from, MODE_FILE) || !node_is(to, MODE_FILE))
         return -EINVAL;
     if (out.file->flags & O_APPEND)
         return -EBADF;
     if (!node_has_contents(from) || !node_has_contents(to))
         return -EXDEV;
 
-    uint64_t size_bytes = MIN(args[4], from->size_bytes - MIN(in.offset, from->size_bytes));
+    uint64_t size_bytes = MIN(count, from->size_bytes - MIN(in.offset, from->size_bytes));
 
     if (from == to && in.offset < out.offset + size_bytes && out.offset < in.offset + size_bytes)
         return -EINVAL;
     return copy(task, &in, &out, size_bytes, 0);
 }
 
-long call_splice(struct task *task, const uint64_t *args)
+SYSCALL(splice, uint32_t in_fd, uint64_t in_offset_vaddr, uint32_t out_fd,
+        uint64_t out_offset_vaddr, uint64_t size_bytes, uint32_t flags)
 {
     struct end in, out;
-    uint32_t flags = args[5];
-    long err;
 
-    if (!args[4] || flags & ~SPLICE_ALL)
-        return args[4] ? -EINVAL : 0;
-    if ((err = open_end(task, &in, args[0], args[1], false)) ||
-        (err = open_end(task, &out, args[2], args[3], true)))
+    if (!size_bytes)
+        return 0;
+    if (flags & ~SPLICE_ALL)
+        return -EINVAL;
+
+    long err = open_end(task, &in, in_fd, in_offset_vaddr, false);
+
+    if (!err)
+        err = open_end(task, &out, out_fd, out_offset_vaddr, true);
+    if (err)
         return err;
 
     bool from_pipe = in.file->node->operations == &pipe_operations;
@@ -165,7 +181,8 @@ long call_splice(struct task *task, const uint64_t *args)
     if (in.file->node == out.file->node || (!from_pipe && !node_is(out.file->node, MODE_PIPE)) ||
         (out.file->flags & O_APPEND && node_has_contents(out.file->node)))
         return -EINVAL;
-    if (!from_pipe && (err = check_source(&in)))
+    err = from_pipe ? 0 : check_source(&in);
+    if (err)
         return err;
-    return copy(task, &in, &out, args[4], flags & SPLICE_NONBLOCK ? MSG_DONTWAIT : 0);
+    return copy(task, &in, &out, size_bytes, flags & SPLICE_NONBLOCK ? MSG_DONTWAIT : 0);
 }

@@ -49,14 +49,16 @@ void file_drop(struct system *system, struct open_file *file)
 {
     struct tree *tree = system->tree;
 
-    if (--file->references)
+    file->references--;
+    if (file->references)
         return;
     file->next = tree->closing;
     tree->closing = file;
     if (tree->is_closing)
         return;
     tree->is_closing = true;
-    while ((file = tree->closing)) {
+    while (tree->closing) {
+        file = tree->closing;
         tree->closing = file->next;
         close_file(system, file);
     }
@@ -225,15 +227,13 @@ bool fs_exec(struct task *task)
     return true;
 }
 
-long call_close(struct task *task, const uint64_t *args)
+SYSCALL(close, uint32_t fd)
 {
-    return descriptor_close(task, args[0]);
+    return descriptor_close(task, fd);
 }
 
-long call_close_range(struct task *task, const uint64_t *args)
+SYSCALL(close_range, uint32_t first, uint32_t last, uint32_t flags)
 {
-    uint32_t first = args[0], last = args[1], flags = args[2];
-
     if (first > last || flags & ~(CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC))
         return -EINVAL;
     if (flags & CLOSE_RANGE_UNSHARE && !unshare(task))
@@ -246,9 +246,9 @@ long call_close_range(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_dup(struct task *task, const uint64_t *args)
+SYSCALL(dup, uint32_t fd)
 {
-    struct open_file *file = descriptor_any_file(task, args[0]);
+    struct open_file *file = descriptor_any_file(task, fd);
 
     if (!file)
         return -EBADF;
@@ -256,26 +256,25 @@ long call_dup(struct task *task, const uint64_t *args)
     return descriptor_add(task, file, false);
 }
 
-long call_dup3(struct task *task, const uint64_t *args)
+SYSCALL(dup3, uint32_t old_fd, uint32_t new_fd, uint32_t flags)
 {
-    struct open_file *file = descriptor_any_file(task, args[0]);
-    uint32_t descriptor = args[1], flags = args[2];
+    struct open_file *file = descriptor_any_file(task, old_fd);
 
-    if (flags & ~O_CLOEXEC || descriptor == (uint32_t)args[0])
+    if (flags & ~O_CLOEXEC || new_fd == old_fd)
         return -EINVAL;
-    if (!file || descriptor >= task->process->limits[RLIMIT_NOFILE].soft)
+    if (!file || new_fd >= task->process->limits[RLIMIT_NOFILE].soft)
         return -EBADF;
-    if (!reach(task->system->heap, task->descriptors, descriptor))
+    if (!reach(task->system->heap, task->descriptors, new_fd))
         return -ENOMEM;
     file->references++;
-    descriptor_close(task, descriptor);
-    task->descriptors->items[descriptor] = (struct descriptor){ file, flags };
-    return descriptor;
+    descriptor_close(task, new_fd);
+    task->descriptors->items[new_fd] = (struct descriptor){ file, flags };
+    return new_fd;
 }
 
-long call_dup2(struct task *task, const uint64_t *args)
+SYSCALL(dup2, uint32_t old_fd, uint32_t new_fd)
 {
-    if ((uint32_t)args[0] == (uint32_t)args[1])
-        return descriptor_any_file(task, args[0]) ? (int32_t)args[0] : -EBADF;
-    return call_dup3(task, (uint64_t[]){ args[0], args[1], 0 });
+    if (old_fd == new_fd)
+        return descriptor_any_file(task, old_fd) ? (int32_t)old_fd : -EBADF;
+    return sys_dup3(task, old_fd, new_fd, 0);
 }

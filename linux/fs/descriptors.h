@@ -1,7 +1,6 @@
 /* Open files, and the tables of descriptors that name them. */
 #pragma once
 
-#include "linux/fs/calls.h"
 #include "linux/fs/node.h"
 
 struct descriptor {

@@ -1,7 +1,6 @@
 /* /dev, and the two streams that take a program's output. */
 #include "kernel/log/link.h"
 #include "lib/bytes.h"
-#include "linux/fs/calls.h"
 #include "linux/fs/made_up.h"
 #include "linux/fs/transfer.h"
 
@@ -28,9 +27,9 @@ static long read_random(struct transfer *transfer)
 {
     for (const struct vector *vector = transfer->vectors;
          transfer->left_bytes && transfer->done_bytes < RANDOM_MAX_BYTES; vector++) {
-        uint64_t size_bytes = MIN(vector->size_bytes, RANDOM_MAX_BYTES - transfer->done_bytes);
+        uint64_t size_bytes = MIN(vector->iov_len, RANDOM_MAX_BYTES - transfer->done_bytes);
 
-        if (random_fill(transfer->task, vector->vaddr, size_bytes) < 0)
+        if (random_fill(transfer->task, vector->iov_base, size_bytes) < 0)
             return -EFAULT;
         transfer_skip(transfer, size_bytes);
     }
@@ -84,7 +83,8 @@ const struct made_up made_up_dev[] = {
 
 static long write_output(struct transfer *transfer, struct output *output, enum stream stream)
 {
-    for (uint64_t size_bytes; (size_bytes = transfer->left_bytes);) {
+    while (transfer->left_bytes) {
+        uint64_t size_bytes = transfer->left_bytes;
         const uint8_t *from = transfer_next(transfer, &size_bytes);
 
         if (!from)
@@ -102,7 +102,8 @@ static long send_output(struct transfer *transfer, enum stream stream)
 {
     struct system *system = transfer->task->system;
 
-    for (uint64_t size_bytes; (size_bytes = MIN(transfer->left_bytes, LINK_DATA_MAX_BYTES));) {
+    while (transfer->left_bytes) {
+        uint64_t size_bytes = MIN(transfer->left_bytes, LINK_DATA_MAX_BYTES);
         const uint8_t *from = transfer_next(transfer, &size_bytes);
 
         if (!from)
@@ -133,10 +134,12 @@ static unsigned poll_stream(struct task *task, const struct open_file *file)
 /* A pipe whose reader always keeps up. */
 const struct operations stream_operations = { "pipe", .write = write_stream, .poll = poll_stream };
 
-long call_note(struct task *task, const uint64_t *args)
+/* Ringside's own call, by which a built-in program tells the host what it found. */
+SYSCALL(note, uint64_t text_vaddr, uint64_t size_bytes)
 {
-    const struct vector vector = { args[0], args[1] };
-    struct transfer transfer = { task, .writes = true, .vectors = &vector, .left_bytes = args[1] };
+    const struct vector vector = { text_vaddr, size_bytes };
+    struct transfer transfer = { task, .writes = true, .vectors = &vector,
+                                 .left_bytes = size_bytes };
 
     if (!(task->system->job->flags & JOB_BUILT_IN))
         return -ENOSYS;

@@ -4,7 +4,6 @@
 #define EPOLL_EXCLUSIVE BIT(28)
 #define EPOLL_ONE_SHOT  BIT(30)
 #define EPOLL_EDGE      BIT(31)
-#define NS_PER_MS       1000000
 
 enum {
     EPOLL_ADD = 1,
@@ -128,9 +127,9 @@ static const struct operations epoll_operations = {
     .destroy = destroy,
 };
 
-long call_epoll_create1(struct task *task, const uint64_t *args)
+SYSCALL(epoll_create1, uint32_t flags)
 {
-    if ((uint32_t)args[0] & ~O_CLOEXEC)
+    if (flags & ~O_CLOEXEC)
         return -EINVAL;
 
     struct node *node =
@@ -141,12 +140,12 @@ long call_epoll_create1(struct task *task, const uint64_t *args)
         ring_start(&((struct epoll *)node->state)->candidates);
         node->is_polled = true;
     }
-    return descriptor_open_new(task, node, O_RDWR | args[0]);
+    return descriptor_open_new(task, node, O_RDWR | flags);
 }
 
-long call_epoll_create(struct task *task, const uint64_t *args)
+SYSCALL(epoll_create, int size)
 {
-    return (int32_t)args[0] > 0 ? call_epoll_create1(task, (uint64_t[]){ 0 }) : -EINVAL;
+    return size > 0 ? sys_epoll_create1(task, 0) : -EINVAL;
 }
 
 /* An epoll may watch others that watch none. Linux allows them four deep. */
@@ -179,14 +178,13 @@ static long add_watch(struct system *system, struct node *epoll, const struct op
     return 0;
 }
 
-long call_epoll_ctl(struct task *task, const uint64_t *args)
+SYSCALL(epoll_ctl, uint32_t epoll_fd, uint32_t operation, uint32_t fd, uint64_t event_vaddr)
 {
-    const struct open_file *own = descriptor_file(task, args[0]);
-    const struct open_file *file = descriptor_file(task, args[2]);
-    uint32_t operation = args[1], descriptor = args[2];
+    const struct open_file *own = descriptor_file(task, epoll_fd);
+    const struct open_file *file = descriptor_file(task, fd);
     struct epoll_event wish = { 0 };
 
-    if (operation != EPOLL_REMOVE && get_user(task, &wish, args[3], sizeof(wish)))
+    if (operation != EPOLL_REMOVE && get_user(task, &wish, event_vaddr, sizeof(wish)))
         return -EFAULT;
     if (!own || !file)
         return -EBADF;
@@ -199,17 +197,18 @@ long call_epoll_ctl(struct task *task, const uint64_t *args)
 
     struct watch *watch = file->node->watches;
 
-    while (watch &&
-           (watch->epoll != own->node || watch->file != file || watch->descriptor != descriptor))
+    while (watch && (watch->epoll != own->node || watch->file != file || watch->descriptor != fd))
         watch = watch->next_of_node;
-    if (!watch != (operation == EPOLL_ADD))
-        return watch ? -EEXIST : -ENOENT;
+    if (watch && operation == EPOLL_ADD)
+        return -EEXIST;
+    if (!watch && operation != EPOLL_ADD)
+        return -ENOENT;
     if (operation == EPOLL_REMOVE) {
         remove_watch(task->system, watch);
         return 0;
     }
 
-    long err = watch ? 0 : add_watch(task->system, own->node, file, descriptor, &watch);
+    long err = watch ? 0 : add_watch(task->system, own->node, file, fd, &watch);
 
     if (err)
         return err;
@@ -241,42 +240,47 @@ static long gather(struct task *task, struct epoll *epoll, uint64_t vaddr, uint3
     return count;
 }
 
-static long wait_for(struct task *task, const uint64_t *args, uint64_t span_ns)
+static long wait_for(struct task *task, uint32_t epoll_fd, uint64_t events_vaddr, int max_events,
+                     uint64_t span_ns)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    const struct open_file *file = descriptor_file(task, epoll_fd);
 
-    if ((int32_t)args[2] <= 0)
+    if (max_events <= 0)
         return -EINVAL;
-    if (!file || file->node->operations != &epoll_operations)
-        return file ? -EINVAL : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (file->node->operations != &epoll_operations)
+        return -EINVAL;
 
-    long count = gather(task, file->node->state, args[1], args[2]);
+    long count = gather(task, file->node->state, events_vaddr, max_events);
 
     if (count || task_timeout(task, span_ns))
         return count;
     return task_wait(task, &task->system->polling, "an event of epoll's");
 }
 
-long call_epoll_wait(struct task *task, const uint64_t *args)
+SYSCALL(epoll_wait, uint32_t epoll_fd, uint64_t events_vaddr, int max_events, int timeout_ms)
 {
-    int32_t span_ms = (int32_t)args[3];
+    uint64_t span_ns = timeout_ms < 0 ? NEVER : (uint64_t)timeout_ms * NS_PER_MS;
 
-    return wait_for(task, args, span_ms < 0 ? NEVER : (uint64_t)span_ms * NS_PER_MS);
+    return wait_for(task, epoll_fd, events_vaddr, max_events, span_ns);
 }
 
-long call_epoll_pwait(struct task *task, const uint64_t *args)
+SYSCALL(epoll_pwait, uint32_t epoll_fd, uint64_t events_vaddr, int max_events, int timeout_ms,
+        uint64_t mask_vaddr, uint64_t mask_bytes)
 {
-    long err = signal_mask_during_call(task, args[4], args[5]);
+    long err = signal_mask_during_call(task, mask_vaddr, mask_bytes);
 
-    return err ? err : call_epoll_wait(task, args);
+    return err ? err : sys_epoll_wait(task, epoll_fd, events_vaddr, max_events, timeout_ms);
 }
 
-long call_epoll_pwait2(struct task *task, const uint64_t *args)
+SYSCALL(epoll_pwait2, uint32_t epoll_fd, uint64_t events_vaddr, int max_events,
+        uint64_t timeout_vaddr, uint64_t mask_vaddr, uint64_t mask_bytes)
 {
     uint64_t span_ns = NEVER;
-    long err = args[3] ? get_user_time(task, &span_ns, args[3], 1) : 0;
+    long err = timeout_vaddr ? get_user_time(task, &span_ns, timeout_vaddr, 1) : 0;
 
-    if (err || (err = signal_mask_during_call(task, args[4], args[5])))
-        return err;
-    return wait_for(task, args, span_ns);
+    if (!err)
+        err = signal_mask_during_call(task, mask_vaddr, mask_bytes);
+    return err ? err : wait_for(task, epoll_fd, events_vaddr, max_events, span_ns);
 }

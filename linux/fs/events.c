@@ -2,12 +2,11 @@
 #include "linux/fs/descriptors.h"
 #include "linux/fs/transfer.h"
 
-#define O_USUAL        (O_NONBLOCK | O_CLOEXEC)
-#define EFD_SEMAPHORE  0x1
-#define COUNT_MAX      (UINT64_MAX - 1)
-#define TFD_ABSOLUTE   0x1
-#define TFD_CANCELS    0x2 /* when the clock is set, which it never is */
-#define TIMESPEC_BYTES 16
+#define O_USUAL       (O_NONBLOCK | O_CLOEXEC)
+#define EFD_SEMAPHORE 0x1
+#define COUNT_MAX     (UINT64_MAX - 1)
+#define TFD_ABSOLUTE  0x1
+#define TFD_CANCELS   0x2 /* when the clock is set, which it never is */
 
 struct counter {
     uint64_t count;
@@ -65,7 +64,7 @@ static unsigned poll_counter(struct task *task, const struct open_file *file)
     const struct counter *counter = file->node->state;
 
     (void)task;
-    return (counter->count ? POLL_PLAIN_IN : 0) | (counter->count < COUNT_MAX ? POLL_PLAIN_OUT : 0);
+    return (counter->count ? POLLIN : 0) | (counter->count < COUNT_MAX ? POLLOUT : 0);
 }
 
 static const struct operations counter_operations = {
@@ -77,10 +76,8 @@ static const struct operations counter_operations = {
     .poll = poll_counter,
 };
 
-long call_eventfd2(struct task *task, const uint64_t *args)
+SYSCALL(eventfd2, uint32_t count, uint32_t flags)
 {
-    uint32_t flags = args[1];
-
     if (flags & ~(O_USUAL | EFD_SEMAPHORE))
         return -EINVAL;
 
@@ -88,14 +85,13 @@ long call_eventfd2(struct task *task, const uint64_t *args)
         node_create_with(task->system, &counter_operations, 0600, sizeof(struct counter));
 
     if (node)
-        *(struct counter *)node->state =
-            (struct counter){ (uint32_t)args[0], flags & EFD_SEMAPHORE };
+        *(struct counter *)node->state = (struct counter){ count, flags & EFD_SEMAPHORE };
     return descriptor_open_new(task, node, O_RDWR | (flags & O_USUAL));
 }
 
-long call_eventfd(struct task *task, const uint64_t *args)
+SYSCALL(eventfd, uint32_t count)
 {
-    return call_eventfd2(task, (uint64_t[]){ args[0], 0 });
+    return sys_eventfd2(task, count, 0);
 }
 
 static uint64_t later(uint64_t time_ns, uint64_t span_ns)
@@ -113,9 +109,11 @@ static struct alarm *catch_up(const struct open_file *file)
         uint64_t missed = alarm->interval_ns ? (now_ns - alarm->next_ns) / alarm->interval_ns : 0;
 
         alarm->count += missed + 1;
-        alarm->next_ns = alarm->interval_ns ? later(alarm->next_ns + missed * alarm->interval_ns,
-                                                    alarm->interval_ns)
-                                            : NEVER;
+        if (alarm->interval_ns)
+            alarm->next_ns =
+                later(alarm->next_ns + missed * alarm->interval_ns, alarm->interval_ns);
+        else
+            alarm->next_ns = NEVER;
     }
     return alarm;
 }
@@ -149,7 +147,7 @@ static long read_alarm(struct transfer *transfer)
 static unsigned poll_alarm(struct task *task, const struct open_file *file)
 {
     (void)task;
-    return catch_up(file)->count ? POLL_PLAIN_IN : 0;
+    return catch_up(file)->count ? POLLIN : 0;
 }
 
 static void destroy_alarm(struct system *system, struct node *node)
@@ -165,10 +163,8 @@ static const struct operations alarm_operations = {
     .destroy = destroy_alarm,
 };
 
-long call_timerfd_create(struct task *task, const uint64_t *args)
+SYSCALL(timerfd_create, uint32_t clock, uint32_t flags)
 {
-    uint32_t clock = args[0], flags = args[1];
-
     if (flags & ~O_USUAL ||
         (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME))
         return -EINVAL;
@@ -187,44 +183,49 @@ long call_timerfd_create(struct task *task, const uint64_t *args)
     return descriptor_open_new(task, node, O_RDWR | flags);
 }
 
-long call_timerfd_gettime(struct task *task, const uint64_t *args)
+SYSCALL(timerfd_gettime, uint32_t fd, uint64_t value_vaddr)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
+    const struct open_file *file = descriptor_file(task, fd);
 
-    if (!file || file->node->operations != &alarm_operations)
-        return file ? -EINVAL : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (file->node->operations != &alarm_operations)
+        return -EINVAL;
 
     const struct alarm *alarm = catch_up(file);
     uint64_t left_ns = alarm->next_ns == NEVER ? 0 : alarm->next_ns - system_now_ns(task->system);
-    long err = put_user_time(task, args[1], alarm->interval_ns, 1);
 
-    return err ? err : put_user_time(task, args[1] + TIMESPEC_BYTES, left_ns, 1);
+    return put_user_itimer(task, value_vaddr, (struct timer_setting){ alarm->interval_ns, left_ns },
+                           1);
 }
 
-long call_timerfd_settime(struct task *task, const uint64_t *args)
+SYSCALL(timerfd_settime, uint32_t fd, uint32_t flags, uint64_t new_vaddr, uint64_t old_vaddr)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
-    uint32_t flags = args[1];
-    uint64_t interval_ns, value_ns;
-    long err;
+    const struct open_file *file = descriptor_file(task, fd);
+    struct timer_setting setting;
+    long err = get_user_itimer(task, &setting, new_vaddr, 1);
 
-    if ((err = get_user_time(task, &interval_ns, args[2], 1)) ||
-        (err = get_user_time(task, &value_ns, args[2] + TIMESPEC_BYTES, 1)))
+    if (err)
         return err;
     if (flags & ~(TFD_ABSOLUTE | TFD_CANCELS))
         return -EINVAL;
-    if (!file || file->node->operations != &alarm_operations)
-        return file ? -EINVAL : -EBADF;
-    if (args[3])
-        err = call_timerfd_gettime(task, (uint64_t[]){ args[0], args[3] });
+    if (!file)
+        return -EBADF;
+    if (file->node->operations != &alarm_operations)
+        return -EINVAL;
+    if (old_vaddr)
+        err = sys_timerfd_gettime(task, fd, old_vaddr);
 
     struct alarm *alarm = file->node->state;
     uint64_t start_ns = alarm->is_real_time ? task->system->job->start_time_s * NS_PER_SECOND : 0;
 
-    alarm->interval_ns = interval_ns;
-    alarm->next_ns = !value_ns              ? NEVER
-                     : flags & TFD_ABSOLUTE ? value_ns - MIN(start_ns, value_ns)
-                                            : later(system_now_ns(task->system), value_ns);
+    alarm->interval_ns = setting.interval_ns;
+    if (!setting.value_ns)
+        alarm->next_ns = NEVER;
+    else if (flags & TFD_ABSOLUTE)
+        alarm->next_ns = setting.value_ns - MIN(start_ns, setting.value_ns);
+    else
+        alarm->next_ns = later(system_now_ns(task->system), setting.value_ns);
     restart(alarm);
     return err;
 }
@@ -273,8 +274,10 @@ static long read_signals(struct transfer *transfer)
 
     if (transfer->left_bytes < sizeof(struct signalfd_info))
         return -EINVAL;
-    while (transfer->left_bytes >= sizeof(struct signalfd_info) &&
-           signal_take(transfer->task, signalfd->mask, &taken)) {
+    while (transfer->left_bytes >= sizeof(struct signalfd_info)) {
+        if (!signal_take(transfer->task, signalfd->mask, &taken))
+            break;
+
         const struct signalfd_info info = describe_signal(&taken);
 
         if (transfer_put(transfer, &info, sizeof(info)) < sizeof(info))
@@ -287,7 +290,7 @@ static unsigned poll_signals(struct task *task, const struct open_file *file)
 {
     const struct signalfd *signalfd = file->node->state;
 
-    return signal_pending(task) & signalfd->mask ? POLL_PLAIN_IN : 0;
+    return signal_pending(task) & signalfd->mask ? POLLIN : 0;
 }
 
 static void hear_signal(struct system *system, struct signal_listener *listener, unsigned signal)
@@ -331,27 +334,28 @@ static long create_signalfd(struct task *task, uint64_t mask, uint32_t flags)
     return descriptor_open_new(task, node, O_RDWR | flags);
 }
 
-long call_signalfd4(struct task *task, const uint64_t *args)
+SYSCALL(signalfd4, int fd, uint64_t mask_vaddr, uint64_t mask_bytes, uint32_t flags)
 {
-    const struct open_file *file = descriptor_file(task, args[0]);
-    uint32_t flags = args[3];
+    const struct open_file *file = descriptor_file(task, fd);
     uint64_t mask;
 
-    if (args[2] != sizeof(mask) || flags & ~O_USUAL)
+    if (mask_bytes != sizeof(mask) || flags & ~O_USUAL)
         return -EINVAL;
-    if (get_user(task, &mask, args[1], sizeof(mask)))
+    if (get_user(task, &mask, mask_vaddr, sizeof(mask)))
         return -EFAULT;
     mask &= ~SIGNALS_UNBLOCKABLE;
-    if ((int32_t)args[0] == -1)
+    if (fd == -1)
         return create_signalfd(task, mask, flags);
-    if (!file || file->node->operations != &signalfd_operations)
-        return file ? -EINVAL : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (file->node->operations != &signalfd_operations)
+        return -EINVAL;
     ((struct signalfd *)file->node->state)->mask = mask;
     node_wake(task->system, file->node, POLL_IN);
-    return (int32_t)args[0];
+    return fd;
 }
 
-long call_signalfd(struct task *task, const uint64_t *args)
+SYSCALL(signalfd, int fd, uint64_t mask_vaddr, uint64_t mask_bytes)
 {
-    return call_signalfd4(task, (uint64_t[]){ args[0], args[1], args[2], 0 });
+    return sys_signalfd4(task, fd, mask_vaddr, mask_bytes, 0);
 }

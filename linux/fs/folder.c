@@ -104,9 +104,11 @@ static struct entry *add_entry(struct system *system, struct node *folder, struc
                                uint64_t key)
 {
     struct tree *tree = system->tree;
-    struct entry *entry = tree->entry_count < tree->bucket_count || grow_table(system)
-                              ? heap_take(system->heap, sizeof(*entry) + name.length)
-                              : NULL;
+
+    if (tree->entry_count >= tree->bucket_count && !grow_table(system))
+        return NULL;
+
+    struct entry *entry = heap_take(system->heap, sizeof(*entry) + name.length);
 
     if (!entry)
         return NULL;
@@ -145,7 +147,8 @@ static void detach(struct system *system, struct entry *entry)
         struct text path = TEXT_IN(bytes);
 
         entry_path(entry, &path);
-        if ((node->label = heap_take(system->heap, path.length + 1)))
+        node->label = heap_take(system->heap, path.length + 1);
+        if (node->label)
             bytes_copy(node->label, bytes, path.length + 1);
     }
 }
@@ -153,11 +156,14 @@ static void detach(struct system *system, struct entry *entry)
 static struct node *create_given(struct system *system, const struct plan_file *origin)
 {
     unsigned type = origin->mode & MODE_TYPE;
-    struct node *node = node_create(system,
-                                    type == MODE_FILE   ? &file_operations
-                                    : type == MODE_LINK ? &link_operations
-                                                        : &folder_operations,
-                                    origin->mode);
+    const struct operations *operations = &folder_operations;
+
+    if (type == MODE_FILE)
+        operations = &file_operations;
+    else if (type == MODE_LINK)
+        operations = &link_operations;
+
+    struct node *node = node_create(system, operations, origin->mode);
 
     if (!node)
         return NULL;
@@ -294,10 +300,15 @@ long folder_link(struct system *system, struct node *folder, struct name name, s
     if (entry && entry->node)
         return -EACCES; /* it tells of a task that has gone */
     if (!entry) {
-        if (!has_free_slot(system->heap, own) || !(entry = add_entry(system, folder, name, key)))
+        entry = has_free_slot(system->heap, own) ? add_entry(system, folder, name, key) : NULL;
+        if (!entry)
             return -ENOSPC;
-        entry->slot = own->free_slot ? own->free_slot : ++own->slot_count;
-        own->free_slot = own->free_slot ? own->slots[entry->slot - 1].next_free / 2 : 0;
+        if (own->free_slot) {
+            entry->slot = own->free_slot;
+            own->free_slot = own->slots[entry->slot - 1].next_free / 2;
+        } else {
+            entry->slot = ++own->slot_count;
+        }
         own->slots[entry->slot - 1].entry = entry;
     }
     attach(entry, node);

@@ -43,5 +43,7 @@ bool folder_is_empty(struct task *task, struct node *folder);
 /* NULL if it has been removed. The root is its own. */
 static inline struct node *folder_parent(struct node *folder)
 {
-    return folder->names ? folder->names->folder : folder->links ? folder : NULL;
+    if (folder->names)
+        return folder->names->folder;
+    return folder->links ? folder : NULL;
 }

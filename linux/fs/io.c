@@ -24,27 +24,31 @@ static long begin(struct transfer *transfer, struct task *task, uint32_t descrip
     return 0;
 }
 
-static long move(struct task *task, const uint64_t *args, bool writes, uint64_t *offset)
+static long move(struct task *task, uint32_t fd, struct vector buffer, bool writes,
+                 uint64_t *offset)
 {
-    const struct vector vector = { args[1], args[2] };
     struct transfer transfer;
-    long err = begin(&transfer, task, args[0], writes, offset);
+    long err = begin(&transfer, task, fd, writes, offset);
 
-    if (err || (int64_t)args[2] < 0)
-        return err ? err : -EFAULT;
-    transfer.vectors = &vector;
-    transfer.left_bytes = MIN(args[2], TRANSFER_MAX_BYTES);
+    if (err)
+        return err;
+    if ((int64_t)buffer.iov_len < 0)
+        return -EFAULT;
+    transfer.vectors = &buffer;
+    transfer.left_bytes = MIN(buffer.iov_len, TRANSFER_MAX_BYTES);
     return transfer_run(&transfer);
 }
 
-static long move_vectors(struct task *task, const uint64_t *args, bool writes, uint64_t *offset,
-                         uint32_t flags)
+static long move_vectors(struct task *task, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count,
+                         bool writes, uint64_t *offset, uint32_t flags)
 {
     struct vector vectors[VECTORS_MAX];
     struct transfer transfer;
-    long err = begin(&transfer, task, args[0], writes, offset);
+    long err = begin(&transfer, task, fd, writes, offset);
 
-    if (err || (err = transfer_take_vectors(&transfer, vectors, args[1], args[2])))
+    if (!err)
+        err = transfer_take_vectors(&transfer, vectors, iov_vaddr, iov_count);
+    if (err)
         return err;
     if (flags & ~RWF_ALL)
         return -EOPNOTSUPP;
@@ -53,65 +57,65 @@ static long move_vectors(struct task *task, const uint64_t *args, bool writes, u
     return transfer_run(&transfer);
 }
 
-long call_read(struct task *task, const uint64_t *args)
+SYSCALL(read, uint32_t fd, uint64_t buffer_vaddr, uint64_t count)
 {
-    return move(task, args, false, NULL);
+    return move(task, fd, (struct vector){ buffer_vaddr, count }, false, NULL);
 }
 
-long call_write(struct task *task, const uint64_t *args)
+SYSCALL(write, uint32_t fd, uint64_t buffer_vaddr, uint64_t count)
 {
-    return move(task, args, true, NULL);
+    return move(task, fd, (struct vector){ buffer_vaddr, count }, true, NULL);
 }
 
-long call_pread64(struct task *task, const uint64_t *args)
+SYSCALL(pread64, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint64_t offset)
 {
-    return move(task, args, false, &(uint64_t){ args[3] });
+    return move(task, fd, (struct vector){ buffer_vaddr, count }, false, &offset);
 }
 
-long call_pwrite64(struct task *task, const uint64_t *args)
+SYSCALL(pwrite64, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint64_t offset)
 {
-    return move(task, args, true, &(uint64_t){ args[3] });
+    return move(task, fd, (struct vector){ buffer_vaddr, count }, true, &offset);
 }
 
-long call_readv(struct task *task, const uint64_t *args)
+SYSCALL(readv, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count)
 {
-    return move_vectors(task, args, false, NULL, 0);
+    return move_vectors(task, fd, iov_vaddr, iov_count, false, NULL, 0);
 }
 
-long call_writev(struct task *task, const uint64_t *args)
+SYSCALL(writev, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count)
 {
-    return move_vectors(task, args, true, NULL, 0);
+    return move_vectors(task, fd, iov_vaddr, iov_count, true, NULL, 0);
 }
 
-long call_preadv(struct task *task, const uint64_t *args)
+SYSCALL(preadv, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset)
 {
-    return move_vectors(task, args, false, &(uint64_t){ args[3] }, 0);
+    return move_vectors(task, fd, iov_vaddr, iov_count, false, &offset, 0);
 }
 
-long call_pwritev(struct task *task, const uint64_t *args)
+SYSCALL(pwritev, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset)
 {
-    return move_vectors(task, args, true, &(uint64_t){ args[3] }, 0);
+    return move_vectors(task, fd, iov_vaddr, iov_count, true, &offset, 0);
 }
 
-long call_preadv2(struct task *task, const uint64_t *args)
+SYSCALL(preadv2, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset,
+        uint64_t offset_high, uint32_t flags)
 {
-    uint64_t offset = args[3];
-
-    return move_vectors(task, args, false, offset == OWN_OFFSET ? NULL : &offset, args[5]);
+    (void)offset_high; /* for 32-bit programs */
+    return move_vectors(task, fd, iov_vaddr, iov_count, false,
+                        offset == OWN_OFFSET ? NULL : &offset, flags);
 }
 
-long call_pwritev2(struct task *task, const uint64_t *args)
+SYSCALL(pwritev2, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset,
+        uint64_t offset_high, uint32_t flags)
 {
-    uint64_t offset = args[3];
-
-    return move_vectors(task, args, true, offset == OWN_OFFSET ? NULL : &offset, args[5]);
+    (void)offset_high; /* for 32-bit programs */
+    return move_vectors(task, fd, iov_vaddr, iov_count, true, offset == OWN_OFFSET ? NULL : &offset,
+                        flags);
 }
 
-long call_lseek(struct task *task, const uint64_t *args)
+SYSCALL(lseek, uint32_t fd, uint64_t offset, uint32_t whence)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
-    uint64_t offset = args[1];
-    uint32_t whence = args[2];
+    struct open_file *file = descriptor_file(task, fd);
 
     if (!file)
         return -EBADF;
@@ -126,10 +130,12 @@ long call_lseek(struct task *task, const uint64_t *args)
         return -ESPIPE;
     if (whence >= SEEK_DATA && offset >= node->size_bytes)
         return -ENXIO;
-    offset = whence == SEEK_CUR    ? file->offset + offset
-             : whence == SEEK_END  ? node->size_bytes + offset
-             : whence == SEEK_HOLE ? node->size_bytes
-                                   : offset;
+    if (whence == SEEK_CUR)
+        offset += file->offset;
+    else if (whence == SEEK_END)
+        offset += node->size_bytes;
+    else if (whence == SEEK_HOLE)
+        offset = node->size_bytes; /* the whole file counts as data */
     if ((int64_t)offset < 0)
         return -EINVAL;
     file->offset = offset;

@@ -7,15 +7,6 @@ enum {
     LOCK_NONE
 };
 
-enum {
-    COMMAND_TEST,
-    COMMAND_SET,
-    COMMAND_WAIT
-};
-
-#define F_GETLK     5
-#define F_OFD_GETLK 36
-
 #define FLOCK_SHARED    1
 #define FLOCK_EXCLUSIVE 2
 #define FLOCK_NONBLOCK  4
@@ -68,45 +59,65 @@ void lock_release(struct system *system, struct node *node, const void *owner)
     thread_wake_all(&node->waiters);
 }
 
-/* Cuts the range out of the owner's other locks, and joins it to those of its type that it meets.
- */
-static long set(struct system *system, struct node *node, struct lock wish)
+/* Widens the wish over the owner's locks of its type that it overlaps or touches. */
+static void merge_neighbours(const struct node *node, struct lock *wish)
 {
-    struct lock *added = heap_take(system->heap, sizeof(*added));
-    struct lock *tail = added ? heap_take(system->heap, sizeof(*tail)) : NULL;
+    for (const struct lock *lock = node->locks; lock; lock = lock->next) {
+        bool is_alike = lock->owner == wish->owner && lock->is_flock == wish->is_flock &&
+                        lock->type == wish->type;
 
-    if (!tail) {
-        heap_give(system->heap, added, sizeof(*added));
-        return -ENOLCK;
-    }
-    for (struct lock **link = &node->locks, *lock; (lock = *link);) {
-        bool is_own = lock->owner == wish.owner && lock->is_flock == wish.is_flock;
-
-        if (is_own && lock->type == wish.type && lock->first <= wish.last + 1 &&
-            wish.first <= lock->last + 1) {
-            wish.first = MIN(wish.first, lock->first);
-            wish.last = MAX(wish.last, lock->last);
+        if (is_alike && lock->first <= wish->last + 1 && wish->first <= lock->last + 1) {
+            wish->first = MIN(wish->first, lock->first);
+            wish->last = MAX(wish->last, lock->last);
         }
-        if (!is_own || !overlaps(lock, &wish)) {
+    }
+}
+
+/* Takes the wish's range out of its owner's locks. Uses `spare` to split one in two, or frees it.
+ */
+static void cut_range(struct system *system, struct node *node, const struct lock *wish,
+                      struct lock *spare)
+{
+    for (struct lock **link = &node->locks; *link;) {
+        struct lock *lock = *link;
+        bool starts_before = lock->first<wish->first, ends_after = lock->last> wish->last;
+
+        if (lock->owner != wish->owner || !overlaps(lock, wish)) {
             link = &lock->next;
-        } else if (lock->first < wish.first && lock->last > wish.last && tail) {
-            *tail = *lock;
-            tail->first = wish.last + 1;
-            lock->last = wish.first - 1;
-            lock->next = tail;
-            tail = NULL;
-        } else if (lock->first < wish.first) {
-            lock->last = wish.first - 1;
-        } else if (lock->last > wish.last) {
-            lock->first = wish.last + 1;
+        } else if (starts_before && ends_after) {
+            /* An owner's locks do not overlap, so this is the only one in the range. */
+            *spare = *lock;
+            spare->first = wish->last + 1;
+            lock->last = wish->first - 1;
+            lock->next = spare;
+            return;
+        } else if (starts_before) {
+            lock->last = wish->first - 1;
+        } else if (ends_after) {
+            lock->first = wish->last + 1;
         } else {
             remove_lock(system, link);
         }
     }
-    heap_give(system->heap, tail, sizeof(*tail));
+    heap_give(system->heap, spare, sizeof(*spare));
+}
 
+/* Makes the wish its owner's one lock on that range. */
+static long set(struct system *system, struct node *node, struct lock wish)
+{
+    /* All the memory is taken first, so that a failure changes nothing. */
+    struct lock *added = heap_take(system->heap, sizeof(*added));
+    struct lock *spare = added ? heap_take(system->heap, sizeof(*spare)) : NULL;
     struct lock **link = &node->locks;
 
+    if (!spare) {
+        heap_give(system->heap, added, sizeof(*added));
+        return -ENOLCK;
+    }
+    merge_neighbours(node, &wish);
+    cut_range(system, node, &wish, spare);
+
+    /* In order of their starts, so that F_GETLK names the lowest obstacle. */
     while (*link && (*link)->first <= wish.first)
         link = &(*link)->next;
     wish.next = *link;
@@ -125,10 +136,10 @@ static long take(struct task *task, struct node *node, struct lock wish, bool wa
     return waits ? task_wait(task, &node->waiters, "a lock on a file") : -EAGAIN;
 }
 
-long call_flock(struct task *task, const uint64_t *args)
+SYSCALL(flock, uint32_t fd, uint32_t how)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
-    uint32_t operation = (uint32_t)args[1] & ~FLOCK_NONBLOCK;
+    struct open_file *file = descriptor_file(task, fd);
+    uint32_t operation = how & ~FLOCK_NONBLOCK;
     struct lock wish = { .owner = file, .last = INT64_MAX, .type = LOCK_NONE, .is_flock = true };
     uint8_t type = operation == FLOCK_SHARED ? LOCK_READ : LOCK_WRITE;
 
@@ -145,18 +156,18 @@ long call_flock(struct task *task, const uint64_t *args)
             break;
         }
     wish.type = type;
-    return operation == FLOCK_UNLOCK ? 0
-                                     : take(task, file->node, wish, !(args[1] & FLOCK_NONBLOCK));
+    return operation == FLOCK_UNLOCK ? 0 : take(task, file->node, wish, !(how & FLOCK_NONBLOCK));
 }
 
 static long find_range(const struct open_file *file, const struct flock *given, struct lock *wish)
 {
-    int64_t start = given->whence == SEEK_CUR   ? (int64_t)file->offset
-                    : given->whence == SEEK_END ? (int64_t)file->node->size_bytes
-                                                : 0;
-    int64_t last = INT64_MAX;
+    int64_t start = 0, last = INT64_MAX;
 
-    if (given->whence < SEEK_SET || given->whence > SEEK_END)
+    if (given->whence == SEEK_CUR)
+        start = (int64_t)file->offset;
+    else if (given->whence == SEEK_END)
+        start = (int64_t)file->node->size_bytes;
+    else if (given->whence != SEEK_SET)
         return -EINVAL;
     if (__builtin_add_overflow(start, given->start, &start) ||
         (given->length > 0 && __builtin_add_overflow(start, given->length - 1, &last)))
@@ -168,41 +179,13 @@ static long find_range(const struct open_file *file, const struct flock *given, 
     return 0;
 }
 
-long lock_control(struct task *task, struct open_file *file, const uint64_t *args)
+/* F_GETLK's answer. `obstacle` may be NULL. */
+static long put_obstacle(struct task *task, uint64_t vaddr, struct flock given,
+                         const struct lock *obstacle)
 {
-    int command = (int)args[1];
-    uint64_t vaddr = args[2];
-    bool of_file = command >= F_OFD_GETLK;
-    struct lock wish = {
-        .owner = of_file ? (const void *)file : task->descriptors,
-        .pid = of_file ? -1 : task->process->pid,
-    };
-    struct flock given;
-    long err = get_user(task, &given, vaddr, sizeof(given));
-
-    command -= of_file ? F_OFD_GETLK : F_GETLK;
-    if (err || (err = find_range(file, &given, &wish)))
-        return err;
-    if (given.type < LOCK_READ || given.type > (command == COMMAND_TEST ? LOCK_WRITE : LOCK_NONE) ||
-        (of_file && given.pid))
-        return -EINVAL;
-    wish.type = given.type;
-    if (command != COMMAND_TEST) {
-        if ((wish.type == LOCK_READ && !file_reads(file)) ||
-            (wish.type == LOCK_WRITE && !file_writes(file)))
-            return -EBADF;
-
-        /* If its descriptor was closed while it waited, nothing would release a process's lock. */
-        if (!of_file && !find_obstacle(file->node, &wish) &&
-            task->descriptors->items[(uint32_t)args[0]].file != file)
-            return -EBADF;
-        return take(task, file->node, wish, command == COMMAND_WAIT);
-    }
-
-    const struct lock *obstacle = find_obstacle(file->node, &wish);
-
-    given.type = (int16_t)(obstacle ? obstacle->type : LOCK_NONE);
+    given.type = LOCK_NONE;
     if (obstacle) {
+        given.type = obstacle->type;
         given.whence = SEEK_SET;
         given.start = (int64_t)obstacle->first;
         given.length =
@@ -210,4 +193,34 @@ long lock_control(struct task *task, struct open_file *file, const uint64_t *arg
         given.pid = obstacle->pid;
     }
     return put_user(task, vaddr, &given, sizeof(given));
+}
+
+long lock_control(struct task *task, uint32_t fd, struct open_file *file, uint32_t command,
+                  uint64_t vaddr)
+{
+    bool of_file = command >= F_OFD_GETLK, only_asks = command == F_GETLK || command == F_OFD_GETLK;
+    struct lock wish = {
+        .owner = of_file ? (const void *)file : task->descriptors,
+        .pid = of_file ? -1 : task->process->pid,
+    };
+    struct flock given;
+    long err = get_user(task, &given, vaddr, sizeof(given));
+
+    if (!err)
+        err = find_range(file, &given, &wish);
+    if (err)
+        return err;
+    if (given.type < LOCK_READ || given.type > (only_asks ? LOCK_WRITE : LOCK_NONE) ||
+        (of_file && given.pid))
+        return -EINVAL;
+    wish.type = given.type;
+    if (only_asks)
+        return put_obstacle(task, vaddr, given, find_obstacle(file->node, &wish));
+    if ((wish.type == LOCK_READ && !file_reads(file)) ||
+        (wish.type == LOCK_WRITE && !file_writes(file)))
+        return -EBADF;
+    /* If its descriptor was closed while it waited, nothing would release a process's lock. */
+    if (!of_file && !find_obstacle(file->node, &wish) && task->descriptors->items[fd].file != file)
+        return -EBADF;
+    return take(task, file->node, wish, command == F_SETLKW || command == F_OFD_SETLKW);
 }

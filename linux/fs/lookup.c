@@ -80,10 +80,13 @@ static long step(struct walk *walk, struct node *folder, struct name name)
     found->folder = folder;
     found->name = name;
     found->entry = NULL;
-    if (name.bytes[0] == '.' && name.length <= 2 && name.bytes[name.length - 1] == '.') {
-        found->node = name.length == 1                      ? folder
-                      : folder == home && walk->above_mount ? walk->above_mount
-                                                            : folder_parent(folder);
+    if (name.length == 1 && name.bytes[0] == '.') {
+        found->node = folder;
+        return 0;
+    }
+    if (name.length == 2 && name.bytes[0] == '.' && name.bytes[1] == '.') {
+        found->node =
+            folder == home && walk->above_mount ? walk->above_mount : folder_parent(folder);
         return found->node ? 0 : -ENOENT;
     }
 
@@ -107,8 +110,9 @@ static long follow(struct walk *walk)
     struct lookup *found = walk->found;
     const struct node *link = found->node;
 
-    if (!walk->links_left--)
+    if (!walk->links_left)
         return -ELOOP;
+    walk->links_left--;
     if (!link->target) {
         found->entry = NULL;
         found->node = made_up_follow(walk->task, link);
@@ -143,29 +147,40 @@ static long walk_path(struct walk *walk, struct node *start, struct name path, u
         while (next < end && *next == '/')
             next++;
 
+        /* Only the last name may be missing. */
         long err = found->node ? step(walk, found->node, name) : -ENOENT;
 
-        found->ends_in_slash = false;
-        if (!err && found->node && node_is(found->node, MODE_LINK) &&
-            (next < end || flags & LOOKUP_FOLLOW || (has_slash && !(flags & LOOKUP_TO_CHANGE))))
-            err = follow(walk);
         if (err)
             return err;
+        found->ends_in_slash = false;
+
+        /* A symlink is followed on the way. At the end that takes a flag, or a slash after it. */
+        bool follows =
+            next < end || flags & LOOKUP_FOLLOW || (has_slash && !(flags & LOOKUP_TO_CHANGE));
+
+        if (follows && found->node && node_is(found->node, MODE_LINK)) {
+            err = follow(walk);
+            if (err)
+                return err;
+        }
         found->ends_in_slash |= has_slash;
     }
-    return found->node && found->ends_in_slash && !(flags & LOOKUP_TO_CHANGE) &&
-                   !node_is(found->node, MODE_DIRECTORY)
-               ? -ENOTDIR
-               : 0;
+
+    /* A slash at the end asks for a directory. A call that changes the name has its own errors. */
+    if (!found->node || !found->ends_in_slash || flags & LOOKUP_TO_CHANGE)
+        return 0;
+    return node_is(found->node, MODE_DIRECTORY) ? 0 : -ENOTDIR;
 }
 
 static long look_up(struct task *task, struct lookup *found, int at, struct name path,
                     unsigned flags)
 {
     const struct open_file *file = descriptor_any_file(task, at);
-    struct node *start = at == AT_FDCWD ? task->folders->working : file ? file->node : NULL;
+    struct node *start = file ? file->node : NULL;
     struct walk walk = { task, found, task->system->tree->above_home, .links_left = LINKS_MAX };
 
+    if (at == AT_FDCWD)
+        start = task->folders->working;
     if (!path.length && !(flags & LOOKUP_EMPTY))
         return -ENOENT;
     if (!start && *path.bytes != '/')
@@ -217,7 +232,9 @@ long lookup_link(struct task *task, const struct lookup *found, struct node *nod
     long err =
         found->ends_in_slash && !node_is(node, MODE_DIRECTORY) ? -ENOENT : lookup_may_change(found);
 
-    if (err || (err = folder_link(system, found->folder, found->name, node)))
+    if (!err)
+        err = folder_link(system, found->folder, found->name, node);
+    if (err)
         return err;
 
     /* A program that looks for a file and then makes it was not missing an input. */

@@ -85,8 +85,10 @@ static long write_text(struct task *task, struct open_file *file)
         return -ESRCH;
     do {
         close_text(task->system, file);
-        if (capacity_bytes > TEXT_MAX_BYTES ||
-            !(file->text.bytes = heap_take(task->system->heap, capacity_bytes)))
+        if (capacity_bytes > TEXT_MAX_BYTES)
+            return -ENOMEM;
+        file->text.bytes = heap_take(task->system->heap, capacity_bytes);
+        if (!file->text.bytes)
             return -ENOMEM;
         file->text.capacity_bytes = capacity_bytes;
         if (row->write)
@@ -118,15 +120,24 @@ static const struct operations text_operations = {
     .seeks = true,
 };
 
+static const struct operations *operations_of(const struct made_up *row)
+{
+    switch (row->mode & MODE_TYPE) {
+    case MODE_DIRECTORY:
+        return &folder_operations;
+    case MODE_LINK:
+        return &link_operations;
+    case MODE_FILE:
+        return &text_operations;
+    default:
+        return row->operations;
+    }
+}
+
 struct node *made_up_create(struct system *system, const struct made_up *row)
 {
     unsigned type = row->mode & MODE_TYPE;
-    struct node *node = node_create(system,
-                                    type == MODE_DIRECTORY ? &folder_operations
-                                    : type == MODE_LINK    ? &link_operations
-                                    : type == MODE_FILE    ? &text_operations
-                                                           : row->operations,
-                                    row->mode);
+    struct node *node = node_create(system, operations_of(row), row->mode);
 
     if (node && type == MODE_LINK && row->text) {
         node->target = row->text;
@@ -169,14 +180,14 @@ bool made_up_next(struct task *task, const struct node *folder, uint32_t row_ind
     const struct made_up *row = &folder->made_up->children[row_index];
     struct subject subject = subject_of(task, folder);
 
-    subject.is_listing = true;
-
-    int number = *index > INT32_MAX ? -1
-                 : row->next        ? row->next(&subject, (int)*index)
-                 : *index           ? -1
-                                    : 0;
     struct text name = TEXT_IN(listed->room);
+    int number = -1;
 
+    subject.is_listing = true;
+    if (row->next && *index <= INT32_MAX)
+        number = row->next(&subject, (int)*index);
+    else if (!*index)
+        number = 0; /* a row with no number stands for one name */
     if (number < 0)
         return false;
     format_append(&name, "%s", row->name);

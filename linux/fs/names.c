@@ -7,71 +7,84 @@
 #define AT_SYMLINK_FOLLOW 0x400
 #define RENAME_NOREPLACE  0x1
 #define RENAME_EXCHANGE   0x2
-#define MODE_BLOCK_DEVICE 0060000
-#define MODE_SET_IDS      06000
 
 static long find_new(struct task *task, struct lookup *found, int at, uint64_t path_vaddr)
 {
     long err = lookup_user(task, found, at, path_vaddr, LOOKUP_TO_CHANGE);
 
-    return err ? err : found->node ? -EEXIST : 0;
+    if (err)
+        return err;
+    return found->node ? -EEXIST : 0;
 }
 
-long call_mkdirat(struct task *task, const uint64_t *args)
+SYSCALL(mkdirat, int at, uint64_t path_vaddr, uint32_t mode)
 {
     struct lookup found;
-    long err = lookup_user(task, &found, (int)args[0], args[1], LOOKUP_TO_CHANGE | LOOKUP_QUIETLY);
+    long err = lookup_user(task, &found, at, path_vaddr, LOOKUP_TO_CHANGE | LOOKUP_QUIETLY);
 
-    if (err || found.node)
-        return err ? err : -EEXIST;
+    if (err)
+        return err;
+    if (found.node)
+        return -EEXIST;
     err = lookup_create(task, &found, &folder_operations,
-                        MODE_DIRECTORY | (args[2] & PERMISSIONS & ~MODE_SET_IDS));
+                        MODE_DIRECTORY | (mode & PERMISSIONS & ~(S_ISUID | S_ISGID)));
     if (!err)
         found.node->size_bytes = PAGE_BYTES;
     return err;
 }
 
-long call_mkdir(struct task *task, const uint64_t *args)
+SYSCALL(mkdir, uint64_t path_vaddr, uint32_t mode)
 {
-    return call_mkdirat(task, (uint64_t[]){ AT_FDCWD, args[0], args[1] });
+    return sys_mkdirat(task, AT_FDCWD, path_vaddr, mode);
 }
 
-long call_mknodat(struct task *task, const uint64_t *args)
+SYSCALL(mknodat, int at, uint64_t path_vaddr, uint32_t mode)
 {
-    unsigned type = args[2] & MODE_TYPE ? args[2] & MODE_TYPE : MODE_FILE;
-    const struct operations *operations = type == MODE_FILE     ? &file_operations
-                                          : type == MODE_PIPE   ? &pipe_operations
-                                          : type == MODE_SOCKET ? &socket_name_operations
-                                                                : NULL;
+    unsigned type = mode & MODE_TYPE ? mode & MODE_TYPE : MODE_FILE;
+    const struct operations *operations = NULL;
     struct lookup found;
 
-    if (!operations && type != MODE_DEVICE && type != MODE_BLOCK_DEVICE)
+    if (type == MODE_FILE)
+        operations = &file_operations;
+    else if (type == MODE_PIPE)
+        operations = &pipe_operations;
+    else if (type == MODE_SOCKET)
+        operations = &socket_name_operations;
+    else if (type != MODE_DEVICE && type != S_IFBLK)
         return type == MODE_DIRECTORY ? -EPERM : -EINVAL;
 
-    long err = find_new(task, &found, (int)args[0], args[1]);
+    long err = find_new(task, &found, at, path_vaddr);
 
-    if (err || !operations)
-        return err ? err : -EPERM;
-    return lookup_create(task, &found, operations, type | (args[2] & PERMISSIONS));
+    if (err)
+        return err;
+    if (!operations)
+        return -EPERM; /* a device takes privileges */
+    return lookup_create(task, &found, operations, type | (mode & PERMISSIONS));
 }
 
-long call_mknod(struct task *task, const uint64_t *args)
+SYSCALL(mknod, uint64_t path_vaddr, uint32_t mode)
 {
-    return call_mknodat(task, (uint64_t[]){ AT_FDCWD, args[0], args[1] });
+    return sys_mknodat(task, AT_FDCWD, path_vaddr, mode);
 }
 
-long call_symlinkat(struct task *task, const uint64_t *args)
+SYSCALL(symlinkat, uint64_t target_vaddr, int at, uint64_t path_vaddr)
 {
     char given[PATH_BYTES];
     struct lookup found;
-    long length = get_user_string(task, given, args[0], sizeof(given));
-    long err = length > 0 ? find_new(task, &found, (int)args[1], args[2])
-               : length   ? length
-                          : -ENOENT;
-    char *target = err ? NULL : heap_take(task->system->heap, length);
+    long length = get_user_string(task, given, target_vaddr, sizeof(given));
+
+    if (length <= 0)
+        return length ? length : -ENOENT;
+
+    long err = find_new(task, &found, at, path_vaddr);
+
+    if (err)
+        return err;
+
+    char *target = heap_take(task->system->heap, length);
 
     if (!target)
-        return err ? err : -ENOSPC;
+        return -ENOSPC;
     err = lookup_create(task, &found, &link_operations, MODE_LINK);
     if (err) {
         heap_give(task->system->heap, target, length);
@@ -84,9 +97,9 @@ long call_symlinkat(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_symlink(struct task *task, const uint64_t *args)
+SYSCALL(symlink, uint64_t target_vaddr, uint64_t path_vaddr)
 {
-    return call_symlinkat(task, (uint64_t[]){ args[0], AT_FDCWD, args[1] });
+    return sys_symlinkat(task, target_vaddr, AT_FDCWD, path_vaddr);
 }
 
 /* Under a new name, a file is one that --fetch saves. */
@@ -96,17 +109,18 @@ static void note_new_name(struct system *system, struct node *node)
         node->contents.is_renamed = system->tree->has_written = true;
 }
 
-long call_linkat(struct task *task, const uint64_t *args)
+SYSCALL(linkat, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vaddr, uint32_t flags)
 {
-    uint32_t flags = args[4];
     struct lookup from, to;
     long err;
 
     if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
     flags |= flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW;
-    if ((err = lookup_user(task, &from, (int)args[0], args[1], lookup_flags(flags))) ||
-        (err = find_new(task, &to, (int)args[2], args[3])))
+    err = lookup_user(task, &from, old_at, old_vaddr, lookup_flags(flags));
+    if (!err)
+        err = find_new(task, &to, new_at, new_vaddr);
+    if (err)
         return err;
     if (from.node->made_up || node_is(from.node, MODE_DIRECTORY))
         return from.node->made_up ? -EXDEV : -EPERM;
@@ -120,9 +134,9 @@ long call_linkat(struct task *task, const uint64_t *args)
     return err;
 }
 
-long call_link(struct task *task, const uint64_t *args)
+SYSCALL(link, uint64_t old_vaddr, uint64_t new_vaddr)
 {
-    return call_linkat(task, (uint64_t[]){ AT_FDCWD, args[0], AT_FDCWD, args[1], 0 });
+    return sys_linkat(task, AT_FDCWD, old_vaddr, AT_FDCWD, new_vaddr, 0);
 }
 
 /* Whether the name that was found may give way, where a directory is meant or where none is. */
@@ -130,8 +144,10 @@ static long may_remove(struct task *task, const struct lookup *found, bool means
 {
     long err = lookup_may_change(found);
 
-    if (err || node_is(found->node, MODE_DIRECTORY) != means_folder)
-        return err ? err : means_folder ? -ENOTDIR : -EISDIR;
+    if (err)
+        return err;
+    if (node_is(found->node, MODE_DIRECTORY) != means_folder)
+        return means_folder ? -ENOTDIR : -EISDIR;
     return means_folder && !folder_is_empty(task, found->node) ? -ENOTEMPTY : 0;
 }
 
@@ -143,13 +159,12 @@ static long refuse_folder(struct name name)
     return name.length == 1 ? -EINVAL : -ENOTEMPTY;
 }
 
-long call_unlinkat(struct task *task, const uint64_t *args)
+SYSCALL(unlinkat, int at, uint64_t path_vaddr, uint32_t flags)
 {
-    uint32_t flags = args[2];
     struct lookup found;
     long err = flags & ~AT_REMOVEDIR
                    ? -EINVAL
-                   : lookup_user(task, &found, (int)args[0], args[1],
+                   : lookup_user(task, &found, at, path_vaddr,
                                  LOOKUP_TO_CHANGE | LOOKUP_EXISTING | LOOKUP_QUIETLY);
 
     if (err)
@@ -164,14 +179,14 @@ long call_unlinkat(struct task *task, const uint64_t *args)
     return err;
 }
 
-long call_unlink(struct task *task, const uint64_t *args)
+SYSCALL(unlink, uint64_t path_vaddr)
 {
-    return call_unlinkat(task, (uint64_t[]){ AT_FDCWD, args[0], 0 });
+    return sys_unlinkat(task, AT_FDCWD, path_vaddr, 0);
 }
 
-long call_rmdir(struct task *task, const uint64_t *args)
+SYSCALL(rmdir, uint64_t path_vaddr)
 {
-    return call_unlinkat(task, (uint64_t[]){ AT_FDCWD, args[0], AT_REMOVEDIR });
+    return sys_unlinkat(task, AT_FDCWD, path_vaddr, AT_REMOVEDIR);
 }
 
 static bool lies_within(const struct node *folder, const struct node *outer)
@@ -189,8 +204,10 @@ static long check_move(struct task *task, const struct lookup *from, const struc
 
     if (!from->entry || (to->node && !to->entry))
         return from->entry && flags & RENAME_NOREPLACE ? -EEXIST : -EBUSY;
-    if (to->node ? flags & RENAME_NOREPLACE : exchanges)
-        return to->node ? -EEXIST : -ENOENT;
+    if (to->node && flags & RENAME_NOREPLACE)
+        return -EEXIST;
+    if (!to->node && exchanges)
+        return -ENOENT;
     if ((from->ends_in_slash && !node_is(from->node, MODE_DIRECTORY)) ||
         (to->ends_in_slash && !node_is(exchanges ? to->node : from->node, MODE_DIRECTORY)))
         return -ENOTDIR;
@@ -200,28 +217,34 @@ static long check_move(struct task *task, const struct lookup *from, const struc
         return exchanges ? -EINVAL : -ENOTEMPTY;
     if (from->node == to->node)
         return 0;
-    if ((err = lookup_may_change(from)) || (err = lookup_may_change(to)))
+    err = lookup_may_change(from);
+    if (!err)
+        err = lookup_may_change(to);
+    if (err)
         return err;
     return to->node && !exchanges ? may_remove(task, to, node_is(from->node, MODE_DIRECTORY)) : 0;
 }
 
-long call_renameat2(struct task *task, const uint64_t *args)
+SYSCALL(renameat2, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vaddr, uint32_t flags)
 {
     struct system *system = task->system;
-    uint32_t flags = args[4];
     struct lookup from, to;
     long err;
 
     if (flags > RENAME_EXCHANGE)
         return -EINVAL;
-    if ((err =
-             lookup_user(task, &from, (int)args[0], args[1], LOOKUP_TO_CHANGE | LOOKUP_EXISTING)) ||
-        (err = lookup_user(task, &to, (int)args[2], args[3], LOOKUP_TO_CHANGE)) ||
-        (err = check_move(task, &from, &to, flags)) || from.node == to.node)
+    err = lookup_user(task, &from, old_at, old_vaddr, LOOKUP_TO_CHANGE | LOOKUP_EXISTING);
+    if (!err)
+        err = lookup_user(task, &to, new_at, new_vaddr, LOOKUP_TO_CHANGE);
+    if (!err)
+        err = check_move(task, &from, &to, flags);
+    if (err || from.node == to.node)
         return err;
     if (to.node)
         folder_replace(system, to.entry, from.node);
-    else if ((err = lookup_link(task, &to, from.node)))
+    else
+        err = lookup_link(task, &to, from.node);
+    if (err)
         return err;
     if (flags & RENAME_EXCHANGE) {
         folder_replace(system, from.entry, to.node);
@@ -236,12 +259,12 @@ long call_renameat2(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_renameat(struct task *task, const uint64_t *args)
+SYSCALL(renameat, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vaddr)
 {
-    return call_renameat2(task, (uint64_t[]){ args[0], args[1], args[2], args[3], 0 });
+    return sys_renameat2(task, old_at, old_vaddr, new_at, new_vaddr, 0);
 }
 
-long call_rename(struct task *task, const uint64_t *args)
+SYSCALL(rename, uint64_t old_vaddr, uint64_t new_vaddr)
 {
-    return call_renameat2(task, (uint64_t[]){ AT_FDCWD, args[0], AT_FDCWD, args[1], 0 });
+    return sys_renameat2(task, AT_FDCWD, old_vaddr, AT_FDCWD, new_vaddr, 0);
 }

@@ -196,8 +196,9 @@ long contents_resize(struct task *task, struct node *node, uint64_t size_bytes);
 
 /* locks.c */
 
-/* `args` are those of fcntl(). */
-long lock_control(struct task *task, struct open_file *file, const uint64_t *args);
+/* fcntl()'s commands for locks. `vaddr` is that of a struct flock. */
+long lock_control(struct task *task, uint32_t fd, struct open_file *file, uint32_t command,
+                  uint64_t vaddr);
 
 /* `owner` is an open file or a table of descriptors. */
 void lock_release(struct system *system, struct node *node, const void *owner);

@@ -31,8 +31,10 @@ static long check_existing(struct task *task, struct node *node, uint32_t flags)
 
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
-    if (node_is(node, MODE_DIRECTORY) ? flags & O_CREAT || wishes & MAY_WRITE : flags & O_DIRECTORY)
-        return node_is(node, MODE_DIRECTORY) ? -EISDIR : -ENOTDIR;
+    if (node_is(node, MODE_DIRECTORY) && (flags & O_CREAT || wishes & MAY_WRITE))
+        return -EISDIR;
+    if (!node_is(node, MODE_DIRECTORY) && flags & O_DIRECTORY)
+        return -ENOTDIR;
     if (flags & O_PATH)
         return 0;
     if (node_is(node, MODE_LINK))
@@ -65,12 +67,14 @@ static long open_nameless(struct task *task, const struct node *folder, uint32_t
 
 struct open_file *open_take_unfinished(struct task *task)
 {
-    for (struct open_file **link = &task->system->tree->opening, *file; (file = *link);
-         link = &file->next)
+    for (struct open_file **link = &task->system->tree->opening; *link; link = &(*link)->next) {
+        struct open_file *file = *link;
+
         if (file->opener == task) {
             *link = file->next;
             return file;
         }
+    }
     return NULL;
 }
 
@@ -93,63 +97,74 @@ static long finish(struct task *task, struct open_file *file, uint32_t flags)
     return task_wait(task, &file->node->waiters, "the other end of a FIFO to be opened");
 }
 
-static long open_path(struct task *task, int at, uint64_t path_vaddr, uint32_t flags,
-                      unsigned permissions)
+static bool are_valid_flags(uint32_t flags)
+{
+    if (flags & O_TMPFILE)
+        return flags & O_DIRECTORY && !(flags & O_CREAT) && (flags & O_ACCESS) != O_RDONLY;
+    return !(flags & O_CREAT && flags & O_DIRECTORY);
+}
+
+static unsigned lookup_flags_for_open(uint32_t flags)
+{
+    /* With O_EXCL a symlink counts as a file that exists, wherever it leads. */
+    bool follows = !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL);
+
+    return (follows ? LOOKUP_FOLLOW : 0) | (flags & O_CREAT ? LOOKUP_TO_CHANGE : LOOKUP_EXISTING);
+}
+
+static long create_file(struct task *task, struct lookup *found, uint32_t mode)
+{
+    long err = lookup_create(task, found, &file_operations, MODE_FILE | (mode & PERMISSIONS));
+
+    /* Resizing makes it count as written, though the program may leave it empty. */
+    return err ? err : contents_resize(task, found->node, 0);
+}
+
+SYSCALL(openat, int at, uint64_t path_vaddr, uint32_t flags, uint32_t mode)
 {
     struct open_file *file = open_take_unfinished(task);
     struct lookup found;
-    long err;
 
     flags = flags & O_PATH ? flags & O_WITH_PATH : flags | O_LARGEFILE;
+    /* The call is made again after waiting for a FIFO, which it has opened already. */
     if (file)
         return finish(task, file, flags);
-    if (flags & O_TMPFILE ? (flags & (O_DIRECTORY | O_CREAT)) != O_DIRECTORY || !(flags & O_ACCESS)
-                          : flags & O_CREAT && flags & O_DIRECTORY)
+    if (!are_valid_flags(flags))
         return -EINVAL;
 
-    bool follows = !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL);
+    /* A full table of descriptors fails the call before it creates or truncates anything. */
+    long err = descriptor_find_free(task, 0);
 
-    if ((err = descriptor_find_free(task, 0)) < 0 ||
-        (err = lookup_user(task, &found, at, path_vaddr,
-                           (follows ? LOOKUP_FOLLOW : 0) |
-                               (flags & O_CREAT ? LOOKUP_TO_CHANGE : LOOKUP_EXISTING))))
+    if (err < 0)
+        return err;
+    err = lookup_user(task, &found, at, path_vaddr, lookup_flags_for_open(flags));
+    if (err)
         return err;
     if (flags & O_TMPFILE)
-        return open_nameless(task, found.node, flags, permissions & PERMISSIONS);
+        return open_nameless(task, found.node, flags, mode & PERMISSIONS);
     if (flags & O_CREAT && found.ends_in_slash)
         return -EISDIR;
-    if (found.node) {
-        err = check_existing(task, found.node, flags);
-    } else {
-        err =
-            lookup_create(task, &found, &file_operations, MODE_FILE | (permissions & PERMISSIONS));
-        err = err ? err : contents_resize(task, found.node, 0);
-    }
-    if (err || (err = file_open(task, found.node, flags, &file)))
-        return err;
-    return finish(task, file, flags);
+    err = found.node ? check_existing(task, found.node, flags) : create_file(task, &found, mode);
+    if (!err)
+        err = file_open(task, found.node, flags, &file);
+    return err ? err : finish(task, file, flags);
 }
 
-long call_open(struct task *task, const uint64_t *args)
+SYSCALL(open, uint64_t path_vaddr, uint32_t flags, uint32_t mode)
 {
-    return open_path(task, AT_FDCWD, args[0], args[1], args[2]);
+    return sys_openat(task, AT_FDCWD, path_vaddr, flags, mode);
 }
 
-long call_openat(struct task *task, const uint64_t *args)
+SYSCALL(creat, uint64_t path_vaddr, uint32_t mode)
 {
-    return open_path(task, (int)args[0], args[1], args[2], args[3]);
+    return sys_openat(task, AT_FDCWD, path_vaddr, O_CREAT | O_WRONLY | O_TRUNC, mode);
 }
 
-long call_creat(struct task *task, const uint64_t *args)
-{
-    return open_path(task, AT_FDCWD, args[0], O_CREAT | O_WRONLY | O_TRUNC, args[1]);
-}
-
-long call_truncate(struct task *task, const uint64_t *args)
+SYSCALL(truncate, uint64_t path_vaddr, int64_t length)
 {
     struct lookup found;
-    long err = (int64_t)args[1] < 0 ? -EINVAL
-                                    : lookup_user(task, &found, AT_FDCWD, args[0], lookup_flags(0));
+    long err =
+        length < 0 ? -EINVAL : lookup_user(task, &found, AT_FDCWD, path_vaddr, lookup_flags(0));
 
     if (err)
         return err;
@@ -160,7 +175,7 @@ long call_truncate(struct task *task, const uint64_t *args)
     if (is_running(task->system, found.node))
         return -ETXTBSY;
     err = fetch(task->system, found.node);
-    return err ? err : contents_resize(task, found.node, args[1]);
+    return err ? err : contents_resize(task, found.node, length);
 }
 
 long fs_find_program(struct task *task, int at, const char *path, unsigned at_flags,
@@ -169,8 +184,10 @@ long fs_find_program(struct task *task, int at, const char *path, unsigned at_fl
     struct lookup found;
     long err = lookup_path(task, &found, at, path, lookup_flags(at_flags));
 
-    if (err || node_is(found.node, MODE_LINK))
-        return err ? err : -ELOOP;
+    if (err)
+        return err;
+    if (node_is(found.node, MODE_LINK))
+        return -ELOOP;
     if (!node_has_contents(found.node) || !node_permits(found.node, MAY_RUN))
         return -EACCES;
     *program = found.node;
@@ -182,8 +199,10 @@ long fs_find_mappable(struct task *task, int descriptor, struct node **found, bo
 {
     const struct open_file *file = descriptor_file(task, descriptor);
 
-    if (!file || !file_reads(file))
-        return file ? -EACCES : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (!file_reads(file))
+        return -EACCES;
     *found = node_has_contents(file->node) ? file->node : NULL;
     if (*found)
         input_note_read(task->system, *found);

@@ -118,9 +118,9 @@ static unsigned poll_pipe(struct task *task, const struct open_file *file)
     (void)task;
     if (file_reads(file))
         events |= (pipe->channel.first ? POLL_IN : 0) |
-                  (!pipe->writers && pipe_is_met(file) ? POLL_HUNG_UP : 0);
+                  (!pipe->writers && pipe_is_met(file) ? POLLHUP : 0);
     if (file_writes(file))
-        events |= (is_full(pipe) ? 0 : POLL_OUT) | (pipe->readers ? 0 : POLL_ERROR);
+        events |= (is_full(pipe) ? 0 : POLL_OUT) | (pipe->readers ? 0 : POLLERR);
     return events;
 }
 
@@ -150,10 +150,8 @@ long pipe_resize(struct system *system, struct node *node, uint32_t size_bytes)
     return capacity_bytes;
 }
 
-long call_pipe2(struct task *task, const uint64_t *args)
+SYSCALL(pipe2, uint64_t fds_vaddr, uint32_t flags)
 {
-    uint32_t flags = args[1];
-
     if (flags & ~(O_NONBLOCK | O_CLOEXEC))
         return flags & ~(O_NONBLOCK | O_CLOEXEC | O_DIRECT) ? -EINVAL : -ENOSYS;
 
@@ -164,11 +162,11 @@ long call_pipe2(struct task *task, const uint64_t *args)
 
     long reader = descriptor_open_new(task, node, flags | O_RDONLY);
 
-    return descriptor_put_pair(task, args[0], reader,
+    return descriptor_put_pair(task, fds_vaddr, reader,
                                descriptor_open_new(task, node, flags | O_WRONLY));
 }
 
-long call_pipe(struct task *task, const uint64_t *args)
+SYSCALL(pipe, uint64_t fds_vaddr)
 {
-    return call_pipe2(task, (uint64_t[]){ args[0], 0 });
+    return sys_pipe2(task, fds_vaddr, 0);
 }

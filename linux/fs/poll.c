@@ -1,7 +1,6 @@
 /* poll and select. Each waits on the system's one queue of pollers, and looks again when woken. */
 #include "linux/fs/descriptors.h"
 
-#define NS_PER_MS 1000000
 #define SET_COUNT 3
 #define WORD_BITS 64
 #define AWAITED   "a descriptor to become ready"
@@ -39,24 +38,26 @@ static long finish(struct task *task, const struct timeout *timeout, long ready)
 
 static long poll_all(struct task *task, uint64_t vaddr, uint32_t count)
 {
-    struct {
-        int32_t descriptor;
-        uint16_t wanted, found;
+    struct pollfd {
+        int32_t fd;
+        uint16_t events, revents;
     } entries[32];
     long ready = 0;
 
     if (count > task->process->limits[RLIMIT_NOFILE].soft)
         return -EINVAL;
-    for (uint32_t some; (some = MIN(count, ARRAY_LEN(entries))); count -= some) {
+    for (uint32_t some; count; count -= some) {
+        some = MIN(count, ARRAY_LEN(entries));
         if (get_user(task, entries, vaddr, some * sizeof(*entries)))
             return -EFAULT;
         for (uint32_t i = 0; i < some; i++) {
-            const struct open_file *file = descriptor_file(task, entries[i].descriptor);
+            const struct open_file *file = descriptor_file(task, entries[i].fd);
 
-            entries[i].found = file ? file_poll(task, file) & (entries[i].wanted | POLL_ALWAYS)
-                               : entries[i].descriptor < 0 ? 0
-                                                           : POLL_INVALID;
-            ready += entries[i].found != 0;
+            if (file)
+                entries[i].revents = file_poll(task, file) & (entries[i].events | POLL_ALWAYS);
+            else
+                entries[i].revents = entries[i].fd < 0 ? 0 : POLLNVAL;
+            ready += entries[i].revents != 0;
         }
         if (put_user(task, vaddr, entries, some * sizeof(*entries)))
             return -EFAULT;
@@ -65,30 +66,32 @@ static long poll_all(struct task *task, uint64_t vaddr, uint32_t count)
     return ready;
 }
 
-long call_poll(struct task *task, const uint64_t *args)
+SYSCALL(poll, uint64_t fds_vaddr, uint32_t count, int span_ms)
 {
-    int32_t span_ms = (int32_t)args[2];
     const struct timeout timeout = { .span_ns =
                                          span_ms < 0 ? NEVER : (uint64_t)span_ms * NS_PER_MS };
 
-    return finish(task, &timeout, poll_all(task, args[0], args[1]));
+    return finish(task, &timeout, poll_all(task, fds_vaddr, count));
 }
 
-long call_ppoll(struct task *task, const uint64_t *args)
+SYSCALL(ppoll, uint64_t fds_vaddr, uint32_t count, uint64_t timeout_vaddr, uint64_t mask_vaddr,
+        uint64_t mask_bytes)
 {
     struct timeout timeout;
-    long err = get_timeout(task, &timeout, args[2], 1);
+    long err = get_timeout(task, &timeout, timeout_vaddr, 1);
 
-    if (err || (err = signal_mask_during_call(task, args[3], args[4])))
+    if (!err)
+        err = signal_mask_during_call(task, mask_vaddr, mask_bytes);
+    if (err)
         return err;
-    return finish(task, &timeout, poll_all(task, args[0], args[1]));
+    return finish(task, &timeout, poll_all(task, fds_vaddr, count));
 }
 
 /* Leaves in each word those of its descriptors that are ready, and returns how many. */
 static long select_word(struct task *task, uint32_t first, uint64_t words[SET_COUNT])
 {
-    static const unsigned meanings[SET_COUNT] = { POLL_IN | POLL_ALWAYS, POLL_OUT | POLL_ERROR,
-                                                  POLL_URGENT };
+    static const unsigned meanings[SET_COUNT] = { POLL_IN | POLL_ALWAYS, POLL_OUT | POLLERR,
+                                                  POLLPRI };
     long ready = 0;
 
     for (uint64_t left = words[0] | words[1] | words[2]; left; left &= left - 1) {
@@ -134,37 +137,45 @@ static long select_all(struct task *task, uint32_t count, const uint64_t *sets, 
 }
 
 /* The sets must stay as they are while the call waits, since it reads them again. */
-static long select_until(struct task *task, const uint64_t *args, const struct timeout *timeout)
+static long select_until(struct task *task, int fd_count, const uint64_t sets[SET_COUNT],
+                         const struct timeout *timeout)
 {
-    if ((int32_t)args[0] < 0)
+    if (fd_count < 0)
         return -EINVAL;
 
-    uint32_t count = MIN((uint32_t)args[0], MAX(task->descriptors->capacity, WORD_BITS));
-    long ready = select_all(task, count, args + 1, false);
+    uint32_t count = MIN((uint32_t)fd_count, MAX(task->descriptors->capacity, WORD_BITS));
+    long ready = select_all(task, count, sets, false);
 
     if (ready > 0 || (!ready && times_out(task, timeout)))
-        ready = select_all(task, count, args + 1, true);
+        ready = select_all(task, count, sets, true);
     return finish(task, timeout, ready);
 }
 
-long call_select(struct task *task, const uint64_t *args)
+SYSCALL(select, int fd_count, uint64_t read_vaddr, uint64_t write_vaddr, uint64_t except_vaddr,
+        uint64_t timeout_vaddr)
 {
+    const uint64_t sets[] = { read_vaddr, write_vaddr, except_vaddr };
     struct timeout timeout;
-    long err = get_timeout(task, &timeout, args[4], NS_PER_US);
+    long err = get_timeout(task, &timeout, timeout_vaddr, NS_PER_US);
 
-    return err ? err : select_until(task, args, &timeout);
+    return err ? err : select_until(task, fd_count, sets, &timeout);
 }
 
-long call_pselect6(struct task *task, const uint64_t *args)
+SYSCALL(pselect6, int fd_count, uint64_t read_vaddr, uint64_t write_vaddr, uint64_t except_vaddr,
+        uint64_t timeout_vaddr, uint64_t mask_vaddr)
 {
     struct {
         uint64_t vaddr, size_bytes;
     } mask = { 0 };
+    const uint64_t sets[] = { read_vaddr, write_vaddr, except_vaddr };
     struct timeout timeout;
-    long err = args[5] ? get_user(task, &mask, args[5], sizeof(mask)) : 0;
+    long err = mask_vaddr ? get_user(task, &mask, mask_vaddr, sizeof(mask)) : 0;
 
-    if (err || (err = get_timeout(task, &timeout, args[4], 1)) ||
-        (err = signal_mask_during_call(task, mask.vaddr, mask.size_bytes)))
+    if (!err)
+        err = get_timeout(task, &timeout, timeout_vaddr, 1);
+    if (!err)
+        err = signal_mask_during_call(task, mask.vaddr, mask.size_bytes);
+    if (err)
         return err;
-    return select_until(task, args, &timeout);
+    return select_until(task, fd_count, sets, &timeout);
 }

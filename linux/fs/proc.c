@@ -1,8 +1,6 @@
 /* What /proc and /sys say of the machine, as far as runtimes read it. It is the same everywhere. */
 #include "linux/fs/made_up.h"
 
-#define NS_PER_TICK (NS_PER_SECOND / TICKS_A_SECOND)
-
 static struct node *find_numbered(struct task *task, struct node *folder, const char *prefix,
                                   int number)
 {

@@ -3,7 +3,6 @@
 #include "linux/fs/made_up.h"
 #include "linux/task/usage.h"
 
-#define NS_PER_TICK      (NS_PER_SECOND / TICKS_A_SECOND)
 #define MAPS_NAME_COLUMN 73
 #define UNLIMITED        UINT64_MAX
 
@@ -38,9 +37,9 @@ static unsigned task_count(const struct process *process)
 
 static const char *state_of(const struct subject *subject)
 {
-    return !subject->task                ? "Z (zombie)"
-           : subject->task->thread.waits ? "S (sleeping)"
-                                         : "R (running)";
+    if (!subject->task)
+        return "Z (zombie)";
+    return subject->task->thread.waits ? "S (sleeping)" : "R (running)";
 }
 
 static const char *name_of(const struct subject *subject)
@@ -55,7 +54,7 @@ static int id_of(const struct subject *subject)
 
 static int parent_of(const struct process *process)
 {
-    return process->parent ? process->parent->pid : 1;
+    return process->parent ? process->parent->pid : INIT_PID;
 }
 
 static void write_memory(const struct subject *subject, struct extent range, struct text *text)
@@ -86,13 +85,18 @@ static void write_name(const struct subject *subject, struct text *text)
     format_append(text, "%s\n", name_of(subject));
 }
 
+static const char *kind_of(const struct area *area)
+{
+    if (area->flags & AREA_STACK)
+        return "[stack]";
+    return area->flags & AREA_BREAK ? "[heap]" : NULL;
+}
+
 static void write_maps(const struct subject *subject, struct text *text)
 {
     for (const struct area *area = first_area(subject->process); area; area = area_next(area)) {
         size_t name_start = text->length + MAPS_NAME_COLUMN;
-        const char *kind = area->flags & AREA_STACK   ? "[stack]"
-                           : area->flags & AREA_BREAK ? "[heap]"
-                                                      : NULL;
+        const char *kind = kind_of(area);
 
         format_append(
             text, "%08lx-%08lx %c%c%c%c %08lx 00:%02x %lu ", area->start, area->end,

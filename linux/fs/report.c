@@ -37,8 +37,9 @@ static void report_file(const struct report *report, const struct entry *entry)
     LOG(file, .job = report->job, .size = node->size_bytes, .path_size = path.length,
         .mode = SOME(node->mode & 0777));
     log_data(report->job, report->run, "path", 0, bytes, path.length);
-    for (uint64_t done = 0, size_bytes; (size_bytes = node->size_bytes - done);
-         done += size_bytes) {
+    for (uint64_t done = 0, size_bytes; done < node->size_bytes; done += size_bytes) {
+        size_bytes = node->size_bytes - done;
+
         const uint8_t *piece = node_bytes(node, done, &size_bytes);
 
         size_bytes = piece ? size_bytes : MIN(size_bytes, sizeof(zeros));

@@ -27,8 +27,10 @@ long socket_find(struct task *task, uint32_t descriptor, struct socket **found)
 {
     const struct open_file *file = descriptor_file(task, descriptor);
 
-    if (!file || file->node->operations != &socket_operations)
-        return file ? -ENOTSOCK : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (file->node->operations != &socket_operations)
+        return -ENOTSOCK;
     *found = file->node->state;
     return 0;
 }
@@ -65,20 +67,21 @@ static long read_socket(struct transfer *transfer)
 
     if (!socket->is_connected && socket->type != SOCK_DGRAM)
         return is_stream ? -EINVAL : -ENOTCONN;
-    if (!socket->incoming.first)
-        return socket->error                                                 ? take_error(socket)
-               : socket->cannot_read || (is_stream && !transfer->left_bytes) ? 0
-                                                                             : -EAGAIN;
+    if (!socket->incoming.first) {
+        if (socket->error)
+            return take_error(socket);
+        return socket->cannot_read || (is_stream && !transfer->left_bytes) ? 0 : -EAGAIN;
+    }
 
     long err = is_stream ? channel_read(&socket->incoming, transfer)
                          : channel_read_message(&socket->incoming, transfer);
 
     if (socket->peer)
         node_wake(transfer->task->system, socket->peer->node, POLL_OUT);
-    return !err && is_stream && transfer->flags & MSG_WAITALL && transfer->left_bytes &&
-                   !transfer->rights && !socket->cannot_read
-               ? -EAGAIN
-               : err;
+    if (err || !is_stream || !(transfer->flags & MSG_WAITALL))
+        return err;
+    /* MSG_WAITALL waits for the rest, unless open files have come or no more can. */
+    return transfer->left_bytes && !transfer->rights && !socket->cannot_read ? -EAGAIN : 0;
 }
 
 static long write_socket(struct transfer *transfer)
@@ -119,10 +122,10 @@ static unsigned poll_socket(struct task *task, const struct open_file *file)
     bool has_room = !socket->peer || room_bytes(socket) >= socket->send_bytes / 4 * 3;
 
     (void)task;
-    return (socket->error ? POLL_ERROR : 0) | (socket->cannot_read ? POLL_IN | POLL_READ_DONE : 0) |
-           (is_unused || (socket->cannot_read && socket->cannot_write) ? POLL_HUNG_UP : 0) |
+    return (socket->error ? POLLERR : 0) | (socket->cannot_read ? POLL_IN | POLLRDHUP : 0) |
+           (is_unused || (socket->cannot_read && socket->cannot_write) ? POLLHUP : 0) |
            (socket->incoming.first || socket->backlog ? POLL_IN : 0) |
-           (has_room && !socket->is_listening ? POLL_OUT | POLL_OUT_BAND : 0);
+           (has_room && !socket->is_listening ? POLL_OUT | POLLWRBAND : 0);
 }
 
 static void destroy(struct system *system, struct node *node)
@@ -142,8 +145,12 @@ static void destroy(struct system *system, struct node *node)
         }
         node_wake(system, peer->node, POLL_ALL);
     }
-    for (struct socket *caller; (caller = socket->backlog); node_drop(system, caller->node))
+    while (socket->backlog) {
+        struct socket *caller = socket->backlog;
+
         socket->backlog = caller->next_caller;
+        node_drop(system, caller->node);
+    }
     if (socket->bound_to)
         node_drop(system, socket->bound_to);
     channel_clear(system, &socket->incoming);
@@ -189,15 +196,15 @@ void socket_join(struct socket *first, struct socket *second)
     }
 }
 
-long call_socket(struct task *task, const uint64_t *args)
+SYSCALL(socket, uint32_t domain, uint32_t type_and_flags, uint32_t protocol)
 {
-    uint32_t type = args[1] & TYPE_BITS, flags = (uint32_t)args[1] & ~TYPE_BITS;
+    uint32_t type = type_and_flags & TYPE_BITS, flags = type_and_flags & ~TYPE_BITS;
 
     if (flags & ~(O_NONBLOCK | O_CLOEXEC))
         return -EINVAL;
-    if ((uint32_t)args[0] != AF_UNIX)
+    if (domain != AF_UNIX)
         return -ENOSYS;
-    if ((uint32_t)args[2] > AF_UNIX)
+    if (protocol > AF_UNIX)
         return -EPROTONOSUPPORT;
     if (type != SOCK_STREAM && type != SOCK_DGRAM && type != SOCK_SEQPACKET)
         return -ESOCKTNOSUPPORT;
@@ -207,24 +214,26 @@ long call_socket(struct task *task, const uint64_t *args)
     return descriptor_open_new(task, socket ? socket->node : NULL, O_RDWR | flags);
 }
 
-long call_socketpair(struct task *task, const uint64_t *args)
+SYSCALL(socketpair, uint32_t domain, uint32_t type_and_flags, uint32_t protocol, uint64_t fds_vaddr)
 {
-    long first = call_socket(task, args), second = call_socket(task, args);
+    long first = sys_socket(task, domain, type_and_flags, protocol);
+    long second = sys_socket(task, domain, type_and_flags, protocol);
 
     if (first >= 0 && second >= 0)
         socket_join(descriptor_file(task, first)->node->state,
                     descriptor_file(task, second)->node->state);
-    return descriptor_put_pair(task, args[3], first, second);
+    return descriptor_put_pair(task, fds_vaddr, first, second);
 }
 
-long call_shutdown(struct task *task, const uint64_t *args)
+SYSCALL(shutdown, uint32_t fd, uint32_t how)
 {
     struct socket *socket;
-    uint32_t how = args[1];
-    long err = socket_find(task, args[0], &socket);
+    long err = socket_find(task, fd, &socket);
 
-    if (err || how > SHUT_BOTH)
-        return err ? err : -EINVAL;
+    if (err)
+        return err;
+    if (how > SHUT_BOTH)
+        return -EINVAL;
     socket->cannot_read |= how != SHUT_WRITE;
     socket->cannot_write |= how != SHUT_READ;
     node_wake(task->system, socket->node, POLL_ALL);
@@ -236,37 +245,41 @@ long call_shutdown(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long socket_put_sized(struct task *task, const uint64_t vaddrs[2], const void *bytes,
+long socket_put_sized(struct task *task, struct sized_buffer to, const void *bytes,
                       uint32_t size_bytes, bool tells_whole_size)
 {
     int32_t room;
 
-    if (get_user(task, &room, vaddrs[1], sizeof(room)))
+    if (get_user(task, &room, to.size_vaddr, sizeof(room)))
         return -EFAULT;
     if (room < 0)
         return -EINVAL;
 
     uint32_t put_bytes = MIN((uint32_t)room, size_bytes);
-    long err = put_user(task, vaddrs[0], bytes, put_bytes);
+    long err = put_user(task, to.vaddr, bytes, put_bytes);
 
     return err ? err
-               : put_user(task, vaddrs[1], tells_whole_size ? &size_bytes : &put_bytes,
+               : put_user(task, to.size_vaddr, tells_whole_size ? &size_bytes : &put_bytes,
                           sizeof(room));
 }
 
-long call_getsockopt(struct task *task, const uint64_t *args)
+SYSCALL(getsockopt, uint32_t fd, uint32_t level, uint32_t option, uint64_t value_vaddr,
+        uint64_t size_vaddr)
 {
     struct socket *socket;
-    long err = socket_find(task, args[0], &socket);
+    long err = socket_find(task, fd, &socket);
 
-    if (err || (uint32_t)args[1] != SOL_SOCKET)
-        return err ? err : -EOPNOTSUPP;
+    if (err)
+        return err;
+    if (level != SOL_SOCKET)
+        return -EOPNOTSUPP;
 
+    const struct sized_buffer to = { value_vaddr, size_vaddr };
     int32_t values[] = { socket->peer_pid, USER_ID, USER_ID };
 
-    switch ((uint32_t)args[2]) {
+    switch (option) {
     case SO_PEERCRED:
-        return socket_put_sized(task, args + 3, values, sizeof(values), false);
+        return socket_put_sized(task, to, values, sizeof(values), false);
     case SO_REUSEADDR:
         *values = socket->is_reused;
         break;
@@ -294,20 +307,23 @@ long call_getsockopt(struct task *task, const uint64_t *args)
     default:
         return -ENOSYS;
     }
-    return socket_put_sized(task, args + 3, values, sizeof(*values), false);
+    return socket_put_sized(task, to, values, sizeof(*values), false);
 }
 
-long call_setsockopt(struct task *task, const uint64_t *args)
+SYSCALL(setsockopt, uint32_t fd, uint32_t level, uint32_t option, uint64_t value_vaddr,
+        int size_bytes)
 {
     struct socket *socket;
-    uint32_t value, option = args[2];
-    long err = socket_find(task, args[0], &socket);
+    uint32_t value;
+    long err = socket_find(task, fd, &socket);
 
-    if (err || (uint32_t)args[1] != SOL_SOCKET)
-        return err ? err : -EOPNOTSUPP;
-    if ((int32_t)args[4] < (int32_t)sizeof(value))
+    if (err)
+        return err;
+    if (level != SOL_SOCKET)
+        return -EOPNOTSUPP;
+    if (size_bytes < (int32_t)sizeof(value))
         return -EINVAL;
-    if (get_user(task, &value, args[3], sizeof(value)))
+    if (get_user(task, &value, value_vaddr, sizeof(value)))
         return -EFAULT;
 
     uint32_t buffer_bytes = MAX(2 * MIN(value, BUFFER_BYTES), BUFFER_MIN_BYTES);

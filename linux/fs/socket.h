@@ -52,6 +52,12 @@ void socket_join(struct socket *first, struct socket *second);
 
 uint64_t socket_unread_bytes(const struct socket *socket);
 
-/* Stores an address or an option, and its size, within the room that `size_vaddr` states. */
-long socket_put_sized(struct task *task, const uint64_t vaddrs[2], const void *bytes,
+/* Where a call is to store an address or an option. Its socklen_t first says how much room there
+ * is. */
+struct sized_buffer {
+    uint64_t vaddr, size_vaddr;
+};
+
+/* Stores as much as fits, and then either the whole size or the size of that part. */
+long socket_put_sized(struct task *task, struct sized_buffer to, const void *bytes,
                       uint32_t size_bytes, bool tells_whole_size);

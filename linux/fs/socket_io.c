@@ -4,6 +4,8 @@
 #include "linux/fs/transfer.h"
 
 #define SCM_RIGHTS 1
+#define OPTMEM_MAX                                                                                 \
+    (20 * KIB) /* Linux's net.core.optmem_max, which bounds a message's control data */
 
 struct message_header {
     uint64_t name_vaddr;
@@ -37,17 +39,20 @@ static long refuse_destination(const struct transfer *transfer)
 {
     const struct socket *socket = transfer->file->node->state;
 
-    return socket->type != SOCK_STREAM ? -ENOSYS : socket->is_connected ? -EISCONN : -EOPNOTSUPP;
+    if (socket->type != SOCK_STREAM)
+        return -ENOSYS;
+    return socket->is_connected ? -EISCONN : -EOPNOTSUPP;
 }
 
-static long put_sender(const struct transfer *transfer, const uint64_t vaddrs[2])
+static long put_sender(const struct transfer *transfer, struct sized_buffer to)
 {
     const struct socket_name *name = &((struct socket *)transfer->file->node->state)->peer_name;
     bool has_name = name->size_bytes > offsetof(struct socket_address, path);
 
-    return vaddrs[0] ? socket_put_sized(transfer->task, vaddrs, &name->address,
-                                        has_name ? name->size_bytes : 0, true)
-                     : 0;
+    if (!to.vaddr)
+        return 0;
+    return socket_put_sized(transfer->task, to, &name->address, has_name ? name->size_bytes : 0,
+                            true);
 }
 
 /* MSG_TRUNC asks for a message's whole size. */
@@ -56,37 +61,42 @@ static long received(const struct transfer *transfer, long size_bytes)
     return size_bytes + (transfer->flags & MSG_TRUNC ? (long)transfer->cut_bytes : 0);
 }
 
-static long move(struct transfer *transfer, struct task *task, const uint64_t *args, bool writes)
+static long move(struct transfer *transfer, const struct vector *buffer)
 {
-    const struct vector vector = { args[1], args[2] };
-    long err = begin(transfer, task, args[0], writes, args[3]);
-
-    if (err || (writes && args[4] && (uint32_t)args[5]))
-        return err ? err : refuse_destination(transfer);
-    transfer->vectors = &vector;
-    transfer->left_bytes = MIN(args[2], TRANSFER_MAX_BYTES);
-    err = transfer_run(transfer);
-    transfer->vectors = NULL;
-    return err;
+    transfer->vectors = buffer;
+    transfer->left_bytes = MIN(buffer->iov_len, TRANSFER_MAX_BYTES);
+    return transfer_run(transfer);
 }
 
-long call_sendto(struct task *task, const uint64_t *args)
+SYSCALL(sendto, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t flags,
+        uint64_t address_vaddr, uint32_t address_bytes)
 {
+    const struct vector buffer = { buffer_vaddr, count };
     struct transfer transfer;
+    long err = begin(&transfer, task, fd, true, flags);
 
-    return move(&transfer, task, args, true);
+    if (err)
+        return err;
+    if (address_vaddr && address_bytes)
+        return refuse_destination(&transfer);
+    return move(&transfer, &buffer);
 }
 
-long call_recvfrom(struct task *task, const uint64_t *args)
+SYSCALL(recvfrom, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t flags,
+        uint64_t address_vaddr, uint64_t size_vaddr)
 {
+    const struct vector buffer = { buffer_vaddr, count };
     struct transfer transfer;
-    long size_bytes = move(&transfer, task, args, false);
+    long err = begin(&transfer, task, fd, false, flags);
+
+    if (err)
+        return err;
+
+    long size_bytes = move(&transfer, &buffer);
 
     if (size_bytes < 0)
         return size_bytes;
-
-    long err = put_sender(&transfer, args + 4);
-
+    err = put_sender(&transfer, (struct sized_buffer){ address_vaddr, size_vaddr });
     return err ? err : received(&transfer, size_bytes);
 }
 
@@ -112,7 +122,7 @@ static long get_rights(struct transfer *transfer, const struct message_header *h
 {
     struct task *task = transfer->task;
     struct control_header control;
-    long err = header->control_bytes > 20 * KIB ? -ENOBUFS : 0;
+    long err = header->control_bytes > OPTMEM_MAX ? -ENOBUFS : 0;
 
     for (uint64_t at = 0; !err && range_fits(at, sizeof(control), header->control_bytes);
          at += align_up(control.size_bytes, sizeof(uint64_t))) {
@@ -122,8 +132,9 @@ static long get_rights(struct transfer *transfer, const struct message_header *h
             return -EINVAL;
         if (control.level != SOL_SOCKET || control.type != SCM_RIGHTS)
             return -ENOSYS;
-        if (!transfer->rights &&
-            !(transfer->rights = heap_take_zeroed(task->system->heap, sizeof(struct rights))))
+        if (!transfer->rights)
+            transfer->rights = heap_take_zeroed(task->system->heap, sizeof(struct rights));
+        if (!transfer->rights)
             return -ENOMEM;
         err = add_rights(task, transfer->rights, header->control_vaddr + at + sizeof(control),
                          (control.size_bytes - sizeof(control)) / sizeof(uint32_t));
@@ -163,26 +174,26 @@ static long begin_message(struct transfer *transfer, struct message_header *head
 {
     if (get_user(transfer->task, header, vaddr, sizeof(*header)))
         return -EFAULT;
-    return header->vector_count > VECTORS_MAX
-               ? -EMSGSIZE
-               : transfer_take_vectors(transfer, vectors, header->vectors_vaddr,
-                                       header->vector_count);
+    if (header->vector_count > VECTORS_MAX)
+        return -EMSGSIZE;
+    return transfer_take_vectors(transfer, vectors, header->vectors_vaddr, header->vector_count);
 }
 
-long call_sendmsg(struct task *task, const uint64_t *args)
+SYSCALL(sendmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
 {
     struct vector vectors[VECTORS_MAX];
     struct message_header header;
     struct transfer transfer;
-    long result;
+    long result = begin(&transfer, task, fd, true, flags);
 
-    if ((result = begin(&transfer, task, args[0], true, args[2])) ||
-        (result = begin_message(&transfer, &header, vectors, args[1])))
+    if (!result)
+        result = begin_message(&transfer, &header, vectors, header_vaddr);
+    if (result)
         return result;
     if (header.name_vaddr && header.name_bytes)
         return refuse_destination(&transfer);
 
-    /* They went with the first bytes. */
+    /* If the call has waited part-way, the open files went with its first bytes. */
     result = task->progress ? 0 : get_rights(&transfer, &header);
     transfer.keeps_rights = true;
     if (!result)
@@ -191,27 +202,31 @@ long call_sendmsg(struct task *task, const uint64_t *args)
     return result;
 }
 
-long call_recvmsg(struct task *task, const uint64_t *args)
+SYSCALL(recvmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
 {
     struct vector vectors[VECTORS_MAX];
     struct message_header header;
     struct transfer transfer;
-    long err;
+    long err = begin(&transfer, task, fd, false, flags);
 
-    if ((err = begin(&transfer, task, args[0], false, args[2])) ||
-        (err = begin_message(&transfer, &header, vectors, args[1])))
+    if (!err)
+        err = begin_message(&transfer, &header, vectors, header_vaddr);
+    if (err)
         return err;
     transfer.keeps_rights = true;
 
     long size_bytes = transfer_run(&transfer);
-    const uint64_t name_vaddrs[] = { header.name_vaddr,
-                                     args[1] + offsetof(struct message_header, name_bytes) };
+    const struct sized_buffer sender = {
+        header.name_vaddr, header_vaddr + offsetof(struct message_header, name_bytes)
+    };
 
     if (size_bytes >= 0) {
         header.flags = (transfer.cut_bytes ? MSG_TRUNC : 0) | (transfer.flags & MSG_CMSG_CLOEXEC);
-        if (!(err = put_rights(&transfer, &header)) &&
-            !(err = put_user(task, args[1], &header, sizeof(header))))
-            err = put_sender(&transfer, name_vaddrs);
+        err = put_rights(&transfer, &header);
+        if (!err)
+            err = put_user(task, header_vaddr, &header, sizeof(header));
+        if (!err)
+            err = put_sender(&transfer, sender);
         size_bytes = err ? err : received(&transfer, size_bytes);
     }
     rights_drop(task->system, transfer.rights);

@@ -11,14 +11,14 @@
 const struct operations socket_name_operations = { .name = "socket" };
 
 /* If the name is a file's, this looks it up too; otherwise `found->folder` is NULL. */
-static long get_name(struct task *task, const uint64_t *args, struct socket_name *name,
-                     struct lookup *found, unsigned lookup_flags)
+static long get_name(struct task *task, uint64_t vaddr, uint32_t size_bytes,
+                     struct socket_name *name, struct lookup *found, unsigned lookup_flags)
 {
-    *name = (struct socket_name){ .size_bytes = args[2] };
+    *name = (struct socket_name){ .size_bytes = size_bytes };
     found->folder = found->node = NULL;
     if (name->size_bytes < FAMILY_BYTES || name->size_bytes > sizeof(name->address))
         return -EINVAL;
-    if (get_user(task, &name->address, args[1], name->size_bytes))
+    if (get_user(task, &name->address, vaddr, name->size_bytes))
         return -EFAULT;
     if (name->address.family != AF_UNIX || name->size_bytes == FAMILY_BYTES)
         return name->address.family == AF_UNIX ? -ENOSYS : -EINVAL;
@@ -43,16 +43,17 @@ static struct socket *find_bound(const struct tree *tree, const struct socket_na
     return socket;
 }
 
-long call_bind(struct task *task, const uint64_t *args)
+SYSCALL(bind, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
 {
     struct tree *tree = task->system->tree;
     struct socket *socket;
     struct socket_name name;
     struct lookup found;
-    long err;
+    long err = socket_find(task, fd, &socket);
 
-    if ((err = socket_find(task, args[0], &socket)) ||
-        (err = get_name(task, args, &name, &found, LOOKUP_TO_CHANGE)))
+    if (!err)
+        err = get_name(task, address_vaddr, address_bytes, &name, &found, LOOKUP_TO_CHANGE);
+    if (err)
         return err;
     if (socket->type == SOCK_DGRAM)
         return -ENOSYS;
@@ -64,7 +65,8 @@ long call_bind(struct task *task, const uint64_t *args)
         err = lookup_create(task, &found, &socket_name_operations, MODE_SOCKET | 0777);
         if (err)
             return err;
-        node_hold(socket->bound_to = found.node);
+        socket->bound_to = found.node;
+        node_hold(found.node);
     }
     socket->name = name;
     socket->next_bound = tree->bound;
@@ -72,31 +74,35 @@ long call_bind(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_listen(struct task *task, const uint64_t *args)
+SYSCALL(listen, uint32_t fd, uint32_t backlog)
 {
     struct socket *socket;
-    long err = socket_find(task, args[0], &socket);
+    long err = socket_find(task, fd, &socket);
 
-    if (err || socket->type == SOCK_DGRAM)
-        return err ? err : -EOPNOTSUPP;
+    if (err)
+        return err;
+    if (socket->type == SOCK_DGRAM)
+        return -EOPNOTSUPP;
     if (socket->is_connected || socket->name.size_bytes == FAMILY_BYTES)
         return -EINVAL;
     socket->is_listening = true;
-    socket->backlog_max = MIN((uint32_t)args[1], BACKLOG_MAX);
+    socket->backlog_max = MIN(backlog, BACKLOG_MAX);
     node_wake(task->system, socket->node, 0);
     return 0;
 }
 
-long call_connect(struct task *task, const uint64_t *args)
+SYSCALL(connect, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
 {
     struct socket *socket;
     struct socket_name name;
     struct lookup found;
-    long err;
+    long err = socket_find(task, fd, &socket);
 
     /* The C library tries the name service's socket for every user's name, so no miss is noted. */
-    if ((err = socket_find(task, args[0], &socket)) ||
-        (err = get_name(task, args, &name, &found, LOOKUP_FOLLOW | LOOKUP_QUIETLY)))
+    if (!err)
+        err = get_name(task, address_vaddr, address_bytes, &name, &found,
+                       LOOKUP_FOLLOW | LOOKUP_QUIETLY);
+    if (err)
         return err;
     if (found.folder && !found.node)
         return -ENOENT;
@@ -110,7 +116,7 @@ long call_connect(struct task *task, const uint64_t *args)
     if (socket->is_connected || socket->is_listening)
         return socket->is_connected ? -EISCONN : -EINVAL;
     if (listener->backlog_count > listener->backlog_max)
-        return descriptor_file(task, args[0])->flags & O_NONBLOCK
+        return descriptor_file(task, fd)->flags & O_NONBLOCK
                    ? -EAGAIN
                    : task_wait(task, &listener->node->waiters, "its connection to be accepted");
 
@@ -129,13 +135,21 @@ long call_connect(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_accept4(struct task *task, const uint64_t *args)
+static long put_name(struct task *task, uint64_t vaddr, uint64_t size_vaddr,
+                     const struct socket_name *name)
+{
+    return socket_put_sized(task, (struct sized_buffer){ vaddr, size_vaddr }, &name->address,
+                            name->size_bytes, true);
+}
+
+SYSCALL(accept4, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr, uint32_t flags)
 {
     struct socket *listener;
-    uint32_t flags = args[3];
-    long err = flags & ~(O_NONBLOCK | O_CLOEXEC) ? -EINVAL : socket_find(task, args[0], &listener);
+    long err = flags & ~(O_NONBLOCK | O_CLOEXEC) ? -EINVAL : socket_find(task, fd, &listener);
 
-    if (err || (err = descriptor_find_free(task, 0)) < 0)
+    if (!err)
+        err = descriptor_find_free(task, 0);
+    if (err < 0)
         return err;
     if (!listener->is_listening || (listener->cannot_read && !listener->backlog))
         return listener->type == SOCK_DGRAM ? -EOPNOTSUPP : -EINVAL;
@@ -143,40 +157,41 @@ long call_accept4(struct task *task, const uint64_t *args)
     struct socket *served = listener->backlog;
 
     if (!served)
-        return descriptor_file(task, args[0])->flags & O_NONBLOCK
+        return descriptor_file(task, fd)->flags & O_NONBLOCK
                    ? -EAGAIN
                    : task_wait(task, &listener->node->waiters, "a connection");
-    if (args[1] && (err = socket_put_sized(task, args + 1, &served->peer_name.address,
-                                           served->peer_name.size_bytes, true)))
-        return err;
+    if (address_vaddr) {
+        err = put_name(task, address_vaddr, size_vaddr, &served->peer_name);
+        if (err)
+            return err;
+    }
     listener->backlog = served->next_caller;
     listener->backlog_count--;
     node_wake(task->system, listener->node, 0);
     return descriptor_open_new(task, served->node, O_RDWR | flags);
 }
 
-long call_accept(struct task *task, const uint64_t *args)
+SYSCALL(accept, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr)
 {
-    return call_accept4(task, (uint64_t[]){ args[0], args[1], args[2], 0 });
+    return sys_accept4(task, fd, address_vaddr, size_vaddr, 0);
 }
 
-long call_getsockname(struct task *task, const uint64_t *args)
+SYSCALL(getsockname, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr)
 {
     struct socket *socket;
-    long err = socket_find(task, args[0], &socket);
+    long err = socket_find(task, fd, &socket);
 
-    return err ? err
-               : socket_put_sized(task, args + 1, &socket->name.address, socket->name.size_bytes,
-                                  true);
+    return err ? err : put_name(task, address_vaddr, size_vaddr, &socket->name);
 }
 
-long call_getpeername(struct task *task, const uint64_t *args)
+SYSCALL(getpeername, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr)
 {
     struct socket *socket;
-    long err = socket_find(task, args[0], &socket);
+    long err = socket_find(task, fd, &socket);
 
-    if (err || !socket->is_connected)
-        return err ? err : -ENOTCONN;
-    return socket_put_sized(task, args + 1, &socket->peer_name.address,
-                            socket->peer_name.size_bytes, true);
+    if (err)
+        return err;
+    if (!socket->is_connected)
+        return -ENOTCONN;
+    return put_name(task, address_vaddr, size_vaddr, &socket->peer_name);
 }

@@ -19,15 +19,11 @@
 #define ENTRY_TYPE      BITS(15, 12) /* of a mode */
 #define LISTING_BYTES   2048
 
-struct time {
-    int64_t seconds, ns;
-};
-
 struct stat {
     uint64_t device, inode, links;
     uint32_t mode, user, group, padding;
     uint64_t special_device, size_bytes, transfer_bytes, blocks;
-    struct time times[TIME_COUNT];
+    struct kernel_timespec times[TIME_COUNT];
     uint64_t unused[3];
 };
 
@@ -36,7 +32,7 @@ struct statx {
     uint64_t attributes;
     uint32_t links, user, group, mode;
     uint64_t inode, size_bytes, blocks, attributes_mask;
-    struct time access, birth, change, modify;
+    struct kernel_timespec access, birth, change, modify;
     uint32_t special_device[2], device[2];
     uint64_t unused[14];
 };
@@ -53,12 +49,12 @@ struct __attribute__((packed)) directory_entry {
     char name[];
 };
 
-static struct time split(int64_t time_ns)
+static struct kernel_timespec split(int64_t time_ns)
 {
     int64_t second_ns = NS_PER_SECOND, rest_ns = time_ns % second_ns;
 
-    return (struct time){ time_ns / second_ns - (rest_ns < 0),
-                          rest_ns + (rest_ns < 0) * second_ns };
+    return (struct kernel_timespec){ time_ns / second_ns - (rest_ns < 0),
+                                     rest_ns + (rest_ns < 0) * second_ns };
 }
 
 /* A directory has one link, as on file systems that do not count its subdirectories. */
@@ -90,45 +86,47 @@ static long put_stat(struct task *task, const struct node *node, uint64_t vaddr)
     return put_user(task, vaddr, &stat, sizeof(stat));
 }
 
-static long find_to_describe(struct task *task, struct lookup *found, const uint64_t *args,
+static long find_to_describe(struct task *task, struct lookup *found, int at, uint64_t path_vaddr,
                              uint32_t flags)
 {
     if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC))
         return -EINVAL;
-    return lookup_user(task, found, (int)args[0], args[1], lookup_flags(flags));
+    return lookup_user(task, found, at, path_vaddr, lookup_flags(flags));
 }
 
-long call_newfstatat(struct task *task, const uint64_t *args)
+SYSCALL(newfstatat, int at, uint64_t path_vaddr, uint64_t stat_vaddr, uint32_t flags)
 {
     struct lookup found;
-    long err = find_to_describe(task, &found, args, args[3]);
+    long err = find_to_describe(task, &found, at, path_vaddr, flags);
 
-    return err ? err : put_stat(task, found.node, args[2]);
+    return err ? err : put_stat(task, found.node, stat_vaddr);
 }
 
-long call_stat(struct task *task, const uint64_t *args)
+SYSCALL(stat, uint64_t path_vaddr, uint64_t stat_vaddr)
 {
-    return call_newfstatat(task, (uint64_t[]){ AT_FDCWD, args[0], args[1], 0 });
+    return sys_newfstatat(task, AT_FDCWD, path_vaddr, stat_vaddr, 0);
 }
 
-long call_lstat(struct task *task, const uint64_t *args)
+SYSCALL(lstat, uint64_t path_vaddr, uint64_t stat_vaddr)
 {
-    return call_newfstatat(task, (uint64_t[]){ AT_FDCWD, args[0], args[1], AT_SYMLINK_NOFOLLOW });
+    return sys_newfstatat(task, AT_FDCWD, path_vaddr, stat_vaddr, AT_SYMLINK_NOFOLLOW);
 }
 
-long call_fstat(struct task *task, const uint64_t *args)
+SYSCALL(fstat, uint32_t fd, uint64_t stat_vaddr)
 {
-    const struct open_file *file = descriptor_any_file(task, args[0]);
+    const struct open_file *file = descriptor_any_file(task, fd);
 
-    return file ? put_stat(task, file->node, args[1]) : -EBADF;
+    return file ? put_stat(task, file->node, stat_vaddr) : -EBADF;
 }
 
-long call_statx(struct task *task, const uint64_t *args)
+SYSCALL(statx, int at, uint64_t path_vaddr, uint32_t flags, uint32_t mask, uint64_t statx_vaddr)
 {
     struct lookup found;
-    long err = args[3] & STATX_RESERVED || (args[2] & AT_STATX_SYNC) == AT_STATX_SYNC
-                   ? -EINVAL
-                   : find_to_describe(task, &found, args, args[2]);
+
+    if (mask & STATX_RESERVED || (flags & AT_STATX_SYNC) == AT_STATX_SYNC)
+        return -EINVAL;
+
+    long err = find_to_describe(task, &found, at, path_vaddr, flags);
 
     if (err)
         return err;
@@ -152,7 +150,7 @@ long call_statx(struct task *task, const uint64_t *args)
         .device = { 0, DEVICE_NUMBER },
     };
 
-    return put_user(task, args[4], &statx, sizeof(statx));
+    return put_user(task, statx_vaddr, &statx, sizeof(statx));
 }
 
 /* A tmpfs as large as memory. It is called empty, because what is free differs between machines. */
@@ -175,52 +173,59 @@ static long put_file_system(struct task *task, const struct node *node, uint64_t
     return put_user(task, vaddr, &facts, sizeof(facts));
 }
 
-long call_statfs(struct task *task, const uint64_t *args)
+SYSCALL(statfs, uint64_t path_vaddr, uint64_t statfs_vaddr)
 {
     struct lookup found;
-    long err = lookup_user(task, &found, AT_FDCWD, args[0], lookup_flags(0));
+    long err = lookup_user(task, &found, AT_FDCWD, path_vaddr, lookup_flags(0));
 
-    return err ? err : put_file_system(task, found.node, args[1]);
+    return err ? err : put_file_system(task, found.node, statfs_vaddr);
 }
 
-long call_fstatfs(struct task *task, const uint64_t *args)
+SYSCALL(fstatfs, uint32_t fd, uint64_t statfs_vaddr)
 {
-    const struct open_file *file = descriptor_any_file(task, args[0]);
+    const struct open_file *file = descriptor_any_file(task, fd);
 
-    return file ? put_file_system(task, file->node, args[1]) : -EBADF;
+    return file ? put_file_system(task, file->node, statfs_vaddr) : -EBADF;
 }
 
-long call_faccessat2(struct task *task, const uint64_t *args)
-{
-    uint32_t wishes = args[2], flags = args[3];
-    struct lookup found;
-    long err = wishes & ~(MAY_READ | MAY_WRITE | MAY_RUN) ||
-                       flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
-                   ? -EINVAL
-                   : lookup_user(task, &found, (int)args[0], args[1], lookup_flags(flags));
-
-    return err ? err : node_permits(found.node, wishes) ? 0 : -EACCES;
-}
-
-long call_faccessat(struct task *task, const uint64_t *args)
-{
-    return call_faccessat2(task, (uint64_t[]){ args[0], args[1], args[2], 0 });
-}
-
-long call_access(struct task *task, const uint64_t *args)
-{
-    return call_faccessat2(task, (uint64_t[]){ AT_FDCWD, args[0], args[1], 0 });
-}
-
-long call_readlinkat(struct task *task, const uint64_t *args)
+SYSCALL(faccessat2, int at, uint64_t path_vaddr, uint32_t wishes, uint32_t flags)
 {
     struct lookup found;
-    long err = (int32_t)args[3] <= 0 ? -EINVAL
-                                     : lookup_user(task, &found, (int)args[0], args[1],
-                                                   LOOKUP_EXISTING | LOOKUP_EMPTY);
 
-    if (err || !node_is(found.node, MODE_LINK))
-        return err ? err : found.folder ? -EINVAL : -ENOENT;
+    if (wishes & ~(MAY_READ | MAY_WRITE | MAY_RUN) ||
+        flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+
+    long err = lookup_user(task, &found, at, path_vaddr, lookup_flags(flags));
+
+    if (err)
+        return err;
+    return node_permits(found.node, wishes) ? 0 : -EACCES;
+}
+
+SYSCALL(faccessat, int at, uint64_t path_vaddr, uint32_t wishes)
+{
+    return sys_faccessat2(task, at, path_vaddr, wishes, 0);
+}
+
+SYSCALL(access, uint64_t path_vaddr, uint32_t wishes)
+{
+    return sys_faccessat2(task, AT_FDCWD, path_vaddr, wishes, 0);
+}
+
+SYSCALL(readlinkat, int at, uint64_t path_vaddr, uint64_t buffer_vaddr, int room_bytes)
+{
+    struct lookup found;
+
+    if (room_bytes <= 0)
+        return -EINVAL;
+
+    long err = lookup_user(task, &found, at, path_vaddr, LOOKUP_EXISTING | LOOKUP_EMPTY);
+
+    if (err)
+        return err;
+    if (!node_is(found.node, MODE_LINK))
+        return found.folder ? -EINVAL : -ENOENT;
 
     struct name target = { found.node->target, found.node->size_bytes };
 
@@ -231,13 +236,14 @@ long call_readlinkat(struct task *task, const uint64_t *args)
             return -ENOENT;
         target = (struct name){ text.bytes, text.length };
     }
-    target.length = MIN(target.length, (uint32_t)args[3]);
-    return put_user(task, args[2], target.bytes, target.length) ? -EFAULT : (long)target.length;
+    target.length = MIN(target.length, (uint32_t)room_bytes);
+    return put_user(task, buffer_vaddr, target.bytes, target.length) ? -EFAULT
+                                                                     : (long)target.length;
 }
 
-long call_readlink(struct task *task, const uint64_t *args)
+SYSCALL(readlink, uint64_t path_vaddr, uint64_t buffer_vaddr, int room_bytes)
 {
-    return call_readlinkat(task, (uint64_t[]){ AT_FDCWD, args[0], args[1], args[2] });
+    return sys_readlinkat(task, AT_FDCWD, path_vaddr, buffer_vaddr, room_bytes);
 }
 
 /* Returns how much of `bytes` it fills, or -EINVAL if there are more names but no room for one. */
@@ -265,14 +271,16 @@ static long list_some(struct task *task, struct open_file *file, uint8_t *bytes,
     return (long)used_bytes;
 }
 
-long call_getdents64(struct task *task, const uint64_t *args)
+SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
 {
-    struct open_file *file = descriptor_file(task, args[0]);
+    struct open_file *file = descriptor_file(task, fd);
     uint8_t bytes[LISTING_BYTES];
-    long done = 0, size_bytes;
+    long done = 0;
 
-    if (!file || !node_is(file->node, MODE_DIRECTORY))
-        return file ? -ENOTDIR : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (!node_is(file->node, MODE_DIRECTORY))
+        return -ENOTDIR;
 
     struct node *folder = file->node;
 
@@ -283,11 +291,14 @@ long call_getdents64(struct task *task, const uint64_t *args)
         if (!node_fetch(task->system, folder) || !(folder->origin->flags & PLAN_FILE_WHOLE))
             lookup_note_miss(task->system, folder, NULL, 0);
     }
-    while ((size_bytes = list_some(task, file, bytes,
-                                   MIN(sizeof(bytes), (uint64_t)((uint32_t)args[2] - done)))) > 0) {
-        if (put_user(task, args[1] + done, bytes, size_bytes))
+    for (;;) {
+        long size_bytes =
+            list_some(task, file, bytes, MIN(sizeof(bytes), (uint64_t)(count - done)));
+
+        if (size_bytes <= 0)
+            return done ? done : size_bytes;
+        if (put_user(task, buffer_vaddr + done, bytes, size_bytes))
             return -EFAULT;
         done += size_bytes;
     }
-    return done ? done : size_bytes;
 }

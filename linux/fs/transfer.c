@@ -12,9 +12,9 @@ long transfer_take_vectors(struct transfer *transfer, struct vector *room, uint6
     if (get_user(transfer->task, room, vaddr, count * sizeof(*room)))
         return -EFAULT;
     for (size_t i = 0; i < count; i++) {
-        if ((int64_t)room[i].size_bytes < 0)
+        if ((int64_t)room[i].iov_len < 0)
             return -EINVAL;
-        transfer->left_bytes += MIN(room[i].size_bytes, TRANSFER_MAX_BYTES - transfer->left_bytes);
+        transfer->left_bytes += MIN(room[i].iov_len, TRANSFER_MAX_BYTES - transfer->left_bytes);
     }
     transfer->vectors = room;
     return 0;
@@ -25,9 +25,9 @@ static uint64_t in_one_vector(struct transfer *transfer, uint64_t size_bytes)
 {
     if (transfer->kernel_bytes)
         return size_bytes;
-    for (; transfer->vector_used_bytes == transfer->vectors->size_bytes; transfer->vectors++)
+    for (; transfer->vector_used_bytes == transfer->vectors->iov_len; transfer->vectors++)
         transfer->vector_used_bytes = 0;
-    return MIN(size_bytes, transfer->vectors->size_bytes - transfer->vector_used_bytes);
+    return MIN(size_bytes, transfer->vectors->iov_len - transfer->vector_used_bytes);
 }
 
 static void advance(struct transfer *transfer, uint64_t size_bytes)
@@ -44,7 +44,7 @@ uint8_t *transfer_next(struct transfer *transfer, uint64_t *size_bytes)
     uint8_t *bytes = transfer->kernel_bytes
                          ? transfer->kernel_bytes + transfer->done_bytes
                          : space_reach(transfer->task->thread.space,
-                                       transfer->vectors->vaddr + transfer->vector_used_bytes,
+                                       transfer->vectors->iov_base + transfer->vector_used_bytes,
                                        size_bytes, transfer->writes ? ACCESS_READ : ACCESS_WRITE);
 
     if (bytes)
@@ -62,26 +62,36 @@ void transfer_skip(struct transfer *transfer, uint64_t size_bytes)
 
 uint64_t transfer_put(struct transfer *transfer, const void *from, uint64_t size_bytes)
 {
-    uint64_t done = 0, piece_bytes;
+    uint64_t done = 0;
 
-    for (uint8_t *to;
-         (piece_bytes = size_bytes - done) && (to = transfer_next(transfer, &piece_bytes));
-         done += piece_bytes)
+    while (done < size_bytes) {
+        uint64_t piece_bytes = size_bytes - done;
+        uint8_t *to = transfer_next(transfer, &piece_bytes);
+
+        if (!to)
+            break;
         if (from)
             bytes_copy(to, (const uint8_t *)from + done, piece_bytes);
         else
             bytes_clear(to, piece_bytes);
+        done += piece_bytes;
+    }
     return done;
 }
 
 uint64_t transfer_get(struct transfer *transfer, void *to, uint64_t size_bytes)
 {
-    uint64_t done = 0, piece_bytes;
+    uint64_t done = 0;
 
-    for (const uint8_t *from;
-         (piece_bytes = size_bytes - done) && (from = transfer_next(transfer, &piece_bytes));
-         done += piece_bytes)
+    while (done < size_bytes) {
+        uint64_t piece_bytes = size_bytes - done;
+        const uint8_t *from = transfer_next(transfer, &piece_bytes);
+
+        if (!from)
+            break;
         bytes_copy((uint8_t *)to + done, from, piece_bytes);
+        done += piece_bytes;
+    }
     return done;
 }
 

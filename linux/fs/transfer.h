@@ -5,7 +5,7 @@
 #include "linux/fs/node.h"
 
 struct vector {
-    uint64_t vaddr, size_bytes;
+    uint64_t iov_base, iov_len;
 };
 
 struct transfer {

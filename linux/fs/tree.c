@@ -9,7 +9,7 @@
 
 static bool open_output(struct output *output, struct heap *heap, uint64_t allowed_bytes)
 {
-    /* The extra is for the headers of pieces, when the streams take turns. */
+    /* The extra is for the headers of pieces, when the streams alternate. */
     output->capacity_bytes = allowed_bytes + allowed_bytes / 4 + PAGE_BYTES;
     output->allowed_bytes = allowed_bytes;
     output->bytes = heap_take(heap, output->capacity_bytes);
@@ -23,7 +23,8 @@ static bool open_streams(struct task *task)
 
     if (!input)
         return false;
-    node_hold(system->tree->input = input);
+    system->tree->input = input;
+    node_hold(input);
     if (descriptor_open_new(task, input, O_RDONLY | O_LARGEFILE) < 0)
         return false;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
@@ -142,22 +143,22 @@ uint64_t fs_waited_ticks(const struct system *system)
     return system->tree->waited_ticks;
 }
 
-long call_chdir(struct task *task, const uint64_t *args)
+SYSCALL(chdir, uint64_t path_vaddr)
 {
     struct lookup found;
-    long err = lookup_user(task, &found, AT_FDCWD, args[0], lookup_flags(0));
+    long err = lookup_user(task, &found, AT_FDCWD, path_vaddr, lookup_flags(0));
 
     return err ? err : enter(task, found.node);
 }
 
-long call_fchdir(struct task *task, const uint64_t *args)
+SYSCALL(fchdir, uint32_t fd)
 {
-    const struct open_file *file = descriptor_any_file(task, args[0]);
+    const struct open_file *file = descriptor_any_file(task, fd);
 
     return file ? enter(task, file->node) : -EBADF;
 }
 
-long call_getcwd(struct task *task, const uint64_t *args)
+SYSCALL(getcwd, uint64_t buffer_vaddr, uint64_t room_bytes)
 {
     char bytes[PATH_BYTES + 1];
     struct text path = TEXT_IN(bytes);
@@ -165,15 +166,15 @@ long call_getcwd(struct task *task, const uint64_t *args)
     if (!task->folders->working->links)
         return -ENOENT;
     node_describe(task->folders->working, &path);
-    if (path.length == PATH_BYTES || path.length >= args[1])
+    if (path.length == PATH_BYTES || path.length >= room_bytes)
         return path.length == PATH_BYTES ? -ENAMETOOLONG : -ERANGE;
-    return put_user(task, args[0], bytes, path.length + 1) ? -EFAULT : (long)path.length + 1;
+    return put_user(task, buffer_vaddr, bytes, path.length + 1) ? -EFAULT : (long)path.length + 1;
 }
 
-long call_umask(struct task *task, const uint64_t *args)
+SYSCALL(umask, uint32_t mask)
 {
     unsigned old = task->folders->umask;
 
-    task->folders->umask = args[0] & 0777;
+    task->folders->umask = mask & 0777;
     return old;
 }

@@ -2,6 +2,7 @@
 #include "lib/executable.h"
 #include "linux/memory/memory.h"
 
+/* ACCESS_READ, ACCESS_WRITE and ACCESS_EXECUTE have the values of PROT_READ and its kin. */
 #define PROT_ALL       (ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE)
 #define PROT_SEM       0x8
 #define PROT_GROWSDOWN 0x01000000
@@ -25,14 +26,16 @@
 #define MREMAP_FIXED     2
 #define MREMAP_DONTUNMAP 4
 
-#define MS_ASYNC 1
-#define MS_SYNC  4
-#define MS_ALL   7
+#define MS_ASYNC      1
+#define MS_INVALIDATE 2
+#define MS_SYNC       4
 
-#define PKEY_ALL 3
+#define PKEY_DISABLE_ACCESS 1
+#define PKEY_DISABLE_WRITE  2
 
 #define MCL_CURRENT 1
-#define MCL_ALL     7
+#define MCL_FUTURE  2
+#define MCL_ONFAULT 4
 
 /* clang-format off */
 enum {
@@ -55,10 +58,9 @@ static uint64_t range_end(const struct areas *areas, uint64_t vaddr, uint64_t si
 {
     uint64_t end = align_up(vaddr + size_bytes, PAGE_BYTES);
 
-    return vaddr % PAGE_BYTES || !range_fits(vaddr, size_bytes, SPACE_END_VADDR) ||
-                   splits_large_page(areas, vaddr) || splits_large_page(areas, end)
-               ? 0
-               : end;
+    if (vaddr % PAGE_BYTES || !range_fits(vaddr, size_bytes, SPACE_END_VADDR))
+        return 0;
+    return splits_large_page(areas, vaddr) || splits_large_page(areas, end) ? 0 : end;
 }
 
 static bool is_mapped(const struct areas *areas, uint64_t start, uint64_t end)
@@ -67,26 +69,36 @@ static bool is_mapped(const struct areas *areas, uint64_t start, uint64_t end)
 }
 
 /* For a call that takes any number of bytes from the start of a page. */
-static long find_end(const struct areas *areas, const uint64_t *args, uint64_t *end)
+static long find_end(const struct areas *areas, uint64_t start, uint64_t size_bytes, uint64_t *end)
 {
-    *end = args[1] ? range_end(areas, args[0], args[1]) : args[0];
-    if (args[0] % PAGE_BYTES)
+    *end = start;
+    if (start % PAGE_BYTES)
         return -EINVAL;
-    return *end || !args[1] ? 0 : range_fits(args[0], args[1], SPACE_END_VADDR) ? -EINVAL : -ENOMEM;
+    if (!size_bytes)
+        return 0;
+    if (!range_fits(start, size_bytes, SPACE_END_VADDR))
+        return -ENOMEM;
+    *end = range_end(areas, start, size_bytes);
+    return *end ? 0 : -EINVAL;
 }
 
-long call_brk(struct task *task, const uint64_t *args)
+SYSCALL(brk, uint64_t wanted)
 {
     struct areas *areas = task->process->areas;
-    uint64_t wanted = args[0], old_end = align_up(areas->break_vaddr, PAGE_BYTES);
+    uint64_t old_end = align_up(areas->break_vaddr, PAGE_BYTES);
     struct area more = { old_end, align_up(wanted, PAGE_BYTES), ACCESS_READ | ACCESS_WRITE,
                          .flags = AREA_BREAK };
 
     if (wanted < areas->break_start_vaddr || wanted > SPACE_END_VADDR)
         return (long)areas->break_vaddr;
-    if (more.end > old_end
-            ? areas_are_free(areas, old_end, more.end - old_end) && areas_map(areas, more)
-            : more.end == old_end || areas_unmap(areas, more.end, old_end))
+    /* A failure shows only in the result, which is then the old break. */
+    bool is_done = true;
+
+    if (more.end > old_end)
+        is_done = areas_are_free(areas, old_end, more.end - old_end) && areas_map(areas, more);
+    else if (more.end < old_end)
+        is_done = areas_unmap(areas, more.end, old_end);
+    if (is_done)
         areas->break_vaddr = wanted;
     return (long)areas->break_vaddr;
 }
@@ -163,57 +175,71 @@ static bool is_lazy(const struct task *task, uint64_t file_bytes, unsigned flags
            (flags & (MAP_NORESERVE | MAP_STACK) && !(flags & (MAP_POPULATE | MAP_LOCKED)));
 }
 
-long call_mmap(struct task *task, const uint64_t *args)
+SYSCALL(mmap, uint64_t hint, uint64_t size_bytes, uint32_t prot, uint32_t flags, int fd,
+        uint64_t offset)
 {
-    unsigned flags = args[3], type = flags & MAP_TYPE;
-    struct area area = { .access = args[2] & PROT_ALL };
-    bool writable = true;
-    long result = args[5] % PAGE_BYTES ? -EINVAL : 0;
+    unsigned type = flags & MAP_TYPE;
+    bool is_shared = type != MAP_PRIVATE, writable = true;
+    struct area area = { .access = prot & PROT_ALL };
 
-    if (!result && !(flags & MAP_ANONYMOUS))
-        result = fs_find_mappable(task, (int)args[4], &area.node, &writable);
-    if (result || !type || type > MAP_SHARED_VALIDATE || !args[1])
-        return result ? result : -EINVAL;
-    if (flags & MAP_GROWSDOWN || (flags & MAP_HUGETLB && (area.node || type != MAP_PRIVATE)))
+    if (offset % PAGE_BYTES)
+        return -EINVAL;
+    if (!(flags & MAP_ANONYMOUS)) {
+        long err = fs_find_mappable(task, fd, &area.node, &writable);
+
+        if (err)
+            return err;
+    }
+    if (!type || type > MAP_SHARED_VALIDATE || !size_bytes)
+        return -EINVAL;
+    if (flags & MAP_GROWSDOWN || (flags & MAP_HUGETLB && (area.node || is_shared)))
         return -ENOSYS;
     if (type == MAP_SHARED_VALIDATE && flags & MAP_SYNC)
         return -EOPNOTSUPP;
-    if (type != MAP_PRIVATE && !writable && area.access & ACCESS_WRITE)
+    if (is_shared && !writable && area.access & ACCESS_WRITE)
         return -EACCES;
-    if (area.node && !range_fits(args[5], args[1], INT64_MAX))
+    if (area.node && !range_fits(offset, size_bytes, INT64_MAX))
         return -EOVERFLOW;
-    area.offset = area.node ? args[5] : 0;
-    area.flags = type == MAP_PRIVATE ? 0 : AREA_SHARED | (writable ? 0 : AREA_READ_ONLY);
+
+    area.offset = area.node ? offset : 0;
+    if (is_shared)
+        area.flags = AREA_SHARED | (writable ? 0 : AREA_READ_ONLY);
     if (flags & MAP_HUGETLB)
         area.flags |= AREA_LARGE;
-    else if (is_lazy(task, area.node ? args[1] : 0, flags))
+    else if (is_lazy(task, area.node ? size_bytes : 0, flags))
         area.flags |= AREA_LAZY;
-    if (area.node || type == MAP_PRIVATE)
-        return map(task, area, args[0], args[1], flags);
-    area.node = args[1] <= SPACE_END_VADDR
-                    ? node_create_anonymous(task->system, align_up(args[1], PAGE_BYTES))
-                    : NULL;
+    if (area.node || !is_shared)
+        return map(task, area, hint, size_bytes, flags);
+
+    /* Shared anonymous memory is a file with no name, so that a fork shares its pages. */
+    if (size_bytes > SPACE_END_VADDR)
+        return -ENOMEM;
+    area.node = node_create_anonymous(task->system, align_up(size_bytes, PAGE_BYTES));
     if (!area.node)
         return -ENOMEM;
-    result = map(task, area, args[0], args[1], flags);
+
+    long result = map(task, area, hint, size_bytes, flags);
+
     node_drop(task->system, area.node);
     return result;
 }
 
-long call_ringside_map(struct task *task, const uint64_t *args)
+SYSCALL(ringside_map, uint64_t size_bytes, uint64_t flags)
 {
     const struct area area = { .access = ACCESS_READ | ACCESS_WRITE,
-                               .flags = args[1] & (AREA_LARGE | AREA_CONTIGUOUS) };
+                               .flags = flags & (AREA_LARGE | AREA_CONTIGUOUS) };
 
-    return map(task, area, 0, args[0], MAP_POPULATE);
+    return map(task, area, 0, size_bytes, MAP_POPULATE);
 }
 
-long call_munmap(struct task *task, const uint64_t *args)
+SYSCALL(munmap, uint64_t start, uint64_t size_bytes)
 {
     struct areas *areas = task->process->areas;
-    uint64_t end = range_end(areas, args[0], args[1]);
+    uint64_t end = range_end(areas, start, size_bytes);
 
-    return !args[1] || !end ? -EINVAL : areas_unmap(areas, args[0], end) ? 0 : -ENOMEM;
+    if (!size_bytes || !end)
+        return -EINVAL;
+    return areas_unmap(areas, start, end) ? 0 : -ENOMEM;
 }
 
 /* The flags of all the areas in a range together. */
@@ -230,16 +256,16 @@ static unsigned flags_in(const struct areas *areas, uint64_t start, uint64_t end
     return flags;
 }
 
-long call_mprotect(struct task *task, const uint64_t *args)
+SYSCALL(mprotect, uint64_t start, uint64_t size_bytes, uint64_t prot)
 {
     struct areas *areas = task->process->areas;
-    uint64_t start = args[0], wanted_end;
-    long err = find_end(areas, args, &wanted_end);
+    uint64_t wanted_end;
+    long err = find_end(areas, start, size_bytes, &wanted_end);
     bool has_file;
 
-    if (args[2] & ~(uint64_t)(PROT_ALL | PROT_SEM | PROT_GROWSDOWN))
+    if (prot & ~(uint64_t)(PROT_ALL | PROT_SEM | PROT_GROWSDOWN))
         return -EINVAL;
-    if (err || !args[1])
+    if (err || !size_bytes)
         return err;
 
     /* What comes before a gap is changed, though the call fails. */
@@ -250,54 +276,82 @@ long call_mprotect(struct task *task, const uint64_t *args)
 
     unsigned flags = flags_in(areas, start, end, &has_file);
 
-    if (args[2] & PROT_GROWSDOWN) {
+    if (prot & PROT_GROWSDOWN) {
         if (!(flags & AREA_STACK))
             return -EINVAL;
         start = areas_find(areas, start)->start;
     }
-    if (args[2] & ACCESS_WRITE && flags & AREA_READ_ONLY)
+    if (prot & ACCESS_WRITE && flags & AREA_READ_ONLY)
         return -EACCES;
-    return areas_protect(areas, start, end, args[2] & PROT_ALL) && end == wanted_end ? 0 : -ENOMEM;
+    return areas_protect(areas, start, end, prot & PROT_ALL) && end == wanted_end ? 0 : -ENOMEM;
 }
 
-long call_mremap(struct task *task, const uint64_t *args)
+/* Where the mapping from `start` to `end` is to be with its new size; or an error. */
+static long place_remapped(struct task *task, uint64_t start, uint64_t end, uint64_t new_bytes,
+                           uint64_t flags, uint64_t new_start)
+{
+    if (flags & MREMAP_FIXED) {
+        if (new_start < end && new_start + new_bytes > start)
+            return -EINVAL;
+        return clear_place(task, new_start, new_bytes, true);
+    }
+    /* It stays if it shrinks, or if there is room after it. */
+    if (new_bytes <= end - start ||
+        areas_are_free(task->process->areas, end, start + new_bytes - end))
+        return (long)start;
+    return flags & MREMAP_MAYMOVE ? place(task, 0, new_bytes, 0, PAGE_BYTES) : -ENOMEM;
+}
+
+SYSCALL(mremap, uint64_t start, uint64_t old_bytes, uint64_t new_bytes, uint64_t flags,
+        uint64_t new_start)
 {
     struct areas *areas = task->process->areas;
-    uint64_t start = args[0], end = range_end(areas, start, args[1]), flags = args[3];
-    uint64_t size_bytes = align_up(args[2], PAGE_BYTES);
     const struct area *area = areas_find(areas, start);
-    long to = (long)start;
+    uint64_t end = range_end(areas, start, old_bytes);
 
-    if (flags > (MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP) || start % PAGE_BYTES ||
-        (flags && !(flags & MREMAP_MAYMOVE)) || !size_bytes || size_bytes > SPACE_END_VADDR)
+    new_bytes = align_up(new_bytes, PAGE_BYTES);
+    if (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP) ||
+        (flags && !(flags & MREMAP_MAYMOVE)))
+        return -EINVAL;
+    if (start % PAGE_BYTES || !new_bytes || new_bytes > SPACE_END_VADDR)
         return -EINVAL;
     if (!area || !end)
         return -EFAULT;
-    if (flags & MREMAP_DONTUNMAP || area->flags & AREA_LARGE || end == start)
-        return end == start && !(area->flags & AREA_SHARED) ? -EINVAL : -ENOSYS;
-    if (MIN(end, start + size_bytes) > area->end &&
-        (flags & MREMAP_FIXED || size_bytes > end - start))
+    /* An old size of 0 asks for a second mapping of shared pages. */
+    if (end == start)
+        return area->flags & AREA_SHARED ? -ENOSYS : -EINVAL;
+    if (flags & MREMAP_DONTUNMAP || area->flags & AREA_LARGE)
+        return -ENOSYS;
+
+    uint64_t kept_end = MIN(end, start + new_bytes);
+    bool grows = new_bytes > end - start;
+
+    /* Only a mapping that shrinks in place may span several areas. */
+    if (kept_end > area->end && (flags & MREMAP_FIXED || grows))
         return -EFAULT;
 
+    /* A copy, because clearing the new place may split or free the area. */
     struct area more = *area;
 
-    more.offset += more.node ? end - area->start : 0;
-    if (flags & MREMAP_FIXED)
-        to = args[4] < end && args[4] + size_bytes > start
-                 ? -EINVAL
-                 : clear_place(task, args[4], size_bytes, true);
-    else if (size_bytes > end - start && !areas_are_free(areas, end, start + size_bytes - end))
-        to = flags ? place(task, 0, size_bytes, 0, PAGE_BYTES) : -ENOMEM;
+    if (more.node)
+        more.offset += end - area->start;
+
+    long to = place_remapped(task, start, end, new_bytes, flags, new_start);
+
     if (to < 0)
         return to;
+
+    /* The size changes first, so that a lack of memory leaves the pages where they were. */
     more.start = to + (end - start);
-    more.end = to + size_bytes;
-    if (more.start < more.end ? !areas_map(areas, more)
-                              : !areas_unmap(areas, start + size_bytes, end))
+    more.end = to + new_bytes;
+
+    bool is_resized = grows ? areas_map(areas, more) : areas_unmap(areas, kept_end, end);
+
+    if (!is_resized)
         return -ENOMEM;
-    return to == (long)start || areas_move(areas, to, start, MIN(end, start + size_bytes))
-               ? to
-               : -ENOMEM;
+    if (to != (long)start && !areas_move(areas, to, start, kept_end))
+        return -ENOMEM;
+    return to;
 }
 
 static long populate(struct areas *areas, uint64_t start, uint64_t end)
@@ -365,30 +419,32 @@ static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned a
 }
 
 /* A gap makes it fail, but only after it has done the rest. */
-long call_madvise(struct task *task, const uint64_t *args)
+SYSCALL(madvise, uint64_t start, uint64_t size_bytes, uint32_t advice)
 {
     struct areas *areas = task->process->areas;
-    unsigned advice = args[2];
     uint64_t end;
-    long err = find_end(areas, args, &end);
+    long err = find_end(areas, start, size_bytes, &end);
 
     if (advice >= MADV_END || (advice > MADV_DONTNEED && advice < MADV_FREE))
         return -EINVAL;
-    if (err || !args[1] || (err = advise(areas, args[0], end, advice)))
+    if (err || !size_bytes)
         return err;
-    return is_mapped(areas, args[0], end) ? 0 : -ENOMEM;
+    err = advise(areas, start, end, advice);
+    if (err)
+        return err;
+    return is_mapped(areas, start, end) ? 0 : -ENOMEM;
 }
 
-long call_mincore(struct task *task, const uint64_t *args)
+SYSCALL(mincore, uint64_t start, uint64_t size_bytes, uint64_t vector_vaddr)
 {
     struct areas *areas = task->process->areas;
-    uint64_t end = align_up(args[0] + args[1], PAGE_BYTES), to = args[2];
+    uint64_t end = align_up(start + size_bytes, PAGE_BYTES), to = vector_vaddr;
 
-    if (args[0] % PAGE_BYTES)
+    if (start % PAGE_BYTES)
         return -EINVAL;
-    if (!range_fits(args[0], args[1], SPACE_END_VADDR) || !is_mapped(areas, args[0], end))
+    if (!range_fits(start, size_bytes, SPACE_END_VADDR) || !is_mapped(areas, start, end))
         return -ENOMEM;
-    for (uint64_t at = args[0]; at < end;) {
+    for (uint64_t at = start; at < end;) {
         const struct area *area = areas_find(areas, at);
         struct mapping piece = space_find(&areas->space, at, MIN(end, area->end) - at);
         uint64_t count = piece.size_bytes / PAGE_BYTES;
@@ -410,54 +466,53 @@ long call_mincore(struct task *task, const uint64_t *args)
 }
 
 /* A shared mapping is the file's own memory. */
-long call_msync(struct task *task, const uint64_t *args)
+SYSCALL(msync, uint64_t start, uint64_t size_bytes, uint64_t flags)
 {
-    if (args[2] > MS_ALL || (args[2] & MS_ASYNC && args[2] & MS_SYNC))
+    if (flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC) || (flags & MS_ASYNC && flags & MS_SYNC))
         return -EINVAL;
 
     uint64_t end;
-    long err = find_end(task->process->areas, args, &end);
+    long err = find_end(task->process->areas, start, size_bytes, &end);
 
-    return err ? err : is_mapped(task->process->areas, args[0], end) ? 0 : -ENOMEM;
+    if (err)
+        return err;
+    return is_mapped(task->process->areas, start, end) ? 0 : -ENOMEM;
 }
 
 /* Nothing is ever swapped out, so locking only makes pages present. */
-static long lock(struct areas *areas, const uint64_t *args, bool populates)
+static long lock(struct areas *areas, uint64_t vaddr, uint64_t size_bytes, bool populates)
 {
-    uint64_t start = align_down(args[0], PAGE_BYTES), end = align_up(args[0] + args[1], PAGE_BYTES);
+    uint64_t start = align_down(vaddr, PAGE_BYTES), end = align_up(vaddr + size_bytes, PAGE_BYTES);
 
-    if (!range_fits(args[0], args[1], SPACE_END_VADDR) || !is_mapped(areas, start, end))
+    if (!range_fits(vaddr, size_bytes, SPACE_END_VADDR) || !is_mapped(areas, start, end))
         return -ENOMEM;
     return populates ? populate(areas, start, end) : 0;
 }
 
-long call_mlock(struct task *task, const uint64_t *args)
+SYSCALL(mlock, uint64_t vaddr, uint64_t size_bytes)
 {
-    return lock(task->process->areas, args, true);
+    return lock(task->process->areas, vaddr, size_bytes, true);
 }
 
-long call_munlock(struct task *task, const uint64_t *args)
+SYSCALL(munlock, uint64_t vaddr, uint64_t size_bytes)
 {
-    return lock(task->process->areas, args, false);
+    return lock(task->process->areas, vaddr, size_bytes, false);
 }
 
-long call_mlockall(struct task *task, const uint64_t *args)
+SYSCALL(mlockall, uint64_t flags)
 {
-    if (!args[0] || args[0] > MCL_ALL)
+    if (!flags || flags & ~(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT))
         return -EINVAL;
-    return args[0] & MCL_CURRENT ? populate(task->process->areas, 0, SPACE_END_VADDR) : 0;
+    return flags & MCL_CURRENT ? populate(task->process->areas, 0, SPACE_END_VADDR) : 0;
 }
 
-long call_munlockall(struct task *task, const uint64_t *args)
+SYSCALL(munlockall)
 {
-    (void)task;
-    (void)args;
     return 0;
 }
 
 /* As on a CPU whose protection keys are off, which CPUID also says. */
-long call_pkey_alloc(struct task *task, const uint64_t *args)
+SYSCALL(pkey_alloc, uint64_t flags, uint64_t rights)
 {
-    (void)task;
-    return args[0] || args[1] > PKEY_ALL ? -EINVAL : -ENOSPC;
+    return flags || rights & ~(PKEY_DISABLE_ACCESS | PKEY_DISABLE_WRITE) ? -EINVAL : -ENOSPC;
 }

@@ -92,21 +92,3 @@ bool pages_protect(struct areas *areas, const struct area *area);
 
 /* Gives the same area in a new process its pages. */
 bool pages_fork(struct areas *to, struct area *area);
-
-#define FOR_EACH_MEMORY_CALL(CALL)                                                                 \
-    CALL(9, mmap, 0)                                                                               \
-    CALL(10, mprotect, 0)                                                                          \
-    CALL(11, munmap, 0)                                                                            \
-    CALL(12, brk, 0)                                                                               \
-    CALL(25, mremap, 0)                                                                            \
-    CALL(26, msync, 0)                                                                             \
-    CALL(27, mincore, 0)                                                                           \
-    CALL(28, madvise, 0)                                                                           \
-    CALL(149, mlock, 0)                                                                            \
-    CALL(150, munlock, 0)                                                                          \
-    CALL(151, mlockall, 0)                                                                         \
-    CALL(152, munlockall, 0)                                                                       \
-    CALL(330, pkey_alloc, 0)
-
-FOR_EACH_MEMORY_CALL(DECLARE_CALL)
-DECLARE_CALL(RINGSIDE_SYS_MAP, ringside_map, 0)

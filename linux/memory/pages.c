@@ -22,7 +22,8 @@ static bool copy_file(struct areas *areas, const struct area *area, uint64_t vad
     if (!space_provide(&areas->space, vaddr, size_bytes, area->access, 0))
         return false;
     size_bytes = MIN(size_bytes, node_size_bytes(area->node) - offset);
-    for (uint64_t done = 0, piece_bytes; (piece_bytes = size_bytes - done); done += piece_bytes) {
+    for (uint64_t done = 0, piece_bytes; done < size_bytes; done += piece_bytes) {
+        piece_bytes = size_bytes - done;
         const uint8_t *bytes = node_bytes(area->node, offset + done, &piece_bytes);
 
         if (bytes)

@@ -2,8 +2,6 @@
 #include "linux/process/process.h"
 #include "linux/task/usage.h"
 
-#define TIMER_ABSTIME 1
-
 /* A negative clock is a process's or a thread's: its ID inverted, above these bits. */
 #define CPU_CLOCK_BITS   3
 #define CPU_CLOCK_THREAD BIT(2)
@@ -30,16 +28,31 @@ int clock_pin(const struct task *task, int clock)
     return (int)(~id << CPU_CLOCK_BITS | (of_thread ? CPU_CLOCK_THREAD : 0));
 }
 
+static long read_cpu_clock(const struct system *system, int clock, uint64_t *now_ns)
+{
+    int id = ~clock >> CPU_CLOCK_BITS;
+
+    *now_ns = 0;
+    if (clock & CPU_CLOCK_THREAD) {
+        const struct task *task = task_find(system, id);
+
+        if (!task)
+            return -EINVAL;
+        *now_ns = task->thread.spent_ns;
+    } else {
+        const struct process *process = process_find(system, id);
+
+        if (!process)
+            return -EINVAL;
+        *now_ns = process_spent_ns(process);
+    }
+    return (clock & CPU_CLOCK_KIND) == CPU_CLOCK_KIND ? -EINVAL : 0;
+}
+
 long clock_read(struct system *system, int clock, uint64_t *now_ns)
 {
-    if (clock < 0) {
-        int id = ~clock >> CPU_CLOCK_BITS;
-        const struct task *task = clock & CPU_CLOCK_THREAD ? task_find(system, id) : NULL;
-        const struct process *process = clock & CPU_CLOCK_THREAD ? NULL : process_find(system, id);
-
-        *now_ns = task ? task->thread.spent_ns : process ? process_spent_ns(process) : 0;
-        return (task || process) && (clock & CPU_CLOCK_KIND) != CPU_CLOCK_KIND ? 0 : -EINVAL;
-    }
+    if (clock < 0)
+        return read_cpu_clock(system, clock, now_ns);
     *now_ns = system_now_ns(system);
     if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI)
         *now_ns += system->job->start_time_s * NS_PER_SECOND;
@@ -55,86 +68,85 @@ static uint64_t real_ns(struct task *task)
     return now_ns;
 }
 
-long call_clock_gettime(struct task *task, const uint64_t *args)
+SYSCALL(clock_gettime, int clock, uint64_t time_vaddr)
 {
     uint64_t now_ns;
 
     task->system->clock_readings++;
-    return clock_read(task->system, clock_pin(task, (int)args[0]), &now_ns)
-               ? -EINVAL
-               : put_user_time(task, args[1], now_ns, 1);
+    if (clock_read(task->system, clock_pin(task, clock), &now_ns))
+        return -EINVAL;
+    return put_user_time(task, time_vaddr, now_ns, 1);
 }
 
-long call_clock_getres(struct task *task, const uint64_t *args)
+SYSCALL(clock_getres, int clock, uint64_t resolution_vaddr)
 {
     uint64_t now_ns;
 
-    if (clock_read(task->system, clock_pin(task, (int)args[0]), &now_ns))
+    if (clock_read(task->system, clock_pin(task, clock), &now_ns))
         return -EINVAL;
-    return args[1] ? put_user_time(task, args[1], 1, 1) : 0;
+    return resolution_vaddr ? put_user_time(task, resolution_vaddr, 1, 1) : 0;
 }
 
-long call_clock_settime(struct task *task, const uint64_t *args)
+SYSCALL(clock_settime, int clock)
 {
-    (void)task;
-    return (int)args[0] == CLOCK_REALTIME ? -EPERM : -EINVAL;
+    return clock == CLOCK_REALTIME ? -EPERM : -EINVAL;
 }
 
-long call_gettimeofday(struct task *task, const uint64_t *args)
+SYSCALL(gettimeofday, uint64_t time_vaddr, uint64_t zone_vaddr)
 {
-    return (args[0] && put_user_time(task, args[0], real_ns(task), NS_PER_US)) ||
-                   (args[1] && put_user(task, args[1], NULL, 2 * sizeof(int32_t)))
-               ? -EFAULT
-               : 0;
+    if (time_vaddr && put_user_time(task, time_vaddr, real_ns(task), NS_PER_US))
+        return -EFAULT;
+    return zone_vaddr ? put_user(task, zone_vaddr, NULL, 2 * sizeof(int32_t)) : 0; /* UTC */
 }
 
-long call_time(struct task *task, const uint64_t *args)
+SYSCALL(time, uint64_t time_vaddr)
 {
     long seconds = (long)(real_ns(task) / NS_PER_SECOND);
 
-    return args[0] && put_user(task, args[0], &seconds, sizeof(seconds)) ? -EFAULT : seconds;
+    return time_vaddr && put_user(task, time_vaddr, &seconds, sizeof(seconds)) ? -EFAULT : seconds;
 }
 
 long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns, struct memory_use memory)
 {
-    const struct {
-        uint64_t user_s, user_us, system_s, system_us;
-        uint64_t peak_kib, unused_sizes[3], minor_faults, other_counts[9];
+    const struct rusage {
+        struct kernel_timespec ru_utime, ru_stime; /* as timevals */
+        uint64_t ru_maxrss, unused_sizes[3], ru_minflt, other_counts[9];
     } usage = {
-        .user_s = spent_ns / NS_PER_SECOND,
-        .user_us = spent_ns % NS_PER_SECOND / NS_PER_US,
-        .peak_kib = memory.peak_bytes / KIB,
-        .minor_faults = memory.touched_pages,
+        .ru_utime = { spent_ns / NS_PER_SECOND, spent_ns % NS_PER_SECOND / NS_PER_US },
+        .ru_maxrss = memory.peak_bytes / KIB,
+        .ru_minflt = memory.touched_pages,
     };
 
     return put_user(task, vaddr, &usage, sizeof(usage));
 }
 
-long call_getrusage(struct task *task, const uint64_t *args)
+SYSCALL(getrusage, int who, uint64_t usage_vaddr)
 {
     const struct process *process = task->process;
-    int who = (int)args[0];
 
     if (who < RUSAGE_CHILDREN || who > RUSAGE_THREAD)
         return -EINVAL;
     task->system->clock_readings++;
     if (who == RUSAGE_CHILDREN)
-        return put_user_usage(task, args[1], process->children_ns, process->children_memory);
-    return put_user_usage(task, args[1],
+        return put_user_usage(task, usage_vaddr, process->children_ns, process->children_memory);
+    return put_user_usage(task, usage_vaddr,
                           who == RUSAGE_SELF ? process_spent_ns(process) : task->thread.spent_ns,
                           usage_of_process(process));
 }
 
-long call_times(struct task *task, const uint64_t *args)
+SYSCALL(times, uint64_t tms_vaddr)
 {
-    const uint64_t tick_ns = NS_PER_SECOND / TICKS_A_SECOND;
-    const uint64_t ticks[] = { process_spent_ns(task->process) / tick_ns, 0,
-                               task->process->children_ns / tick_ns, 0 };
+    const struct tms {
+        uint64_t tms_utime, tms_stime, tms_cutime, tms_cstime;
+    } tms = {
+        .tms_utime = process_spent_ns(task->process) / NS_PER_TICK,
+        .tms_cutime = task->process->children_ns / NS_PER_TICK,
+    };
 
     task->system->clock_readings++;
-    return args[0] && put_user(task, args[0], ticks, sizeof(ticks))
-               ? -EFAULT
-               : (long)(system_now_ns(task->system) / tick_ns);
+    if (tms_vaddr && put_user(task, tms_vaddr, &tms, sizeof(tms)))
+        return -EFAULT;
+    return (long)(system_now_ns(task->system) / NS_PER_TICK);
 }
 
 /* The span is read only once: the time left may be written over it. */
@@ -151,14 +163,13 @@ static long sleep(struct task *task, uint64_t vaddr, uint64_t since_ns, uint64_t
     return task_wait(task, NULL, "the end of a sleep");
 }
 
-long call_nanosleep(struct task *task, const uint64_t *args)
+SYSCALL(nanosleep, uint64_t request_vaddr, uint64_t remain_vaddr)
 {
-    return sleep(task, args[0], 0, args[1]);
+    return sleep(task, request_vaddr, 0, remain_vaddr);
 }
 
-long call_clock_nanosleep(struct task *task, const uint64_t *args)
+SYSCALL(clock_nanosleep, int clock, uint32_t flags, uint64_t request_vaddr, uint64_t remain_vaddr)
 {
-    int clock = (int)args[0];
     uint64_t now_ns;
 
     if (clock_counts_work(clock))
@@ -167,6 +178,6 @@ long call_clock_nanosleep(struct task *task, const uint64_t *args)
         return -EINVAL;
     if (clock >= CLOCK_MONOTONIC_RAW && clock <= CLOCK_MONOTONIC_COARSE)
         return -EOPNOTSUPP;
-    return args[1] & TIMER_ABSTIME ? sleep(task, args[2], now_ns, 0)
-                                   : sleep(task, args[2], 0, args[3]);
+    return flags & TIMER_ABSTIME ? sleep(task, request_vaddr, now_ns, 0)
+                                 : sleep(task, request_vaddr, 0, remain_vaddr);
 }

@@ -26,9 +26,9 @@
 
 /* As clone3() takes them. */
 struct clone_args {
-    uint64_t flags, descriptor_vaddr, child_tid_vaddr, parent_tid_vaddr, exit_signal;
+    uint64_t flags, pidfd_vaddr, child_tid_vaddr, parent_tid_vaddr, exit_signal;
     uint64_t stack_vaddr, stack_bytes, tls_vaddr;
-    uint64_t tids_vaddr, tid_count, cgroup;
+    uint64_t set_tid_vaddr, set_tid_size, cgroup;
 };
 
 void task_set_name(struct task *task, const char *name)
@@ -105,9 +105,8 @@ static struct process *copy_process(struct process *parent, const struct clone_a
     process->exit_signal = args->exit_signal;
     bytes_copy(process->limits, parent->limits, sizeof(process->limits));
     bytes_copy(process->actions, parent->actions, sizeof(process->actions));
-    for (size_t i = 0; args->flags & CLONE_CLEAR_SIGHAND && i < SIGNAL_COUNT; i++)
-        process->actions[i] =
-            (struct signal_action){ parent->actions[i].handler == SIG_IGN, 0, 0, 0 };
+    if (args->flags & CLONE_CLEAR_SIGHAND)
+        signal_reset_handlers(process);
     return process;
 }
 
@@ -155,9 +154,9 @@ static long clone(struct task *task, const struct clone_args *args)
     if (flags & CLONE_SETTLS && args->tls_vaddr >= SPACE_END_VADDR)
         return -EPERM;
     if (system->task_count >= TASKS_MAX)
-        return system_end(task, "thread limit");
+        return system_end(task, STOP_THREAD_LIMIT);
     if (!thread && system->process_count >= PROCESSES_MAX)
-        return system_end(task, "process limit");
+        return system_end(task, STOP_PROCESS_LIMIT);
     if (system->task_count >= task->process->limits[RLIMIT_NPROC].soft)
         return -EAGAIN;
 
@@ -166,51 +165,52 @@ static long clone(struct task *task, const struct clone_args *args)
 
     /* Linux would have put the need for memory off, so the program is not told that it failed. */
     if (!child || !fs_clone(child, task, flags & CLONE_FILES, flags & CLONE_FS))
-        return system_end(task, "out of memory");
+        return system_end(task, STOP_OUT_OF_MEMORY);
     inherit(child, task, args);
     system->had_company |= !(flags & CLONE_VFORK);
     return child->tid;
 }
 
-long call_clone(struct task *task, const uint64_t *args)
+SYSCALL(clone, uint32_t flags, uint64_t stack_vaddr, uint64_t parent_tid_vaddr,
+        uint64_t child_tid_vaddr, uint64_t tls_vaddr)
 {
     return clone(task, &(struct clone_args){
-                           .flags = (uint32_t)args[0] & ~CLONE_SIGNAL,
-                           .exit_signal = args[0] & CLONE_SIGNAL,
-                           .stack_vaddr = args[1],
-                           .parent_tid_vaddr = args[2],
-                           .child_tid_vaddr = args[3],
-                           .tls_vaddr = args[4],
+                           .flags = flags & ~CLONE_SIGNAL,
+                           .exit_signal = flags & CLONE_SIGNAL,
+                           .stack_vaddr = stack_vaddr,
+                           .parent_tid_vaddr = parent_tid_vaddr,
+                           .child_tid_vaddr = child_tid_vaddr,
+                           .tls_vaddr = tls_vaddr,
                        });
 }
 
-long call_clone3(struct task *task, const uint64_t *args)
+SYSCALL(clone3, uint64_t args_vaddr, uint64_t size_bytes)
 {
     struct clone_args given = { 0 };
 
-    if (args[1] < offsetof(struct clone_args, tids_vaddr) || args[1] > PAGE_BYTES)
-        return args[1] > PAGE_BYTES ? -E2BIG : -EINVAL;
-    if (get_user(task, &given, args[0], MIN(args[1], sizeof(given))))
+    if (size_bytes > PAGE_BYTES)
+        return -E2BIG;
+    if (size_bytes < offsetof(struct clone_args, set_tid_vaddr))
+        return -EINVAL;
+    if (get_user(task, &given, args_vaddr, MIN(size_bytes, sizeof(given))))
         return -EFAULT;
     if (!given.stack_vaddr != !given.stack_bytes || given.flags & CLONE_SIGNAL)
         return -EINVAL;
-    return given.tid_count ? -ENOSYS : clone(task, &given);
+    return given.set_tid_size ? -ENOSYS : clone(task, &given);
 }
 
-long call_fork(struct task *task, const uint64_t *args)
+SYSCALL(fork)
 {
-    (void)args;
     return clone(task, &(struct clone_args){ .exit_signal = SIGCHLD });
 }
 
-long call_vfork(struct task *task, const uint64_t *args)
+SYSCALL(vfork)
 {
-    (void)args;
     return clone(task, &(struct clone_args){ CLONE_VM | CLONE_VFORK, .exit_signal = SIGCHLD });
 }
 
-long call_set_tid_address(struct task *task, const uint64_t *args)
+SYSCALL(set_tid_address, uint64_t tid_vaddr)
 {
-    task->clear_tid_vaddr = args[0];
+    task->clear_tid_vaddr = tid_vaddr;
     return task->tid;
 }

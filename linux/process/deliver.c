@@ -1,8 +1,7 @@
 /* Turns faults into signals, and acts on signals: ignores, stops, kills, or calls a handler. */
 #include "linux/process/process.h"
 
-#define RED_ZONE_BYTES 128
-#define SYSCALL_BYTES  2
+#define SYSCALL_BYTES 2
 
 /* In a page fault's error code. Intel SDM vol. 3A, 4.7. */
 #define PAGE_FAULT_WRITE BIT(1)
@@ -23,10 +22,10 @@ static const struct exception {
     [0] = { "divide error", SIGFPE, FPE_INTDIV },
     [VECTOR_DEBUG] = { "debug trap", SIGTRAP, TRAP_TRACE },
     [VECTOR_BREAKPOINT] = { "breakpoint", SIGTRAP, SI_KERNEL },
-    [6] = { "invalid opcode", SIGILL, ILL_ILLOPN },
+    [6] = { STOP_INVALID_OPCODE, SIGILL, ILL_ILLOPN },
     [11] = { "segment not present", SIGBUS, SI_KERNEL },
     [12] = { "stack fault", SIGBUS, SI_KERNEL },
-    [VECTOR_PROTECTION] = { "general protection fault", SIGSEGV, SI_KERNEL },
+    [VECTOR_PROTECTION] = { STOP_PROTECTION, SIGSEGV, SI_KERNEL },
     [VECTOR_PAGE_FAULT] = { "page fault", SIGSEGV, SEGV_MAPERR },
     [VECTOR_X87] = { "x87 floating-point exception", SIGFPE, 0 },
     [17] = { "alignment check", SIGBUS, BUS_ADRALN },
@@ -45,10 +44,12 @@ const char *deliver_fault_name(const struct task *task)
     struct extent guard = task->process->areas->guard;
     uint64_t vaddr = task->fault.vaddr;
 
-    return task->fault.vector == VECTOR_PAGE_FAULT && vaddr >= guard.start && vaddr < guard.end &&
-                   vaddr + RED_ZONE_BYTES >= task->thread.registers->rsp
-               ? "stack overflow"
-               : exception_of(task->fault.vector).name;
+    bool is_in_guard = vaddr >= guard.start && vaddr < guard.end;
+    bool is_on_stack = vaddr + RED_ZONE_BYTES >= task->thread.registers->rsp;
+
+    if (task->fault.vector == VECTOR_PAGE_FAULT && is_in_guard && is_on_stack)
+        return STOP_STACK_OVERFLOW;
+    return exception_of(task->fault.vector).name;
 }
 
 /* By the first of the exceptions that are raised and not masked. */
@@ -159,22 +160,30 @@ static void stop(struct process *process, unsigned signal)
 bool deliver_signals(struct task *task)
 {
     struct process *process = task->process;
-    struct signal_info info;
-    unsigned signal;
 
-    if (signal_pending(task) & SIGNAL_BIT(SIGKILL))
-        return !process_end(task, SIGKILL);
+    /* SIGKILL also reaches a task that is stopped, or that waits for the child of a vfork. */
+    if (signal_pending(task) & SIGNAL_BIT(SIGKILL)) {
+        process_end(task, SIGKILL);
+        return false;
+    }
     while (task->signalled && !process->stopped && !task->vfork_child) {
-        if (!(signal = signal_take(task, ~task->blocked, &info)))
+        struct signal_info info;
+        unsigned signal = signal_take(task, ~task->blocked, &info);
+
+        if (!signal) {
             task->signalled = false;
-        else if (signal_is_ignored(process, signal))
+            break;
+        }
+        if (signal_is_ignored(process, signal))
             continue;
-        else if (process->actions[signal - 1].handler != SIG_DFL)
+        if (process->actions[signal - 1].handler != SIG_DFL) {
             handle(task, &info, &process->actions[signal - 1]);
-        else if (SIGNAL_BIT(signal) & SIGNALS_THAT_STOP)
+        } else if (SIGNAL_BIT(signal) & SIGNALS_THAT_STOP) {
             stop(process, signal);
-        else
-            return !process_end(task, signal);
+        } else {
+            process_end(task, signal);
+            return false;
+        }
     }
     if (!process->stopped && !task->vfork_child)
         return true;

@@ -51,8 +51,10 @@ static long open_image(struct task *task, struct image *image, int at, const cha
 {
     long err = fs_find_program(task, at, path, flags, &image->node);
 
-    if (err || node_size_bytes(image->node) < 2)
-        return err ? err : -ENOEXEC;
+    if (err)
+        return err;
+    if (node_size_bytes(image->node) < 2)
+        return -ENOEXEC;
     image->bytes = node_whole(task->system, image->node);
     return image->bytes ? 0 : -ENOMEM;
 }
@@ -61,19 +63,23 @@ static long parse_image(struct exec *exec, struct image *image)
 {
     enum err err = executable_parse(&image->elf, image->bytes, node_size_bytes(image->node));
 
-    exec->err = err ? err : exec->err;
-    return err ? -ENOEXEC : 0;
+    if (!err)
+        return 0;
+    exec->err = err;
+    return -ENOEXEC;
 }
 
-static long find_program(struct exec *exec, struct task *task, int at, const char *path,
-                         unsigned flags)
+/* Opens `path` or, for as long as that is a script, the interpreter that it names. */
+static long follow_scripts(struct exec *exec, struct task *task, int at, const char *path,
+                           unsigned flags)
 {
-    struct image *program = &exec->load.program, *interpreter = &exec->load.interpreter;
-    long err;
+    struct image *program = &exec->load.program;
 
-    exec->err = ERR_ELF_MISSING;
-    while (!(err = open_image(task, program, at, path, flags)) &&
-           bytes_equal(program->bytes, "#!", 2)) {
+    for (;;) {
+        long err = open_image(task, program, at, path, flags);
+
+        if (err || !bytes_equal(program->bytes, "#!", 2))
+            return err;
         if (exec->script_count == SCRIPTS_MAX)
             return -ELOOP;
 
@@ -85,10 +91,26 @@ static long find_program(struct exec *exec, struct task *task, int at, const cha
         at = AT_FDCWD;
         flags = 0;
     }
-    if (err || (err = parse_image(exec, program)) || !program->elf.interpreter)
+}
+
+/* Opens and parses the ELF program, and its dynamic linker if it names one. */
+static long find_program(struct exec *exec, struct task *task, int at, const char *path,
+                         unsigned flags)
+{
+    struct image *program = &exec->load.program, *interpreter = &exec->load.interpreter;
+
+    exec->err = ERR_ELF_MISSING;
+
+    long err = follow_scripts(exec, task, at, path, flags);
+
+    if (!err)
+        err = parse_image(exec, program);
+    if (err || !program->elf.interpreter)
         return err;
     err = open_image(task, interpreter, AT_FDCWD, program->elf.interpreter, 0);
-    return err ? err : parse_image(exec, interpreter) ? -ELIBBAD : 0;
+    if (err)
+        return err;
+    return parse_image(exec, interpreter) ? -ELIBBAD : 0;
 }
 
 /* Makes room for one more word of the greatest length. */
@@ -118,8 +140,10 @@ static long add_word(struct exec *exec, struct heap *heap, const char *word)
     uint64_t size_bytes = string_length(word) + 1;
     long err = make_room(exec, heap);
 
-    if (err || size_bytes > WORD_MAX_BYTES)
-        return err ? err : -E2BIG;
+    if (err)
+        return err;
+    if (size_bytes > WORD_MAX_BYTES)
+        return -E2BIG;
     bytes_copy(words->bytes + words->size_bytes, word, size_bytes);
     words->size_bytes += size_bytes;
     words->count++;
@@ -146,7 +170,10 @@ static long add_user_words(struct exec *exec, struct task *task, uint64_t vaddr,
     for (uint64_t word_vaddr; vaddr; vaddr += sizeof(word_vaddr), skips_first = false) {
         long result = get_user(task, &word_vaddr, vaddr, sizeof(word_vaddr));
 
-        if (result || !word_vaddr || (result = make_room(exec, task->system->heap)))
+        if (result || !word_vaddr)
+            return result;
+        result = make_room(exec, task->system->heap);
+        if (result)
             return result;
         result =
             get_user_string(task, words->bytes + words->size_bytes, word_vaddr, WORD_MAX_BYTES);
@@ -190,9 +217,8 @@ static void replace(struct task *task, const struct load *load)
         node_drop(task->system, process->program);
     }
     task->system->out_of_memory |= !fs_exec(task);
-    for (size_t i = 0; process->areas && i < SIGNAL_COUNT; i++)
-        process->actions[i] =
-            (struct signal_action){ process->actions[i].handler == SIG_IGN, 0, 0, 0 };
+    if (process->areas)
+        signal_reset_handlers(process);
     process->areas = load->areas;
     process->program = load->program.node;
     process->arguments = load->arguments;
@@ -218,13 +244,29 @@ static struct exec *begin(struct heap *heap)
     return exec;
 }
 
+static long errno_of(enum err err)
+{
+    switch (err) {
+    case ERR_OK:
+        return 0;
+    case ERR_NO_MEMORY:
+        return -ENOMEM;
+    case ERR_ARGUMENTS:
+        return -E2BIG;
+    default:
+        return -ENOEXEC;
+    }
+}
+
 /* Unless there has been an error already, loads the program and starts it. */
 static long finish(struct exec *exec, struct task *task, long err)
 {
     struct load *load = &exec->load;
 
-    if (!err && (exec->err = load_program(load, task)))
-        err = exec->err == ERR_NO_MEMORY ? -ENOMEM : exec->err == ERR_ARGUMENTS ? -E2BIG : -ENOEXEC;
+    if (!err) {
+        exec->err = load_program(load, task);
+        err = errno_of(exec->err);
+    }
     if (!err)
         replace(task, load);
     else if (load->areas)
@@ -254,59 +296,70 @@ enum err exec_first(struct task *task)
         err = add_plan_words(exec, system, job->environment, false);
     err = finish(exec, task, err);
 
-    enum err result = !err ? ERR_OK : err == -ENOMEM ? ERR_NO_MEMORY : exec->err;
+    enum err result = err == -ENOMEM ? ERR_NO_MEMORY : exec->err;
 
     heap_give(system->heap, exec, sizeof(*exec));
     return result;
 }
 
-static long gather(struct exec *exec, struct task *task, int at, const uint64_t *args,
-                   unsigned flags)
+/* Reads the path. A program that is found from a descriptor knows itself by a name in /dev/fd. */
+static long get_path(struct exec *exec, struct task *task, int at, uint64_t path_vaddr)
 {
-    struct heap *heap = task->system->heap;
-    long err = get_user_string(task, exec->path, args[0], sizeof(exec->path));
+    long length = get_user_string(task, exec->path, path_vaddr, sizeof(exec->path));
 
-    if (err < 0)
-        return err;
+    if (length < 0)
+        return length;
     exec->load.path = exec->path;
     if (at != AT_FDCWD && exec->path[0] != '/') {
-        format_append(&TEXT_IN(exec->shown_path), err ? "/dev/fd/%u/%s" : "/dev/fd/%u%s", at,
+        format_append(&TEXT_IN(exec->shown_path), length ? "/dev/fd/%u/%s" : "/dev/fd/%u%s", at,
                       exec->path);
         exec->load.path = exec->shown_path;
     }
-    if ((err = find_program(exec, task, at, exec->path, flags)) ||
-        (err = add_script_words(exec, heap)) ||
-        (err = add_user_words(exec, task, args[1], exec->script_count)) ||
-        (!exec->load.words.count && (err = add_word(exec, heap, ""))))
-        return err;
-    exec->load.words.argument_count = exec->load.words.count;
-    return add_user_words(exec, task, args[2], false);
+    return 0;
 }
 
-static long execute(struct task *task, int at, const uint64_t *args, unsigned flags)
+static long add_argv_and_envp(struct exec *exec, struct task *task, uint64_t argv_vaddr,
+                              uint64_t envp_vaddr)
 {
+    struct heap *heap = task->system->heap;
+    long err = add_script_words(exec, heap);
+
+    if (!err)
+        err = add_user_words(exec, task, argv_vaddr, exec->script_count);
+    if (!err && !exec->load.words.count)
+        err = add_word(exec, heap, ""); /* Linux gives every program an argv[0] */
+    if (err)
+        return err;
+    exec->load.words.argument_count = exec->load.words.count;
+    return add_user_words(exec, task, envp_vaddr, false);
+}
+
+SYSCALL(execveat, int at, uint64_t path_vaddr, uint64_t argv_vaddr, uint64_t envp_vaddr,
+        uint32_t flags)
+{
+    if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+        return -EINVAL;
+
     struct exec *exec = begin(task->system->heap);
 
     if (!exec)
         return -ENOMEM;
     exec->err = ERR_OK;
 
-    long err = finish(exec, task, gather(exec, task, at, args, flags));
+    long err = get_path(exec, task, at, path_vaddr);
 
+    if (!err)
+        err = find_program(exec, task, at, exec->path, flags);
+    if (!err)
+        err = add_argv_and_envp(exec, task, argv_vaddr, envp_vaddr);
+    err = finish(exec, task, err);
     if (exec->err == ERR_ELF_32_BIT)
         system_notice(task->system, NOTICE_program_32_bit);
     heap_give(task->system->heap, exec, sizeof(*exec));
     return err;
 }
 
-long call_execve(struct task *task, const uint64_t *args)
+SYSCALL(execve, uint64_t path_vaddr, uint64_t argv_vaddr, uint64_t envp_vaddr)
 {
-    return execute(task, AT_FDCWD, args, 0);
-}
-
-long call_execveat(struct task *task, const uint64_t *args)
-{
-    return (unsigned)args[4] & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)
-               ? -EINVAL
-               : execute(task, (int)args[0], args + 1, args[4]);
+    return sys_execveat(task, AT_FDCWD, path_vaddr, argv_vaddr, envp_vaddr, 0);
 }

@@ -138,27 +138,41 @@ long process_end(struct task *task, unsigned status)
     return CALL_GONE;
 }
 
-long call_exit_group(struct task *task, const uint64_t *args)
+SYSCALL(exit_group, uint64_t code)
 {
-    return process_end(task, FIELD_PREP(STATUS_CODE, args[0]));
+    return process_end(task, FIELD_PREP(STATUS_CODE, code));
 }
 
-long call_exit(struct task *task, const uint64_t *args)
+SYSCALL(exit, uint64_t code)
 {
     struct process *process = task->process;
 
     if (process->tasks == task && !task->next)
-        return call_exit_group(task, args);
+        return sys_exit_group(task, code);
     end_task(task);
     signal_reassign(process, UINT64_MAX);
     return CALL_GONE;
 }
 
-static bool has_news_for(const struct process *child, unsigned options)
+static bool has_status_for(const struct process *child, unsigned options)
 {
-    return child->has_news && options & (!child->tasks    ? WEXITED
-                                         : child->stopped ? WSTOPPED
-                                                          : WCONTINUED);
+    if (!child->has_news)
+        return false;
+    if (!child->tasks)
+        return options & WEXITED;
+    return options & (child->stopped ? WSTOPPED : WCONTINUED);
+}
+
+/* Whether a wait with these arguments is for this child. */
+static bool is_awaited(const struct process *child, unsigned type, int id, unsigned options)
+{
+    bool is_clone = child->exit_signal != SIGCHLD, wants_clone = options & WCLONE;
+
+    if (type == P_PID && child->pid != id)
+        return false;
+    if (type == P_PGID && child->group != (id ? id : child->parent->group))
+        return false;
+    return options & WALL || is_clone == wants_clone;
 }
 
 /* Returns 0 with `*found` set or, after WNOHANG, NULL; or what the call is to return. */
@@ -169,20 +183,18 @@ static long find_news(struct task *task, unsigned type, int id, unsigned options
     bool has_child = false;
 
     for (struct process *child = task->system->processes; child; child = child->next) {
-        if (child->parent != parent || (type == P_PID && child->pid != id) ||
-            (type == P_PGID && child->group != (id ? id : parent->group)) ||
-            (!(options & WALL) && (child->exit_signal == SIGCHLD) == !!(options & WCLONE)))
+        if (child->parent != parent || !is_awaited(child, type, id, options))
             continue;
         has_child = true;
-        if (has_news_for(child, options)) {
+        if (has_status_for(child, options)) {
             *found = child;
             return 0;
         }
     }
     *found = NULL;
-    return !has_child          ? -ECHILD
-           : options & WNOHANG ? 0
-                               : task_wait(task, &parent->child_changed, "a child process");
+    if (!has_child)
+        return -ECHILD;
+    return options & WNOHANG ? 0 : task_wait(task, &parent->child_changed, "a child process");
 }
 
 static long take_news(struct task *task, struct process *child, unsigned options,
@@ -201,40 +213,39 @@ static long take_news(struct task *task, struct process *child, unsigned options
     return usage_vaddr ? put_user_usage(task, usage_vaddr, spent_ns, memory) : 0;
 }
 
-long call_wait4(struct task *task, const uint64_t *args)
+SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_vaddr)
 {
-    int id = (int)args[0];
-    unsigned options = args[2];
+    unsigned type = P_PGID;
     struct process *child;
 
     if (options & ~(WNOHANG | WSTOPPED | WCONTINUED | WNOTHREAD | WALL | WCLONE))
         return -EINVAL;
-    if (id == INT32_MIN)
+    if (pid == INT32_MIN)
         return -ESRCH;
+    if (pid == -1)
+        type = P_ALL;
+    else if (pid > 0)
+        type = P_PID;
 
-    long err = find_news(task,
-                         id == -1 ? P_ALL
-                         : id > 0 ? P_PID
-                                  : P_PGID,
-                         MAX(id, -id), options | WEXITED, &child);
+    long err = find_news(task, type, MAX(pid, -pid), options | WEXITED, &child);
 
     if (!child)
         return err;
 
+    /* Taking its status may free the child. */
     unsigned status = child->status;
+    int child_pid = child->pid;
 
-    id = child->pid;
-    return take_news(task, child, options, args[3]) ||
-                   (args[1] && put_user(task, args[1], &status, sizeof(status)))
-               ? -EFAULT
-               : id;
+    if (take_news(task, child, options, usage_vaddr))
+        return -EFAULT;
+    if (status_vaddr && put_user(task, status_vaddr, &status, sizeof(status)))
+        return -EFAULT;
+    return child_pid;
 }
 
-long call_waitid(struct task *task, const uint64_t *args)
+SYSCALL(waitid, uint32_t type, int id, uint64_t info_vaddr, uint32_t options, uint64_t usage_vaddr)
 {
     const unsigned kinds = WEXITED | WSTOPPED | WCONTINUED;
-    unsigned type = args[0], options = args[3];
-    int id = (int)args[1];
     struct signal_info info = { 0 };
     struct process *child;
 
@@ -248,9 +259,9 @@ long call_waitid(struct task *task, const uint64_t *args)
 
     if (child) {
         info = signal_describe_child(child);
-        err = take_news(task, child, options, args[4]);
+        err = take_news(task, child, options, usage_vaddr);
     }
-    return err || !args[2]
-               ? err
-               : put_user(task, args[2], &info, offsetof(struct signal_info, user_ticks));
+    if (err || !info_vaddr)
+        return err;
+    return put_user(task, info_vaddr, &info, offsetof(struct signal_info, user_ticks));
 }

@@ -2,7 +2,6 @@
 #include "lib/bytes.h"
 #include "linux/process/process.h"
 
-#define RED_ZONE_BYTES    128
 #define VECTORS_ALIGNMENT 64
 #define STACK_ALIGNMENT   16
 #define USER_END_VADDR    BIT(47) /* IRETQ would fault in ring 0 on the addresses that follow */
@@ -12,8 +11,9 @@
 #define SS_AUTODISARM BIT(31)
 #define MINSIGSTKSZ   2048
 
-#define UC_FP_XSTATE 0x1
-#define UC_HAS_SS    0x6
+#define UC_FP_XSTATE         0x1
+#define UC_SIGCONTEXT_SS     0x2
+#define UC_STRICT_RESTORE_SS 0x4
 
 /* Around the XSAVE components, which come in for a program only if the markers do. */
 #define XSTATE_MAGIC     0x46505853
@@ -44,6 +44,11 @@ struct context {
     uint64_t blocked;
 };
 
+/* What Linux puts in the bytes of the FXSAVE area that are left to software. */
+struct fpx_sw_bytes {
+    uint32_t magic1, extended_size, xfeatures, xfeatures_high, xstate_size;
+};
+
 struct frame {
     uint64_t return_vaddr;
     struct context context;
@@ -65,7 +70,10 @@ struct signal_stack frame_stack(const struct task *task, uint64_t rsp)
 {
     struct signal_stack stack = task->signal_stack;
 
-    stack.flags |= !stack.size_bytes ? SS_DISABLE : is_on_stack(task, rsp) ? SS_ONSTACK : 0;
+    if (!stack.size_bytes)
+        stack.flags |= SS_DISABLE;
+    else if (is_on_stack(task, rsp))
+        stack.flags |= SS_ONSTACK;
     return stack;
 }
 
@@ -86,9 +94,11 @@ long frame_set_stack(struct task *task, const struct signal_stack *stack, uint64
 
 static uint32_t vectors_bytes(const struct scheduler *scheduler, uint64_t states)
 {
-    return !scheduler->vector_states  ? VECTORS_LEGACY_BYTES
-           : states & STATES_OF_TILES ? scheduler->vectors_bytes
-                                      : MIN(scheduler->vectors_bytes, BYTES_BEFORE_TILES);
+    if (!scheduler->vector_states)
+        return VECTORS_LEGACY_BYTES; /* the CPU has only FXSAVE */
+    if (states & STATES_OF_TILES)
+        return scheduler->vectors_bytes;
+    return MIN(scheduler->vectors_bytes, BYTES_BEFORE_TILES);
 }
 
 /* Returns where they are, below `rsp`; 0 if they cannot be written. */
@@ -98,19 +108,49 @@ static uint64_t push_vectors(struct task *task, uint64_t rsp)
     struct vectors *vectors = thread_vectors(&task->thread);
     uint64_t states = scheduler->vector_states & (vectors->in_use | ~STATES_OF_TILES);
     const uint32_t size_bytes = vectors_bytes(scheduler, states), end_magic = XSTATE_END_MAGIC;
-    const uint32_t marks[] = { states ? XSTATE_MAGIC : 0, size_bytes + sizeof(end_magic), states, 0,
-                               size_bytes };
+    const struct fpx_sw_bytes sw_bytes = {
+        .magic1 = states ? XSTATE_MAGIC : 0,
+        .extended_size = size_bytes + sizeof(end_magic),
+        .xfeatures = states,
+        .xstate_size = size_bytes,
+    };
     uint64_t vaddr = align_down(rsp - size_bytes - sizeof(end_magic), VECTORS_ALIGNMENT);
 
-    bytes_copy(vectors->for_software, marks, sizeof(marks));
+    bytes_copy(vectors->for_software, &sw_bytes, sizeof(sw_bytes));
 
     /* XSAVE may call any component in use, also one that the program's CPU does not show. The first
      * two always are, so that a handler's changes to them count. */
     vectors->in_use = (vectors->in_use & states) | VECTORS_LEGACY_STATES;
-    return put_user(task, vaddr, vectors, size_bytes) ||
-                   put_user(task, vaddr + size_bytes, &end_magic, sizeof(end_magic))
-               ? 0
-               : vaddr;
+    if (put_user(task, vaddr, vectors, size_bytes) ||
+        put_user(task, vaddr + size_bytes, &end_magic, sizeof(end_magic)))
+        return 0;
+    return vaddr;
+}
+
+/* All that rt_sigreturn() will put back, and what a handler may want to know of a fault. */
+static struct context save_context(const struct task *task, struct signal_stack stack,
+                                   uint64_t vectors_vaddr)
+{
+    const struct user_registers *registers = task->thread.registers;
+    /* A mask that ppoll() or its kin set for their wait ends with the handler. */
+    uint64_t blocked = task->restores_blocked ? task->blocked_after_call : task->blocked;
+    struct context context = {
+        .flags = UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS,
+        .stack = stack,
+        FOR_EACH_REGISTER(SAVE).rflags = registers->rflags,
+        .cs = registers->cs,
+        .ss = registers->ss,
+        .error = task->fault.error,
+        .vector = task->fault.vector,
+        .old_blocked = blocked,
+        .fault_vaddr = task->fault.vaddr,
+        .vectors_vaddr = vectors_vaddr,
+        .blocked = blocked,
+    };
+
+    if (task->thread.scheduler->vector_states)
+        context.flags |= UC_FP_XSTATE;
+    return context;
 }
 
 bool frame_push(struct task *task, const struct signal_info *info,
@@ -118,33 +158,34 @@ bool frame_push(struct task *task, const struct signal_info *info,
 {
     struct user_registers *registers = task->thread.registers;
     struct signal_stack stack = frame_stack(task, registers->rsp);
-    bool enters = action->flags & SA_ONSTACK && !(stack.flags & (SS_ONSTACK | SS_DISABLE));
-    uint64_t blocked = task->restores_blocked ? task->blocked_after_call : task->blocked;
-    uint64_t vectors_vaddr = push_vectors(task, enters ? stack.vaddr + stack.size_bytes
-                                                       : registers->rsp - RED_ZONE_BYTES);
+    bool enters_altstack = action->flags & SA_ONSTACK && !(stack.flags & (SS_ONSTACK | SS_DISABLE));
+    uint64_t top_vaddr =
+        enters_altstack ? stack.vaddr + stack.size_bytes : registers->rsp - RED_ZONE_BYTES;
+
+    /* The XSAVE area comes first, and the signal frame below it, aligned as after a call. */
+    uint64_t vectors_vaddr = push_vectors(task, top_vaddr);
     uint64_t vaddr =
         align_down(vectors_vaddr - sizeof(struct frame), STACK_ALIGNMENT) - sizeof(uint64_t);
+
+    if (!vectors_vaddr)
+        return false;
+    /* On x86-64 the kernel has no trampoline of its own for a handler to return to. */
+    if (!(action->flags & SA_RESTORER) || action->handler >= USER_END_VADDR)
+        return false;
+    /* Below the alternate stack lies other data of the program's. */
+    if ((enters_altstack || stack.flags & SS_ONSTACK) && !is_within(&stack, vaddr))
+        return false;
+
     const struct frame frame = {
         .return_vaddr = action->restorer,
-        .context = { .flags =
-                         UC_HAS_SS | (task->thread.scheduler->vector_states ? UC_FP_XSTATE : 0),
-                     .stack = stack,
-                     FOR_EACH_REGISTER(SAVE).rflags = registers->rflags,
-                     .cs = registers->cs,
-                     .ss = registers->ss,
-                     .error = task->fault.error,
-                     .vector = task->fault.vector,
-                     .old_blocked = blocked,
-                     .fault_vaddr = task->fault.vaddr,
-                     .vectors_vaddr = vectors_vaddr,
-                     .blocked = blocked },
+        .context = save_context(task, stack, vectors_vaddr),
         .info = *info,
     };
 
-    if (!vectors_vaddr || !(action->flags & SA_RESTORER) || action->handler >= USER_END_VADDR ||
-        ((enters || stack.flags & SS_ONSTACK) && !is_within(&stack, vaddr)) ||
-        put_user(task, vaddr, &frame, sizeof(frame)))
+    if (put_user(task, vaddr, &frame, sizeof(frame)))
         return false;
+
+    /* The handler starts as handler(signal, &info, &context), with the FPU as a new thread's. */
     if (stack.flags & SS_AUTODISARM)
         task->signal_stack = (struct signal_stack){ 0 };
     registers->rdi = info->signal;
@@ -187,12 +228,11 @@ static bool pop_vectors(struct task *task, uint64_t vaddr)
     return false;
 }
 
-long call_rt_sigreturn(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigreturn)
 {
     struct user_registers *registers = task->thread.registers;
     struct context context;
 
-    (void)args;
     if (get_user(task, &context, registers->rsp, sizeof(context)) ||
         context.rip >= USER_END_VADDR || context.cs != (uint16_t)registers->cs ||
         !pop_vectors(task, context.vectors_vaddr)) {

@@ -25,6 +25,15 @@ enum {
 
 #define ROBUST_LIST_MAX 2048
 
+/* The arguments of futex(), by the names in its manual page. */
+struct futex_call {
+    uint64_t uaddr, uaddr2;
+    struct futex_key key, key2; /* of those two addresses */
+    int val, val2;
+    uint32_t val3;
+    uint64_t timeout_ns; /* from now, or NEVER */
+};
+
 struct robust_head {
     uint64_t first_vaddr;
     int64_t word_offset;
@@ -69,7 +78,11 @@ static long wake(struct system *system, struct futex_key key, int count, uint32_
     struct thread *from = queue_of(system, key)->first;
     long woken = 0;
 
-    for (struct task *task; woken < count && (task = next_waiter(from, key, bits)); woken++) {
+    for (; woken < count; woken++) {
+        struct task *task = next_waiter(from, key, bits);
+
+        if (!task)
+            break;
         from = task->thread.next;
         task->futex_woken = true;
         thread_wake(&task->thread);
@@ -91,84 +104,87 @@ static long block(struct task *task, struct futex_key key, uint32_t bits, uint64
     return task_wait(task, queue_of(task->system, key), "a futex");
 }
 
-static long wait(struct task *task, struct futex_key key, const uint64_t *args, uint32_t bits,
-                 uint64_t span_ns)
+static long wait(struct task *task, const struct futex_call *call, uint32_t bits)
 {
     uint32_t word;
 
+    /* A wait that has timed out says so, whatever the word has become meanwhile. */
     if (task->until_ns && task_timeout(task, 0))
         return -ETIMEDOUT;
-    if (get_user(task, &word, args[0], sizeof(word)))
+    if (get_user(task, &word, call->uaddr, sizeof(word)))
         return -EFAULT;
-    return word == (uint32_t)args[2] ? block(task, key, bits, span_ns) : -EAGAIN;
+    if (word != (uint32_t)call->val)
+        return -EAGAIN;
+    return block(task, call->key, bits, call->timeout_ns);
 }
 
-static long requeue(struct task *task, struct futex_key key, struct futex_key to,
-                    const uint64_t *args, bool compares)
+/* Wakes `val` waiters, and moves `val2` more to the second futex. */
+static long requeue(struct task *task, const struct futex_call *call, bool compares)
 {
     struct system *system = task->system;
+    struct wait_queue *to = queue_of(system, call->key2);
     uint32_t word;
 
-    if ((int)args[2] < 0 || (int)args[3] < 0)
+    if (call->val < 0 || call->val2 < 0)
         return -EINVAL;
-    if (compares && get_user(task, &word, args[0], sizeof(word)))
+    if (compares && get_user(task, &word, call->uaddr, sizeof(word)))
         return -EFAULT;
-    if (compares && word != (uint32_t)args[5])
+    if (compares && word != call->val3)
         return -EAGAIN;
 
-    long woken = wake(system, key, (int)args[2], FUTEX_ANY_BITS), moved = 0;
-    struct thread *from = queue_of(system, key)->first;
+    long woken = wake(system, call->key, call->val, FUTEX_ANY_BITS), moved = 0;
 
-    for (struct task *other;
-         moved < (int)args[3] && (other = next_waiter(from, key, FUTEX_ANY_BITS)); moved++) {
+    for (struct thread *from = queue_of(system, call->key)->first; moved < call->val2; moved++) {
+        struct task *other = next_waiter(from, call->key, FUTEX_ANY_BITS);
+
+        if (!other)
+            break;
         from = other->thread.next;
-        other->futex = to;
-        if (queue_of(system, to) != other->thread.queue)
-            thread_requeue(&other->thread, queue_of(system, to));
+        other->futex = call->key2;
+        if (other->thread.queue != to)
+            thread_requeue(&other->thread, to);
     }
     return woken + moved;
 }
 
-static long change_and_wake(struct task *task, struct futex_key key, struct futex_key second,
-                            const uint64_t *args)
+/* Changes the second word and wakes the first futex; the second too, if its old value says so. */
+static long wake_op(struct task *task, const struct futex_call *call)
 {
-    uint32_t op = args[5], word;
-
+    uint32_t op = call->val3, word;
+    uint32_t change = FIELD_GET(OP_CHANGE, op), comparison = FIELD_GET(OP_COMPARISON, op);
     /* Two signed fields of 12 bits. */
-    uint32_t operand = (int32_t)(op << 8) >> 20;
-    int32_t bound = (int32_t)(op << 20) >> 20;
+    uint32_t oparg = (int32_t)(op << 8) >> 20;
+    int32_t cmparg = (int32_t)(op << 20) >> 20;
 
     if (op & OP_SHIFTS)
-        operand = BIT(operand % 32);
-    if (get_user(task, &word, args[4], sizeof(word)))
+        oparg = BIT(oparg % 32);
+    if (get_user(task, &word, call->uaddr2, sizeof(word)))
         return -EFAULT;
 
+    /* FUTEX_OP_SET, ADD, OR, ANDN and XOR; and FUTEX_OP_CMP_EQ, NE, LT, LE, GT and GE. */
     const int32_t old = (int32_t)word;
-    const uint32_t changes[] = { operand, word + operand, word | operand, word & ~operand,
-                                 word ^ operand };
-    const bool comparisons[] = { old == bound, old != bound, old<bound, old <= bound, old> bound,
-                                 old >= bound };
+    const uint32_t changes[] = { oparg, word + oparg, word | oparg, word & ~oparg, word ^ oparg };
+    const bool comparisons[] = { (old == cmparg), (old != cmparg), (old < cmparg),
+                                 (old <= cmparg), (old > cmparg),  (old >= cmparg) };
 
-    if (FIELD_GET(OP_CHANGE, op) >= ARRAY_LEN(changes) ||
-        FIELD_GET(OP_COMPARISON, op) >= ARRAY_LEN(comparisons))
+    if (change >= ARRAY_LEN(changes) || comparison >= ARRAY_LEN(comparisons))
         return -ENOSYS;
-    if (put_user(task, args[4], &changes[FIELD_GET(OP_CHANGE, op)], sizeof(word)))
+    if (put_user(task, call->uaddr2, &changes[change], sizeof(word)))
         return -EFAULT;
 
-    long woken = wake(task->system, key, MAX((int)args[2], 1), FUTEX_ANY_BITS);
+    long woken = wake(task->system, call->key, MAX(call->val, 1), FUTEX_ANY_BITS);
 
-    return woken + (comparisons[FIELD_GET(OP_COMPARISON, op)]
-                        ? wake(task->system, second, MAX((int)args[3], 1), FUTEX_ANY_BITS)
-                        : 0);
+    if (comparisons[comparison])
+        woken += wake(task->system, call->key2, MAX(call->val2, 1), FUTEX_ANY_BITS);
+    return woken;
 }
 
 /* All threads have one priority, so there is none to inherit. */
-static long lock(struct task *task, struct futex_key key, const uint64_t *args, bool waits,
-                 uint64_t span_ns)
+static long lock(struct task *task, const struct futex_call *call, bool waits)
 {
     uint32_t word;
 
-    if (get_user(task, &word, args[0], sizeof(word)))
+    if (get_user(task, &word, call->uaddr, sizeof(word)))
         return -EFAULT;
 
     int owner = (int)(word & LOCK_OWNER);
@@ -177,17 +193,20 @@ static long lock(struct task *task, struct futex_key key, const uint64_t *args, 
         return -EDEADLK;
     if (owner && !task_find(task->system, owner))
         return -ESRCH;
-    word = owner ? word | LOCK_WAITERS
-                 : task->tid | (word & LOCK_OWNER_DIED) |
-                       (first_waiter(task->system, key) ? LOCK_WAITERS : 0);
-    if (put_user(task, args[0], &word, sizeof(word)))
+    if (!owner)
+        word = task->tid | (word & LOCK_OWNER_DIED);
+    if (owner || first_waiter(task->system, call->key))
+        word |= LOCK_WAITERS; /* so that the owner unlocks through the kernel */
+    if (put_user(task, call->uaddr, &word, sizeof(word)))
         return -EFAULT;
     task->restarts = true;
-    return !owner ? 0 : waits ? block(task, key, FUTEX_ANY_BITS, span_ns) : -EAGAIN;
+    if (!owner)
+        return 0;
+    return waits ? block(task, call->key, FUTEX_ANY_BITS, call->timeout_ns) : -EAGAIN;
 }
 
 /* Hands the lock to the first that waits for it. */
-static long unlock(struct task *task, struct futex_key key, uint64_t vaddr, uint32_t marks)
+static long unlock(struct task *task, struct futex_key key, uint64_t vaddr, uint32_t died_flag)
 {
     const struct task *next = first_waiter(task->system, key);
     uint32_t word;
@@ -196,7 +215,7 @@ static long unlock(struct task *task, struct futex_key key, uint64_t vaddr, uint
         return -EFAULT;
     if ((int)(word & LOCK_OWNER) != task->tid)
         return -EPERM;
-    word = marks | (next ? next->tid | LOCK_WAITERS : 0);
+    word = died_flag | (next ? next->tid | LOCK_WAITERS : 0);
     wake(task->system, key, 1, FUTEX_ANY_BITS);
     return put_user(task, vaddr, &word, sizeof(word));
 }
@@ -230,20 +249,26 @@ static long check_address(struct task *task, uint64_t vaddr, unsigned op)
     return op & FUTEX_PRIVATE || space_page(task->thread.space, vaddr, ACCESS_READ) ? 0 : -EFAULT;
 }
 
-long call_futex(struct task *task, const uint64_t *args)
+/* The fourth argument is the address of a timeout for some commands, and a count for others. */
+SYSCALL(futex, uint64_t uaddr, uint32_t op, int val, uint64_t timeout_or_val2, uint64_t uaddr2,
+        uint32_t val3)
 {
-    unsigned op = args[1], command = op & FUTEX_COMMAND;
-    bool has_second = command >= FUTEX_REQUEUE && command <= FUTEX_WAKE_OP;
+    unsigned command = op & FUTEX_COMMAND;
+    bool has_uaddr2 = command >= FUTEX_REQUEUE && command <= FUTEX_WAKE_OP;
     bool has_bits = command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET;
-    uint32_t bits = has_bits ? args[5] : FUTEX_ANY_BITS;
-    uint64_t span_ns;
-    long err;
+    uint32_t bits = has_bits ? val3 : FUTEX_ANY_BITS;
+    uint64_t timeout_ns;
 
+    /* The call waited, and is now made again because a waker chose it. */
     if (task->futex_woken) {
         task->futex_woken = false;
         return 0;
     }
-    if ((err = get_timeout(task, op, args[3], &span_ns)))
+
+    /* The arguments are checked in Linux's order, which decides the error. */
+    long err = get_timeout(task, op, timeout_or_val2, &timeout_ns);
+
+    if (err)
         return err;
     if (op & FUTEX_REALTIME && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI2 &&
         command != FUTEX_WAIT_REQUEUE_PI) {
@@ -253,31 +278,42 @@ long call_futex(struct task *task, const uint64_t *args)
     }
     if (!bits)
         return -EINVAL;
-    if ((err = check_address(task, args[0], op)) ||
-        (has_second && (err = check_address(task, args[4], op))))
+    err = check_address(task, uaddr, op);
+    if (!err && has_uaddr2)
+        err = check_address(task, uaddr2, op);
+    if (err)
         return err;
 
-    struct futex_key key = key_of(task, args[0], op & FUTEX_PRIVATE);
-    struct futex_key second = has_second ? key_of(task, args[4], op & FUTEX_PRIVATE) : key;
+    struct futex_key key = key_of(task, uaddr, op & FUTEX_PRIVATE);
+    const struct futex_call call = {
+        .uaddr = uaddr,
+        .uaddr2 = uaddr2,
+        .key = key,
+        .key2 = has_uaddr2 ? key_of(task, uaddr2, op & FUTEX_PRIVATE) : key,
+        .val = val,
+        .val2 = (int)timeout_or_val2,
+        .val3 = val3,
+        .timeout_ns = timeout_ns,
+    };
 
     switch (command) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
-        return wait(task, key, args, bits, span_ns);
+        return wait(task, &call, bits);
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
-        return wake(task->system, key, MAX((int)args[2], 1), bits);
+        return wake(task->system, key, MAX(val, 1), bits);
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
-        return requeue(task, key, second, args, command == FUTEX_CMP_REQUEUE);
+        return requeue(task, &call, command == FUTEX_CMP_REQUEUE);
     case FUTEX_WAKE_OP:
-        return change_and_wake(task, key, second, args);
+        return wake_op(task, &call);
     case FUTEX_LOCK_PI:
     case FUTEX_LOCK_PI2:
     case FUTEX_TRYLOCK_PI:
-        return lock(task, key, args, command != FUTEX_TRYLOCK_PI, span_ns);
+        return lock(task, &call, command != FUTEX_TRYLOCK_PI);
     case FUTEX_UNLOCK_PI:
-        return unlock(task, key, args[0], 0);
+        return unlock(task, key, uaddr, 0);
     default:
         return -ENOSYS;
     }
@@ -309,30 +345,34 @@ void futex_release_robust(struct task *task)
 
     if (!head_vaddr || get_user(task, &head, head_vaddr, sizeof(head)))
         return;
-    for (uint64_t at = head.first_vaddr, next, left = ROBUST_LIST_MAX;
-         left-- && at != head_vaddr && !get_user(task, &next, at & ~BIT(0), sizeof(next));
-         at = next)
+    uint64_t at = head.first_vaddr, next;
+
+    /* The list is the program's, and may have a loop. */
+    for (unsigned i = 0; i < ROBUST_LIST_MAX && at != head_vaddr; i++, at = next) {
+        if (get_user(task, &next, at & ~BIT(0), sizeof(next)))
+            break;
         if (at != head.pending_vaddr)
             release_entry(task, at, head.word_offset);
+    }
     if (head.pending_vaddr)
         release_entry(task, head.pending_vaddr, head.word_offset);
 }
 
-long call_set_robust_list(struct task *task, const uint64_t *args)
+SYSCALL(set_robust_list, uint64_t head_vaddr, uint64_t size_bytes)
 {
-    if (args[1] != sizeof(struct robust_head))
+    if (size_bytes != sizeof(struct robust_head))
         return -EINVAL;
-    task->robust_list_vaddr = args[0];
+    task->robust_list_vaddr = head_vaddr;
     return 0;
 }
 
-long call_get_robust_list(struct task *task, const uint64_t *args)
+SYSCALL(get_robust_list, int tid, uint64_t head_vaddr, uint64_t size_vaddr)
 {
-    const struct task *other = (int)args[0] ? task_find(task->system, (int)args[0]) : task;
+    const struct task *other = tid ? task_find(task->system, tid) : task;
 
     if (!other)
         return -ESRCH;
-    return put_user(task, args[2], &(uint64_t){ sizeof(struct robust_head) }, sizeof(uint64_t))
-               ? -EFAULT
-               : put_user(task, args[1], &other->robust_list_vaddr, sizeof(uint64_t));
+    if (put_user(task, size_vaddr, &(uint64_t){ sizeof(struct robust_head) }, sizeof(uint64_t)))
+        return -EFAULT;
+    return put_user(task, head_vaddr, &other->robust_list_vaddr, sizeof(uint64_t));
 }

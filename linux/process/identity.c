@@ -18,45 +18,41 @@ enum {
 #define CAPABILITY_BYTES   24
 #define CAPABILITY_LAST    40
 
-long call_getpid(struct task *task, const uint64_t *args)
+SYSCALL(getpid)
 {
-    (void)args;
     return task->process->pid;
 }
 
-long call_getppid(struct task *task, const uint64_t *args)
+SYSCALL(getppid)
 {
-    (void)args;
     return task->process->parent ? task->process->parent->pid : INIT_PID;
 }
 
-long call_gettid(struct task *task, const uint64_t *args)
+SYSCALL(gettid)
 {
-    (void)args;
     return task->tid;
 }
 
-long call_getpgrp(struct task *task, const uint64_t *args)
+SYSCALL(getpgrp)
 {
-    (void)args;
     return task->process->group;
 }
 
-static struct process *process_named(struct task *task, uint64_t pid)
+static struct process *process_named(struct task *task, int pid)
 {
-    return (int)pid ? process_find(task->system, (int)pid) : task->process;
+    return pid ? process_find(task->system, pid) : task->process;
 }
 
-long call_getpgid(struct task *task, const uint64_t *args)
+SYSCALL(getpgid, int pid)
 {
-    const struct process *process = process_named(task, args[0]);
+    const struct process *process = process_named(task, pid);
 
     return process ? process->group : -ESRCH;
 }
 
-long call_getsid(struct task *task, const uint64_t *args)
+SYSCALL(getsid, int pid)
 {
-    const struct process *process = process_named(task, args[0]);
+    const struct process *process = process_named(task, pid);
 
     return process ? process->session : -ESRCH;
 }
@@ -70,16 +66,16 @@ static const struct process *group_member(const struct system *system, int group
     return process;
 }
 
-long call_setpgid(struct task *task, const uint64_t *args)
+SYSCALL(setpgid, int pid, int pgid)
 {
-    struct process *self = task->process, *process = process_named(task, args[0]);
+    struct process *self = task->process, *process = process_named(task, pid);
 
-    if ((int)args[1] < 0 || ((int)args[0] < 0 && !(int)args[1]))
+    if (pgid < 0 || (pid < 0 && !pgid))
         return -EINVAL;
     if (!process || (process != self && process->parent != self))
         return -ESRCH;
 
-    int group = (int)args[1] ? (int)args[1] : process->pid;
+    int group = pgid ? pgid : process->pid;
     const struct process *member =
         group == process->pid ? process : group_member(task->system, group);
 
@@ -92,11 +88,10 @@ long call_setpgid(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_setsid(struct task *task, const uint64_t *args)
+SYSCALL(setsid)
 {
     struct process *process = task->process;
 
-    (void)args;
     if (group_member(task->system, process->pid))
         return -EPERM;
     process->session = process->group = process->pid;
@@ -105,71 +100,62 @@ long call_setsid(struct task *task, const uint64_t *args)
 
 /* The user and the group have the same number, so each of these serves both. */
 
-long call_getuid(struct task *task, const uint64_t *args)
+SYSCALL(getuid)
 {
-    (void)task;
-    (void)args;
     return USER_ID;
 }
 
-long call_getresuid(struct task *task, const uint64_t *args)
+SYSCALL(getresuid, uint64_t real_vaddr, uint64_t effective_vaddr, uint64_t saved_vaddr)
 {
-    for (size_t i = 0; i < 3; i++)
-        if (put_user(task, args[i], &(uint32_t){ USER_ID }, sizeof(uint32_t)))
-            return -EFAULT;
-    return 0;
+    const uint32_t id = USER_ID;
+
+    if (put_user(task, real_vaddr, &id, sizeof(id)) ||
+        put_user(task, effective_vaddr, &id, sizeof(id)))
+        return -EFAULT;
+    return put_user(task, saved_vaddr, &id, sizeof(id));
 }
 
-static long keep_ids(const uint64_t *ids, size_t count)
+static bool is_unchanged(int id)
 {
-    for (size_t i = 0; i < count; i++)
-        if ((int)ids[i] != USER_ID && (int)ids[i] != -1)
-            return -EPERM;
-    return 0;
+    return id == USER_ID || id == -1;
 }
 
-long call_setuid(struct task *task, const uint64_t *args)
+SYSCALL(setresuid, int real, int effective, int saved)
 {
-    (void)task;
-    return (int)args[0] == -1 ? -EINVAL : keep_ids(args, 1);
+    return is_unchanged(real) && is_unchanged(effective) && is_unchanged(saved) ? 0 : -EPERM;
 }
 
-long call_setreuid(struct task *task, const uint64_t *args)
+SYSCALL(setreuid, int real, int effective)
 {
-    (void)task;
-    return keep_ids(args, 2);
+    return sys_setresuid(task, real, effective, -1);
 }
 
-long call_setresuid(struct task *task, const uint64_t *args)
+SYSCALL(setuid, int id)
 {
-    (void)task;
-    return keep_ids(args, 3);
+    return id == -1 ? -EINVAL : sys_setresuid(task, id, -1, -1);
 }
 
-long call_getgroups(struct task *task, const uint64_t *args)
+SYSCALL(getgroups, int count)
 {
-    (void)task;
-    return (int)args[0] < 0 ? -EINVAL : 0;
+    return count < 0 ? -EINVAL : 0;
 }
 
-long call_setgroups(struct task *task, const uint64_t *args)
+SYSCALL(setgroups)
 {
-    (void)task;
-    (void)args;
     return -EPERM;
 }
 
-long call_capget(struct task *task, const uint64_t *args)
+SYSCALL(capget, uint64_t header_vaddr, uint64_t data_vaddr)
 {
     uint32_t version;
 
-    if (get_user(task, &version, args[0], sizeof(version)))
+    if (get_user(task, &version, header_vaddr, sizeof(version)))
         return -EFAULT;
     if (version == CAPABILITY_VERSION)
-        return args[1] ? put_user(task, args[1], NULL, CAPABILITY_BYTES) : 0;
-    if (put_user(task, args[0], &(uint32_t){ CAPABILITY_VERSION }, sizeof(version)))
+        return data_vaddr ? put_user(task, data_vaddr, NULL, CAPABILITY_BYTES) : 0;
+    if (put_user(task, header_vaddr, &(uint32_t){ CAPABILITY_VERSION }, sizeof(version)))
         return -EFAULT;
-    return args[1] ? -ENOSYS : 0;
+    return data_vaddr ? -ENOSYS : 0;
 }
 
 static long set_name(struct task *task, uint64_t vaddr)
@@ -182,26 +168,26 @@ static long set_name(struct task *task, uint64_t vaddr)
     return 0;
 }
 
-long call_prctl(struct task *task, const uint64_t *args)
+SYSCALL(prctl, int option, uint64_t argument)
 {
     unsigned *death_signal = &task->process->parent_death_signal;
 
-    switch ((int)args[0]) {
+    switch (option) {
     case PR_SET_PDEATHSIG:
-        if (args[1] > SIGNAL_COUNT)
+        if (argument > SIGNAL_COUNT)
             return -EINVAL;
-        *death_signal = args[1];
+        *death_signal = argument;
         return 0;
     case PR_GET_PDEATHSIG:
-        return put_user(task, args[1], death_signal, sizeof(*death_signal));
+        return put_user(task, argument, death_signal, sizeof(*death_signal));
     case PR_SET_NAME:
-        return set_name(task, args[1]);
+        return set_name(task, argument);
     case PR_GET_NAME:
-        return put_user(task, args[1], task->name, sizeof(task->name));
+        return put_user(task, argument, task->name, sizeof(task->name));
     case PR_GET_DUMPABLE:
         return 1;
     case PR_CAPBSET_READ:
-        return args[1] <= CAPABILITY_LAST ? 1 : -EINVAL;
+        return argument <= CAPABILITY_LAST ? 1 : -EINVAL;
     case PR_GET_SECCOMP:
     case PR_SET_TIMERSLACK:  /* timers have none */
     case PR_SET_THP_DISABLE: /* pages are large only where that is asked for */
@@ -214,9 +200,8 @@ long call_prctl(struct task *task, const uint64_t *args)
     }
 }
 
-long call_arch_prctl(struct task *task, const uint64_t *args)
+SYSCALL(arch_prctl, uint32_t request, uint64_t argument)
 {
-    unsigned request = args[0];
     enum segment segment =
         request == ARCH_SET_FS || request == ARCH_GET_FS ? SEGMENT_FS : SEGMENT_GS;
     const uint64_t *states = &task->thread.scheduler->vector_states;
@@ -224,21 +209,21 @@ long call_arch_prctl(struct task *task, const uint64_t *args)
     switch (request) {
     case ARCH_SET_FS:
     case ARCH_SET_GS:
-        if (args[1] >= SPACE_END_VADDR)
+        if (argument >= SPACE_END_VADDR)
             return -EPERM;
-        thread_set_base(&task->thread, segment, args[1]);
+        thread_set_base(&task->thread, segment, argument);
         return 0;
     case ARCH_GET_FS:
     case ARCH_GET_GS:
-        return put_user(task, args[1], &(uint64_t){ thread_base(&task->thread, segment) },
+        return put_user(task, argument, &(uint64_t){ thread_base(&task->thread, segment) },
                         sizeof(uint64_t));
     case ARCH_GET_CPUID:
         return 1;
     case ARCH_GET_XCOMP_SUPP:
     case ARCH_GET_XCOMP_PERM: /* AMX is enabled wherever there is any */
-        return put_user(task, args[1], states, sizeof(*states));
+        return put_user(task, argument, states, sizeof(*states));
     case ARCH_REQ_XCOMP_PERM:
-        return args[1] < 64 && *states & BIT(args[1]) ? 0 : -EOPNOTSUPP;
+        return argument < 64 && *states & BIT(argument) ? 0 : -EOPNOTSUPP;
     default:
         return -EINVAL; /* as from a kernel without the feature */
     }

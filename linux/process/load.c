@@ -113,31 +113,32 @@ static uint64_t push(struct load *load, const void *bytes, uint64_t size_bytes)
     return load->stack_vaddr;
 }
 
-/* Pushes the strings, and fills `vectors`: a count, and two lists of addresses that end in null. */
-static void push_words(struct load *load, uint64_t *vectors)
+/* Pushes the strings, and fills `pointers`: a count, and two lists of addresses that end in null.
+ */
+static void push_words(struct load *load, uint64_t *pointers)
 {
     const struct words *words = &load->words;
     uint64_t start = push(load, words->bytes, words->size_bytes), at = 0;
 
-    *vectors++ = words->argument_count;
+    *pointers++ = words->argument_count;
     for (size_t i = 0; i <= words->count; i++) {
         if (i == words->argument_count) {
-            *vectors++ = 0;
+            *pointers++ = 0;
             load->arguments = (struct extent){ start, start + at };
         }
-        *vectors++ = i < words->count ? start + at : 0;
+        *pointers++ = i < words->count ? start + at : 0;
         at += i < words->count ? string_length(words->bytes + at) + 1 : 0;
     }
     load->environment = (struct extent){ load->arguments.end, start + at };
 }
 
-static void fill_stack(struct load *load, struct system *system, uint64_t *vectors,
-                       uint64_t vector_bytes)
+static void fill_stack(struct load *load, struct system *system, uint64_t *pointers,
+                       uint64_t pointer_bytes)
 {
     const struct image *program = &load->program;
     uint64_t path = push(load, load->path, string_length(load->path) + 1), seed[2];
 
-    push_words(load, vectors);
+    push_words(load, pointers);
     for (size_t i = 0; i < ARRAY_LEN(seed); i++)
         seed[i] = random_next(&system->random_state);
 
@@ -168,10 +169,10 @@ static void fill_stack(struct load *load, struct system *system, uint64_t *vecto
     };
 
     load->stack_vaddr =
-        align_down(load->stack_vaddr, STACK_ALIGNMENT) - vector_bytes % STACK_ALIGNMENT;
+        align_down(load->stack_vaddr, STACK_ALIGNMENT) - pointer_bytes % STACK_ALIGNMENT;
     load->auxiliary.end = load->stack_vaddr;
     load->auxiliary.start = push(load, auxiliary, sizeof(auxiliary));
-    push(load, vectors, vector_bytes);
+    push(load, pointers, pointer_bytes);
 }
 
 /* Only the first program's is all there from the start: an exec must be cheap. */
@@ -209,7 +210,7 @@ enum err load_program(struct load *load, struct task *task)
 {
     struct image *program = &load->program, *interpreter = &load->interpreter;
     const struct image *first = interpreter->node ? interpreter : program;
-    uint64_t vector_bytes = (load->words.count + 3) * sizeof(uint64_t);
+    uint64_t pointer_bytes = (load->words.count + 3) * sizeof(uint64_t);
     struct system *system = task->system;
 
     load->areas = areas_create(system);
@@ -220,7 +221,7 @@ enum err load_program(struct load *load, struct task *task)
     load->areas->break_start_vaddr = load->areas->break_vaddr = image_end(program);
 
     enum err err =
-        map_stack(load, task->process, load->words.size_bytes + vector_bytes + PATH_BYTES);
+        map_stack(load, task->process, load->words.size_bytes + pointer_bytes + PATH_BYTES);
 
     if (!err)
         err = map_image(load->areas, program);
@@ -230,14 +231,16 @@ enum err load_program(struct load *load, struct task *task)
     if (!err && interpreter->node)
         err = map_image(load->areas, interpreter);
     load->entry_vaddr = first->base_vaddr + first->elf.entry_vaddr;
-    if (err || load->entry_vaddr >= SPACE_END_VADDR)
-        return err ? err : ERR_ELF_ADDRESS;
+    if (err)
+        return err;
+    if (load->entry_vaddr >= SPACE_END_VADDR)
+        return ERR_ELF_ADDRESS;
 
-    uint64_t *vectors = heap_take(system->heap, vector_bytes);
+    uint64_t *pointers = heap_take(system->heap, pointer_bytes);
 
-    if (!vectors)
+    if (!pointers)
         return ERR_NO_MEMORY;
-    fill_stack(load, system, vectors, vector_bytes);
-    heap_give(system->heap, vectors, vector_bytes);
+    fill_stack(load, system, pointers, pointer_bytes);
+    heap_give(system->heap, pointers, pointer_bytes);
     return ERR_OK;
 }

@@ -3,44 +3,44 @@
 
 #define NAME_BYTES 65 /* of each field of a struct utsname */
 
+#define GRND_NONBLOCK 1
 #define GRND_RANDOM   2
 #define GRND_INSECURE 4
-#define GRND_ALL      7
 
-long call_uname(struct task *task, const uint64_t *args)
+SYSCALL(uname, uint64_t utsname_vaddr)
 {
     static const char names[][NAME_BYTES] = {
         "Linux", "ringside", "6.1.0", "Ringside", "x86_64", "(none)",
     };
 
-    return put_user(task, args[0], names, sizeof(names));
+    return put_user(task, utsname_vaddr, names, sizeof(names));
 }
 
 /* Programs size buffers by it, so what is free does not follow the size of the plan. */
-long call_sysinfo(struct task *task, const uint64_t *args)
+SYSCALL(sysinfo, uint64_t info_vaddr)
 {
     struct system *system = task->system;
-    const struct {
-        uint64_t uptime_s, loads[3], total_bytes, free_bytes, other_sizes[4];
-        uint64_t tasks, high_sizes[2], unit_bytes;
+    const struct sysinfo {
+        uint64_t uptime, loads[3], totalram, freeram, other_sizes[4];
+        uint64_t procs, totalhigh, freehigh, mem_unit;
     } info = {
-        .uptime_s = system_now_ns(system) / NS_PER_SECOND,
-        .total_bytes = system->memory_bytes,
-        .free_bytes = system->memory_bytes / 2,
-        .tasks = system->task_count,
-        .unit_bytes = 1,
+        .uptime = system_now_ns(system) / NS_PER_SECOND,
+        .totalram = system->memory_bytes,
+        .freeram = system->memory_bytes / 2,
+        .procs = system->task_count,
+        .mem_unit = 1,
     };
 
-    return put_user(task, args[0], &info, sizeof(info));
+    return put_user(task, info_vaddr, &info, sizeof(info));
 }
 
-long call_getrandom(struct task *task, const uint64_t *args)
+SYSCALL(getrandom, uint64_t buffer_vaddr, uint64_t size_bytes, uint32_t flags)
 {
-    unsigned flags = args[2];
-
-    return flags > GRND_ALL || (flags & GRND_RANDOM && flags & GRND_INSECURE)
-               ? -EINVAL
-               : random_fill(task, args[0], args[1]);
+    if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE))
+        return -EINVAL;
+    if (flags & GRND_RANDOM && flags & GRND_INSECURE)
+        return -EINVAL;
+    return random_fill(task, buffer_vaddr, size_bytes);
 }
 
 void limits_set_defaults(struct process *process)
@@ -62,15 +62,19 @@ void limits_set_defaults(struct process *process)
 static long exchange_limit(struct task *task, struct process *process, unsigned resource,
                            uint64_t new_vaddr, uint64_t old_vaddr)
 {
-    if (!process || resource >= RLIMIT_COUNT)
-        return process ? -EINVAL : -ESRCH;
+    if (!process)
+        return -ESRCH;
+    if (resource >= RLIMIT_COUNT)
+        return -EINVAL;
 
     struct limit before = process->limits[resource], after = before;
 
     if (new_vaddr && get_user(task, &after, new_vaddr, sizeof(after)))
         return -EFAULT;
-    if (after.soft > after.hard || after.hard > before.hard)
-        return after.soft > after.hard ? -EINVAL : -EPERM;
+    if (after.soft > after.hard)
+        return -EINVAL;
+    if (after.hard > before.hard)
+        return -EPERM;
     if (after.soft < before.soft &&
         (resource == RLIMIT_CPU || resource == RLIMIT_DATA || resource == RLIMIT_AS))
         system_notice(task->system, NOTICE_limit_not_enforced);
@@ -80,19 +84,18 @@ static long exchange_limit(struct task *task, struct process *process, unsigned 
     return old_vaddr ? put_user(task, old_vaddr, &before, sizeof(before)) : 0;
 }
 
-long call_getrlimit(struct task *task, const uint64_t *args)
+SYSCALL(getrlimit, uint32_t resource, uint64_t limit_vaddr)
 {
-    return args[1] ? exchange_limit(task, task->process, args[0], 0, args[1]) : -EFAULT;
+    return limit_vaddr ? exchange_limit(task, task->process, resource, 0, limit_vaddr) : -EFAULT;
 }
 
-long call_setrlimit(struct task *task, const uint64_t *args)
+SYSCALL(setrlimit, uint32_t resource, uint64_t limit_vaddr)
 {
-    return args[1] ? exchange_limit(task, task->process, args[0], args[1], 0) : -EFAULT;
+    return limit_vaddr ? exchange_limit(task, task->process, resource, limit_vaddr, 0) : -EFAULT;
 }
 
-long call_prlimit(struct task *task, const uint64_t *args)
+SYSCALL(prlimit64, int pid, uint32_t resource, uint64_t new_vaddr, uint64_t old_vaddr)
 {
-    return exchange_limit(task,
-                          (int)args[0] ? process_find(task->system, (int)args[0]) : task->process,
-                          args[1], args[2], args[3]);
+    return exchange_limit(task, pid ? process_find(task->system, pid) : task->process, resource,
+                          new_vaddr, old_vaddr);
 }

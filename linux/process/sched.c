@@ -22,37 +22,42 @@ enum { SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE = 5, SCHED_DEA
 #define RSEQ_UNREGISTER      1
 #define RSEQ_SEQUENCE_OFFSET 8 /* after two CPU numbers */
 
-long call_sched_yield(struct task *task, const uint64_t *args)
+SYSCALL(sched_yield)
 {
-    (void)args;
     thread_yield(&task->thread);
     return 0;
 }
 
-static struct task *task_named(struct task *task, uint64_t tid)
+static struct task *task_named(struct task *task, int tid)
 {
-    return (int)tid ? task_find(task->system, (int)tid) : task;
+    return tid ? task_find(task->system, tid) : task;
 }
 
-static long check_named(struct task *task, uint64_t tid)
+static long check_named(struct task *task, int tid)
 {
-    return (int)tid < 0 ? -EINVAL : task_named(task, tid) || (int)tid == INIT_PID ? 0 : -ESRCH;
+    if (tid < 0)
+        return -EINVAL;
+    return task_named(task, tid) || tid == INIT_PID ? 0 : -ESRCH;
 }
 
-long call_getpriority(struct task *task, const uint64_t *args)
+SYSCALL(getpriority, int which, int who)
 {
-    const struct task *other = task_named(task, args[1]);
+    const struct task *other = task_named(task, who);
 
-    return (int)args[0] != PRIO_PROCESS ? -ENOSYS : other ? NICE_BIAS - other->niceness : -ESRCH;
+    if (which != PRIO_PROCESS)
+        return -ENOSYS;
+    return other ? NICE_BIAS - other->niceness : -ESRCH;
 }
 
-long call_setpriority(struct task *task, const uint64_t *args)
+SYSCALL(setpriority, int which, int who, int nice)
 {
-    struct task *other = task_named(task, args[1]);
-    int niceness = MAX(MIN((int)args[2], NICE_MAX), NICE_MIN);
+    struct task *other = task_named(task, who);
+    int niceness = MAX(MIN(nice, NICE_MAX), NICE_MIN);
 
-    if ((int)args[0] != PRIO_PROCESS || !other)
-        return (int)args[0] != PRIO_PROCESS ? -ENOSYS : -ESRCH;
+    if (which != PRIO_PROCESS)
+        return -ENOSYS;
+    if (!other)
+        return -ESRCH;
     if (niceness < other->niceness)
         return -EACCES;
     other->niceness = niceness;
@@ -61,67 +66,70 @@ long call_setpriority(struct task *task, const uint64_t *args)
 
 static long highest_priority(int policy)
 {
-    if (policy == SCHED_FIFO || policy == SCHED_RR)
+    switch (policy) {
+    case SCHED_FIFO:
+    case SCHED_RR:
         return PRIORITY_MAX;
-    return policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE ||
-                   policy == SCHED_DEADLINE
-               ? 0
-               : -EINVAL;
+    case SCHED_OTHER:
+    case SCHED_BATCH:
+    case SCHED_IDLE:
+    case SCHED_DEADLINE:
+        return 0;
+    default:
+        return -EINVAL;
+    }
 }
 
-long call_sched_get_priority_max(struct task *task, const uint64_t *args)
+SYSCALL(sched_get_priority_max, int policy)
 {
-    (void)task;
-    return highest_priority((int)args[0]);
+    return highest_priority(policy);
 }
 
-long call_sched_get_priority_min(struct task *task, const uint64_t *args)
+SYSCALL(sched_get_priority_min, int policy)
 {
-    (void)task;
-    return MIN(highest_priority((int)args[0]), 1);
+    return MIN(highest_priority(policy), 1);
 }
 
-static long set_policy(struct task *task, uint64_t tid, int policy, uint64_t vaddr)
+SYSCALL(sched_setscheduler, int tid, int policy, uint64_t param_vaddr)
 {
-    long err = vaddr ? check_named(task, tid) : -EINVAL, highest = highest_priority(policy);
+    long err = param_vaddr ? check_named(task, tid) : -EINVAL, highest = highest_priority(policy);
     int32_t priority;
 
-    if (err || (err = get_user(task, &priority, vaddr, sizeof(priority))))
+    if (err)
         return err;
+    if (get_user(task, &priority, param_vaddr, sizeof(priority)))
+        return -EFAULT;
     if (highest < 0 || priority > highest || priority < MIN(highest, 1))
         return -EINVAL;
-    return highest ? -EPERM : policy == SCHED_OTHER ? 0 : -ENOSYS;
+    if (highest)
+        return -EPERM; /* a real-time policy needs privileges */
+    return policy == SCHED_OTHER ? 0 : -ENOSYS;
 }
 
-long call_sched_setscheduler(struct task *task, const uint64_t *args)
+SYSCALL(sched_setparam, int tid, uint64_t param_vaddr)
 {
-    return set_policy(task, args[0], (int)args[1], args[2]);
+    return sys_sched_setscheduler(task, tid, SCHED_OTHER, param_vaddr);
 }
 
-long call_sched_setparam(struct task *task, const uint64_t *args)
+SYSCALL(sched_getscheduler, int tid)
 {
-    return set_policy(task, args[0], SCHED_OTHER, args[1]);
-}
-
-long call_sched_getscheduler(struct task *task, const uint64_t *args)
-{
-    long err = check_named(task, args[0]);
+    long err = check_named(task, tid);
 
     return err ? err : SCHED_OTHER;
 }
 
-long call_sched_getparam(struct task *task, const uint64_t *args)
+SYSCALL(sched_getparam, int tid, uint64_t param_vaddr)
 {
-    long err = args[1] ? check_named(task, args[0]) : -EINVAL;
+    long err = param_vaddr ? check_named(task, tid) : -EINVAL;
 
-    return err ? err : put_user(task, args[1], NULL, sizeof(int32_t));
+    return err ? err : put_user(task, param_vaddr, NULL, sizeof(int32_t));
 }
 
-long call_sched_rr_get_interval(struct task *task, const uint64_t *args)
+SYSCALL(sched_rr_get_interval, int tid, uint64_t interval_vaddr)
 {
-    long err = check_named(task, args[0]);
+    long err = check_named(task, tid);
 
-    return err ? err : put_user_time(task, args[1], SLICE_INSTRUCTIONS, 1);
+    return err ? err : put_user_time(task, interval_vaddr, SLICE_INSTRUCTIONS, 1);
 }
 
 static uint64_t all_cpus(const struct system *system)
@@ -129,41 +137,43 @@ static uint64_t all_cpus(const struct system *system)
     return BITS(system->cpu_count - 1, 0);
 }
 
-long call_sched_setaffinity(struct task *task, const uint64_t *args)
+SYSCALL(sched_setaffinity, int tid, uint32_t size_bytes, uint64_t mask_vaddr)
 {
-    struct task *other = task_named(task, args[0]);
+    struct task *other = task_named(task, tid);
     uint64_t cpus = 0;
 
-    if (get_user(task, &cpus, args[2], MIN((unsigned)args[1], sizeof(cpus))))
+    if (get_user(task, &cpus, mask_vaddr, MIN(size_bytes, sizeof(cpus))))
         return -EFAULT;
-    if (!other || !(cpus & all_cpus(task->system)))
-        return other ? -EINVAL : -ESRCH;
+    if (!other)
+        return -ESRCH;
+    if (!(cpus & all_cpus(task->system)))
+        return -EINVAL;
     other->barred_cpus = ~cpus;
     return 0;
 }
 
-long call_sched_getaffinity(struct task *task, const uint64_t *args)
+SYSCALL(sched_getaffinity, int tid, uint32_t size_bytes, uint64_t mask_vaddr)
 {
-    const struct task *other = task_named(task, args[0]);
+    const struct task *other = task_named(task, tid);
     uint64_t cpus = other ? all_cpus(task->system) & ~other->barred_cpus : 0;
 
-    if (!(unsigned)args[1] || args[1] % sizeof(cpus) || !other)
-        return other ? -EINVAL : -ESRCH;
-    return put_user(task, args[2], &cpus, sizeof(cpus)) ? -EFAULT : (long)sizeof(cpus);
+    if (!other)
+        return -ESRCH;
+    if (!size_bytes || size_bytes % sizeof(cpus))
+        return -EINVAL;
+    return put_user(task, mask_vaddr, &cpus, sizeof(cpus)) ? -EFAULT : (long)sizeof(cpus);
 }
 
-long call_getcpu(struct task *task, const uint64_t *args)
+SYSCALL(getcpu, uint64_t cpu_vaddr, uint64_t node_vaddr)
 {
-    return (args[0] && put_user(task, args[0], NULL, sizeof(uint32_t))) ||
-                   (args[1] && put_user(task, args[1], NULL, sizeof(uint32_t)))
-               ? -EFAULT
-               : 0;
+    if (cpu_vaddr && put_user(task, cpu_vaddr, NULL, sizeof(uint32_t)))
+        return -EFAULT;
+    return node_vaddr ? put_user(task, node_vaddr, NULL, sizeof(uint32_t)) : 0;
 }
 
 /* On one core, every other thread has passed a barrier already. */
-long call_membarrier(struct task *task, const uint64_t *args)
+SYSCALL(membarrier, uint32_t command, uint32_t flags)
 {
-    unsigned command = args[0], flags = args[1];
     unsigned *registered = &task->process->areas->registered_barriers;
 
     if (flags && (command != MEMBARRIER_RSEQ || flags != MEMBARRIER_FLAG_CPU))
@@ -178,18 +188,20 @@ long call_membarrier(struct task *task, const uint64_t *args)
     return 0;
 }
 
-long call_rseq(struct task *task, const uint64_t *args)
+SYSCALL(rseq, uint64_t rseq_vaddr, uint32_t size_bytes, int flags)
 {
-    bool ends = (int)args[2] == RSEQ_UNREGISTER;
+    bool ends = flags == RSEQ_UNREGISTER;
 
-    if (((int)args[2] && !ends) || (unsigned)args[1] != RSEQ_BYTES || args[0] % RSEQ_BYTES ||
-        ((ends || task->rseq_vaddr) && task->rseq_vaddr != args[0]))
+    if ((flags && !ends) || size_bytes != RSEQ_BYTES || rseq_vaddr % RSEQ_BYTES)
+        return -EINVAL;
+    /* A thread has one area at a time. */
+    if ((ends || task->rseq_vaddr) && task->rseq_vaddr != rseq_vaddr)
         return -EINVAL;
     if (!ends && task->rseq_vaddr)
         return -EBUSY;
-    if (put_user(task, args[0], (int32_t[]){ 0, -ends }, 2 * sizeof(int32_t)))
+    if (put_user(task, rseq_vaddr, (int32_t[]){ 0, -ends }, 2 * sizeof(int32_t)))
         return -EFAULT;
-    task->rseq_vaddr = ends ? 0 : args[0];
+    task->rseq_vaddr = ends ? 0 : rseq_vaddr;
     return 0;
 }
 

@@ -11,19 +11,27 @@ enum {
     SIG_SETMASK
 };
 
-long call_rt_sigaction(struct task *task, const uint64_t *args)
+void signal_reset_handlers(struct process *process)
+{
+    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
+        bool is_ignored = process->actions[i].handler == SIG_IGN;
+
+        process->actions[i] = (struct signal_action){ .handler = is_ignored ? SIG_IGN : SIG_DFL };
+    }
+}
+
+SYSCALL(rt_sigaction, uint32_t signal, uint64_t new_vaddr, uint64_t old_vaddr, uint64_t set_bytes)
 {
     struct process *process = task->process;
-    unsigned signal = args[0];
 
-    if (args[3] != sizeof(uint64_t) || !signal || signal > SIGNAL_COUNT ||
-        (args[1] && SIGNAL_BIT(signal) & SIGNALS_UNBLOCKABLE))
+    if (set_bytes != sizeof(uint64_t) || !signal || signal > SIGNAL_COUNT ||
+        (new_vaddr && SIGNAL_BIT(signal) & SIGNALS_UNBLOCKABLE))
         return -EINVAL;
 
     struct signal_action before = process->actions[signal - 1], after;
 
-    if (args[1]) {
-        if (get_user(task, &after, args[1], sizeof(after)))
+    if (new_vaddr) {
+        if (get_user(task, &after, new_vaddr, sizeof(after)))
             return -EFAULT;
         after.flags &= SA_KNOWN;
         after.mask &= ~SIGNALS_UNBLOCKABLE;
@@ -31,79 +39,90 @@ long call_rt_sigaction(struct task *task, const uint64_t *args)
         if (signal_is_ignored(process, signal))
             signal_discard_all(process, SIGNAL_BIT(signal));
     }
-    return args[2] ? put_user(task, args[2], &before, sizeof(before)) : 0;
+    return old_vaddr ? put_user(task, old_vaddr, &before, sizeof(before)) : 0;
 }
 
-long call_rt_sigprocmask(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigprocmask, uint32_t how, uint64_t set_vaddr, uint64_t old_vaddr, uint64_t set_bytes)
 {
     uint64_t before = task->blocked, set;
-    unsigned how = args[0];
 
-    if (args[3] != sizeof(set))
+    if (set_bytes != sizeof(set))
         return -EINVAL;
-    if (args[1]) {
-        if (get_user(task, &set, args[1], sizeof(set)))
+    if (set_vaddr) {
+        if (get_user(task, &set, set_vaddr, sizeof(set)))
             return -EFAULT;
         if (how > SIG_SETMASK)
             return -EINVAL;
-        signal_block(task, how == SIG_BLOCK     ? before | set
-                           : how == SIG_UNBLOCK ? before & ~set
-                                                : set);
+        if (how == SIG_BLOCK)
+            set |= before;
+        else if (how == SIG_UNBLOCK)
+            set = before & ~set;
+        signal_block(task, set);
     }
-    return args[2] ? put_user(task, args[2], &before, sizeof(before)) : 0;
+    return old_vaddr ? put_user(task, old_vaddr, &before, sizeof(before)) : 0;
 }
 
-long call_rt_sigpending(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigpending, uint64_t set_vaddr, uint64_t set_bytes)
 {
     uint64_t set = signal_pending(task) & task->blocked;
 
-    return args[1] > sizeof(set) ? -EINVAL : put_user(task, args[0], &set, args[1]);
+    return set_bytes > sizeof(set) ? -EINVAL : put_user(task, set_vaddr, &set, set_bytes);
 }
 
-long call_sigaltstack(struct task *task, const uint64_t *args)
+SYSCALL(sigaltstack, uint64_t new_vaddr, uint64_t old_vaddr)
 {
     uint64_t rsp = task->thread.registers->rsp;
     struct signal_stack before = frame_stack(task, rsp), after;
-    long err = args[0] ? get_user(task, &after, args[0], sizeof(after)) : 0;
+    long err = new_vaddr ? get_user(task, &after, new_vaddr, sizeof(after)) : 0;
 
-    if (args[0] && !err)
+    if (new_vaddr && !err)
         err = frame_set_stack(task, &after, rsp);
-    return args[1] && !err ? put_user(task, args[1], &before, sizeof(before)) : err;
+    return old_vaddr && !err ? put_user(task, old_vaddr, &before, sizeof(before)) : err;
 }
 
-long call_pause(struct task *task, const uint64_t *args)
+SYSCALL(pause)
 {
-    (void)args;
     return task_wait(task, NULL, "a signal");
 }
 
-long call_rt_sigsuspend(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigsuspend, uint64_t mask_vaddr, uint64_t set_bytes)
 {
-    long err = args[0] ? signal_mask_during_call(task, args[0], args[1]) : -EFAULT;
+    long err = mask_vaddr ? signal_mask_during_call(task, mask_vaddr, set_bytes) : -EFAULT;
 
-    return err ? err : call_pause(task, args);
+    return err ? err : sys_pause(task);
 }
 
-long call_rt_sigtimedwait(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigtimedwait, uint64_t set_vaddr, uint64_t info_vaddr, uint64_t timeout_vaddr,
+        uint64_t set_bytes)
 {
     uint64_t set, span_ns = NEVER;
     struct signal_info info;
-    long err = args[3] == sizeof(set) ? get_user(task, &set, args[0], sizeof(set)) : -EINVAL;
 
-    if (err || (args[2] && (err = get_user_time(task, &span_ns, args[2], 1))))
+    if (set_bytes != sizeof(set))
+        return -EINVAL;
+
+    long err = get_user(task, &set, set_vaddr, sizeof(set));
+
+    if (!err && timeout_vaddr)
+        err = get_user_time(task, &span_ns, timeout_vaddr, 1);
+    if (err)
         return err;
-    if (!signal_take(task, set & ~SIGNALS_UNBLOCKABLE, &info))
-        return task_timeout(task, span_ns) ? -EAGAIN
-                                           : task_wait(task, &task->system->polling, "a signal");
-    return args[1] && (put_user(task, args[1], NULL, SIGNAL_INFO_BYTES) ||
-                       put_user(task, args[1], &info, sizeof(info)))
-               ? -EFAULT
-               : info.signal;
+
+    unsigned signal = signal_take(task, set & ~SIGNALS_UNBLOCKABLE, &info);
+
+    if (!signal && task_timeout(task, span_ns))
+        return -EAGAIN;
+    if (!signal)
+        return task_wait(task, &task->system->polling, "a signal");
+    if (info_vaddr && (put_user(task, info_vaddr, NULL, SIGNAL_INFO_BYTES) ||
+                       put_user(task, info_vaddr, &info, sizeof(info))))
+        return -EFAULT;
+    return signal;
 }
 
-static struct signal_info from(const struct task *task, uint64_t signal, int code)
+static struct signal_info info_from(const struct task *sender, int signal, int code)
 {
-    return (struct signal_info){ (int)signal, .code = code, .pid = task->process->pid,
+    return (struct signal_info){ signal, .code = code, .pid = sender->process->pid,
                                  .uid = USER_ID };
 }
 
@@ -124,17 +143,19 @@ static struct process *find_receiver(const struct system *system, int pid)
     return task ? task->process : process_find(system, pid);
 }
 
-long call_kill(struct task *task, const uint64_t *args)
+SYSCALL(kill, int pid, int signal)
 {
-    struct signal_info info = from(task, args[1], SI_USER);
-    long pid = (int)args[0], result = -ESRCH;
+    struct signal_info info = info_from(task, signal, SI_USER);
+    long group = pid ? -(long)pid : task->process->group, result = -ESRCH;
 
     if (pid > 0)
-        return send(find_receiver(task->system, (int)pid), NULL, info);
-    for (struct process *process = task->system->processes; process; process = process->next)
-        if (pid == -1 ? process != task->process
-                      : process->group == (pid ? -pid : task->process->group))
+        return send(find_receiver(task->system, pid), NULL, info);
+    for (struct process *process = task->system->processes; process; process = process->next) {
+        bool is_meant = pid == -1 ? process != task->process : process->group == group;
+
+        if (is_meant)
             result = send(process, NULL, info);
+    }
     return result;
 }
 
@@ -150,39 +171,38 @@ static long send_to_task(struct task *sender, int pid, int tid, struct signal_in
     return send(task && (!pid || task->process->pid == pid) ? task->process : NULL, task, info);
 }
 
-long call_tkill(struct task *task, const uint64_t *args)
+SYSCALL(tkill, int tid, int signal)
 {
-    return send_to_task(task, 0, (int)args[0], from(task, args[1], SI_TKILL));
+    return send_to_task(task, 0, tid, info_from(task, signal, SI_TKILL));
 }
 
-long call_tgkill(struct task *task, const uint64_t *args)
+SYSCALL(tgkill, int pid, int tid, int signal)
 {
-    return (int)args[0] <= 0
-               ? -EINVAL
-               : send_to_task(task, (int)args[0], (int)args[1], from(task, args[2], SI_TKILL));
+    return pid <= 0 ? -EINVAL : send_to_task(task, pid, tid, info_from(task, signal, SI_TKILL));
 }
 
 /* Only to itself may a task pass for the kernel or for kill(). */
-static long get_info(struct task *task, struct signal_info *info, const uint64_t *args)
+static long get_info(struct task *task, struct signal_info *info, int receiver, int signal,
+                     uint64_t vaddr)
 {
-    if (get_user(task, info, args[2], sizeof(*info)))
+    if (get_user(task, info, vaddr, sizeof(*info)))
         return -EFAULT;
-    info->signal = (int)args[1];
-    return (info->code >= 0 || info->code == SI_TKILL) && (int)args[0] != task->tid ? -EPERM : 0;
+    info->signal = signal;
+    return (info->code >= 0 || info->code == SI_TKILL) && receiver != task->tid ? -EPERM : 0;
 }
 
-long call_rt_sigqueueinfo(struct task *task, const uint64_t *args)
+SYSCALL(rt_sigqueueinfo, int pid, int signal, uint64_t info_vaddr)
 {
     struct signal_info info;
-    long err = get_info(task, &info, args);
+    long err = get_info(task, &info, pid, signal, info_vaddr);
 
-    return err ? err : send(find_receiver(task->system, (int)args[0]), NULL, info);
+    return err ? err : send(find_receiver(task->system, pid), NULL, info);
 }
 
-long call_rt_tgsigqueueinfo(struct task *task, const uint64_t *args)
+SYSCALL(rt_tgsigqueueinfo, int pid, int tid, int signal, uint64_t info_vaddr)
 {
     struct signal_info info;
-    long err = (int)args[0] <= 0 ? -EINVAL : get_info(task, &info, args + 1);
+    long err = pid <= 0 ? -EINVAL : get_info(task, &info, tid, signal, info_vaddr);
 
-    return err ? err : send_to_task(task, (int)args[0], (int)args[1], info);
+    return err ? err : send_to_task(task, pid, tid, info);
 }

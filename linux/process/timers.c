@@ -1,8 +1,7 @@
 /* Timers that send signals: POSIX's, and the three of setitimer(), which have negative IDs. */
 #include "linux/process/process.h"
 
-#define TIMERS_MAX    4096
-#define TIMER_ABSTIME 1
+#define TIMERS_MAX 4096
 
 /* A timer rings no more often than this, so that a program gets on between its signals. */
 #define INTERVAL_MIN_NS 100000
@@ -53,10 +52,14 @@ static void send(struct signal_timer *timer, uint64_t overruns)
         struct signal_info *queued =
             signal_find_timer(task ? &task->pending : &process->pending, timer->id);
 
-        overruns += queued ? queued->overruns + UINT64_C(1) : 0;
-        (queued ? queued : &info)->overruns = timer->overruns = (int32_t)MIN(overruns, INT32_MAX);
+        /* A timer has one signal pending at most, which counts the expiries that follow it. */
         if (queued)
+            overruns += queued->overruns + UINT64_C(1);
+        timer->overruns = info.overruns = (int32_t)MIN(overruns, INT32_MAX);
+        if (queued) {
+            queued->overruns = timer->overruns;
             return;
+        }
     }
     if (!task && clock_counts_work(timer->clock))
         signal_send_to_running(process, &info);
@@ -134,10 +137,9 @@ static uint64_t left_of(const struct signal_timer *timer, uint64_t unit_ns)
 static long put_setting(struct task *task, const struct signal_timer *timer, uint64_t vaddr,
                         uint64_t unit_ns)
 {
-    return put_user_time(task, vaddr, timer->interval_ns, unit_ns)
-               ? -EFAULT
-               : put_user_time(task, vaddr + 2 * sizeof(uint64_t), left_of(timer, unit_ns),
-                               unit_ns);
+    const struct timer_setting setting = { timer->interval_ns, left_of(timer, unit_ns) };
+
+    return put_user_itimer(task, vaddr, setting, unit_ns);
 }
 
 static void start(struct signal_timer *timer, uint64_t value_ns, uint64_t interval_ns,
@@ -149,142 +151,155 @@ static void start(struct signal_timer *timer, uint64_t value_ns, uint64_t interv
     schedule(timer, 0);
 }
 
-static long set(struct task *task, struct signal_timer *timer, const uint64_t *vaddrs,
-                uint64_t unit_ns, bool absolute)
+static long set(struct task *task, struct signal_timer *timer, uint64_t new_vaddr,
+                uint64_t old_vaddr, uint64_t unit_ns, bool absolute)
 {
-    uint64_t interval_ns = 0, value_ns = 0;
-    long err = 0;
+    struct timer_setting setting = { 0 };
+    long err = new_vaddr ? get_user_itimer(task, &setting, new_vaddr, unit_ns) : 0;
 
-    if (vaddrs[0] &&
-        ((err = get_user_time(task, &interval_ns, vaddrs[0], unit_ns)) ||
-         (err = get_user_time(task, &value_ns, vaddrs[0] + 2 * sizeof(uint64_t), unit_ns))))
+    if (err)
         return err;
-    if (vaddrs[1])
-        err = put_setting(task, timer, vaddrs[1], unit_ns);
-    start(timer, value_ns, interval_ns, absolute);
+    if (old_vaddr)
+        err = put_setting(task, timer, old_vaddr, unit_ns);
+    start(timer, setting.value_ns, setting.interval_ns, absolute);
     return err;
 }
 
-/* NULL when out of memory. */
+/* Makes the timer at its first use. NULL when out of memory. */
 static struct signal_timer *interval_timer(struct task *task, unsigned which)
 {
     static const int signals[] = { SIGALRM, SIGVTALRM, SIGPROF };
-    struct signal_timer *timer = *find(task->process, ~(int)which);
+    int id = ~(int)which, clock = which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
+    struct signal_timer *timer = *find(task->process, id);
 
-    return timer
-               ? timer
-               : add(task->process,
-                     (struct signal_timer){
-                         .id = ~(int)which,
-                         .clock = clock_pin(task, which == ITIMER_REAL ? CLOCK_MONOTONIC
-                                                                       : CLOCK_PROCESS_CPUTIME_ID),
-                         .info = { signals[which], .code = SI_KERNEL },
-                     });
+    if (timer)
+        return timer;
+
+    const struct signal_timer model = {
+        .id = id,
+        .clock = clock_pin(task, clock),
+        .info = { signals[which], .code = SI_KERNEL },
+    };
+
+    return add(task->process, model);
 }
 
-long call_setitimer(struct task *task, const uint64_t *args)
+SYSCALL(setitimer, uint32_t which, uint64_t new_vaddr, uint64_t old_vaddr)
 {
-    if ((unsigned)args[0] > ITIMER_PROF)
+    if (which > ITIMER_PROF)
         return -EINVAL;
 
-    struct signal_timer *timer = interval_timer(task, args[0]);
+    struct signal_timer *timer = interval_timer(task, which);
 
-    return timer ? set(task, timer, args + 1, NS_PER_US, false) : -ENOMEM;
+    return timer ? set(task, timer, new_vaddr, old_vaddr, NS_PER_US, false) : -ENOMEM;
 }
 
-long call_getitimer(struct task *task, const uint64_t *args)
+SYSCALL(getitimer, uint32_t which, uint64_t value_vaddr)
 {
-    if ((unsigned)args[0] > ITIMER_PROF)
+    if (which > ITIMER_PROF)
         return -EINVAL;
 
-    const struct signal_timer *timer = interval_timer(task, args[0]);
+    const struct signal_timer *timer = interval_timer(task, which);
 
-    return timer ? put_setting(task, timer, args[1], NS_PER_US) : -ENOMEM;
+    return timer ? put_setting(task, timer, value_vaddr, NS_PER_US) : -ENOMEM;
 }
 
-long call_alarm(struct task *task, const uint64_t *args)
+SYSCALL(alarm, uint32_t seconds)
 {
     struct signal_timer *timer = interval_timer(task, ITIMER_REAL);
 
     if (!timer)
-        return system_end(task, "out of memory");
+        return system_end(task, STOP_OUT_OF_MEMORY);
 
     uint64_t left_ns = left_of(timer, NS_PER_SECOND);
 
-    start(timer, (uint32_t)args[0] * (uint64_t)NS_PER_SECOND, 0, false);
+    start(timer, seconds * (uint64_t)NS_PER_SECOND, 0, false);
     return (long)((left_ns + NS_PER_SECOND / 2) / NS_PER_SECOND);
 }
 
-long call_timer_create(struct task *task, const uint64_t *args)
+/* The start of one. The rest is for the C library. */
+struct sigevent {
+    uint64_t sigev_value;
+    int32_t sigev_signo, sigev_notify, sigev_tid;
+};
+
+static bool is_valid_event(const struct task *task, const struct sigevent *event)
+{
+    if (event->sigev_notify == SIGEV_NONE)
+        return true;
+    if (event->sigev_signo < 1 || event->sigev_signo > SIGNAL_COUNT)
+        return false;
+    if (event->sigev_notify != SIGEV_THREAD_ID)
+        return event->sigev_notify == SIGEV_SIGNAL || event->sigev_notify == SIGEV_THREAD;
+
+    const struct task *receiver = task_find(task->system, event->sigev_tid);
+
+    return receiver && receiver->process == task->process;
+}
+
+SYSCALL(timer_create, int clock, uint64_t event_vaddr, uint64_t id_vaddr)
 {
     struct process *process = task->process;
-    int id = process->next_timer_id, clock = clock_pin(task, (int)args[0]);
-    struct {
-        uint64_t value;
-        int32_t signal, how, tid;
-    } event = { id, SIGALRM, SIGEV_SIGNAL, 0 };
+    int id = process->next_timer_id;
+    struct sigevent event = { id, SIGALRM, SIGEV_SIGNAL, 0 };
     size_t count = 0;
     uint64_t now_ns;
 
-    if (args[1] && get_user(task, &event, args[1], sizeof(event)))
+    clock = clock_pin(task, clock);
+    if (event_vaddr && get_user(task, &event, event_vaddr, sizeof(event)))
         return -EFAULT;
-
-    const struct task *receiver = task_find(task->system, event.tid);
-
-    if (clock_read(task->system, clock, &now_ns) ||
-        (event.how == SIGEV_THREAD_ID ? !receiver || receiver->process != process
-                                      : (unsigned)event.how > SIGEV_THREAD) ||
-        (event.how != SIGEV_NONE && (event.signal < 1 || event.signal > SIGNAL_COUNT)))
+    if (clock_read(task->system, clock, &now_ns) || !is_valid_event(task, &event))
         return -EINVAL;
-    if (put_user(task, args[2], &id, sizeof(id)))
+    if (put_user(task, id_vaddr, &id, sizeof(id)))
         return -EFAULT;
     for (const struct signal_timer *timer = process->timers; timer; timer = timer->next)
         count++;
     if (count >= TIMERS_MAX || id == INT32_MAX)
         return -EAGAIN;
     process->next_timer_id++;
-    return add(process,
-               (struct signal_timer){
-                   .id = id,
-                   .clock = clock,
-                   .tid = event.how == SIGEV_THREAD_ID ? event.tid : 0,
-                   .info = { event.how == SIGEV_NONE ? 0 : event.signal, .code = SI_TIMER,
-                             .timer = id, .value = event.value },
-               })
-               ? 0
-               : -EAGAIN;
+
+    int signal = event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo;
+    const struct signal_timer model = {
+        .id = id,
+        .clock = clock,
+        .tid = event.sigev_notify == SIGEV_THREAD_ID ? event.sigev_tid : 0,
+        .info = { signal, .code = SI_TIMER, .timer = id, .value = event.sigev_value },
+    };
+
+    return add(process, model) ? 0 : -EAGAIN;
 }
 
-static struct signal_timer *posix_timer(struct task *task, uint64_t id)
+static struct signal_timer *posix_timer(struct task *task, int id)
 {
-    return (int)id < 0 ? NULL : *find(task->process, (int)id);
+    return id < 0 ? NULL : *find(task->process, id);
 }
 
-long call_timer_settime(struct task *task, const uint64_t *args)
+SYSCALL(timer_settime, int id, uint32_t flags, uint64_t new_vaddr, uint64_t old_vaddr)
 {
-    struct signal_timer *timer = posix_timer(task, args[0]);
+    struct signal_timer *timer = posix_timer(task, id);
 
-    return timer && args[2] ? set(task, timer, args + 2, 1, args[1] & TIMER_ABSTIME) : -EINVAL;
+    return timer && new_vaddr ? set(task, timer, new_vaddr, old_vaddr, 1, flags & TIMER_ABSTIME)
+                              : -EINVAL;
 }
 
-long call_timer_gettime(struct task *task, const uint64_t *args)
+SYSCALL(timer_gettime, int id, uint64_t value_vaddr)
 {
-    const struct signal_timer *timer = posix_timer(task, args[0]);
+    const struct signal_timer *timer = posix_timer(task, id);
 
-    return timer ? put_setting(task, timer, args[1], 1) : -EINVAL;
+    return timer ? put_setting(task, timer, value_vaddr, 1) : -EINVAL;
 }
 
-long call_timer_getoverrun(struct task *task, const uint64_t *args)
+SYSCALL(timer_getoverrun, int id)
 {
-    const struct signal_timer *timer = posix_timer(task, args[0]);
+    const struct signal_timer *timer = posix_timer(task, id);
 
     return timer ? timer->overruns : -EINVAL;
 }
 
-long call_timer_delete(struct task *task, const uint64_t *args)
+SYSCALL(timer_delete, int id)
 {
-    if (!posix_timer(task, args[0]))
+    if (!posix_timer(task, id))
         return -EINVAL;
-    delete_timer(find(task->process, (int)args[0]));
+    delete_timer(find(task->process, id));
     return 0;
 }

@@ -39,7 +39,9 @@ enum {
 };
 /* clang-format on */
 
-#define RLIM_INFINITY UINT64_MAX
+#define TIMER_ABSTIME  1
+#define RED_ZONE_BYTES 128 /* below RSP, which a function may use. System V ABI, 3.2.2 */
+#define RLIM_INFINITY  UINT64_MAX
 
 /* In what wait() gives. */
 #define STATUS_SIGNAL    BITS(6, 0) /* all ones for a stop */
@@ -61,6 +63,11 @@ enum {
 #define SIGNAL_BIT(signal)  BIT((signal)-1)
 #define SIGNALS_UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define SIGNALS_THAT_STOP   BITS(SIGTTOU - 1, SIGSTOP - 1)
+
+/* A timeval has the same layout, with microseconds in its second field. */
+struct kernel_timespec {
+    int64_t tv_sec, tv_nsec;
+};
 
 struct signal_action {
     uint64_t handler, flags, restorer, mask;
@@ -95,5 +102,7 @@ struct signal_stack {
 #define FIRST_PID      1000
 #define USER_ID        1000
 #define NS_PER_US      1000
+#define NS_PER_MS      1000000
 #define NS_PER_SECOND  1000000000
 #define TICKS_A_SECOND 100
+#define NS_PER_TICK    (NS_PER_SECOND / TICKS_A_SECOND)

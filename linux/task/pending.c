@@ -208,21 +208,25 @@ long signal_send_to_running(struct process *process, const struct signal_info *i
 struct signal_info signal_describe_child(const struct process *process)
 {
     unsigned signal = FIELD_GET(STATUS_SIGNAL, process->status);
-    int code = process->status == STATUS_CONTINUED ? CLD_CONTINUED
-               : signal == STATUS_SIGNAL           ? CLD_STOPPED
-               : signal                            ? CLD_KILLED
-                                                   : CLD_EXITED;
-
-    return (struct signal_info){
+    struct signal_info info = {
         .signal = SIGCHLD,
-        .code = code,
+        .code = CLD_EXITED,
         .pid = process->pid,
         .uid = USER_ID,
-        .value = code == CLD_CONTINUED ? SIGCONT
-                 : code == CLD_KILLED  ? signal
-                                       : FIELD_GET(STATUS_CODE, process->status),
-        .user_ticks = process_spent_ns(process) / (NS_PER_SECOND / TICKS_A_SECOND),
+        .value = FIELD_GET(STATUS_CODE, process->status),
+        .user_ticks = process_spent_ns(process) / NS_PER_TICK,
     };
+
+    if (process->status == STATUS_CONTINUED) {
+        info.code = CLD_CONTINUED;
+        info.value = SIGCONT;
+    } else if (signal == STATUS_SIGNAL) {
+        info.code = CLD_STOPPED; /* the signal that stopped it is where an exit code would be */
+    } else if (signal) {
+        info.code = CLD_KILLED;
+        info.value = signal;
+    }
+    return info;
 }
 
 void signal_parent(struct process *process)

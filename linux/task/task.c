@@ -54,9 +54,11 @@ long get_user_string(struct task *task, char *to, uint64_t vaddr, uint64_t capac
 
         if (!from)
             return -EFAULT;
-        for (; length < end; length++)
-            if (!(to[length] = (char)*from++))
+        for (; length < end; length++, from++) {
+            to[length] = (char)*from;
+            if (!*from)
                 return (long)length;
+        }
     }
     return -ENAMETOOLONG;
 }
@@ -79,21 +81,40 @@ bool task_timeout(struct task *task, uint64_t span_ns)
 
 long get_user_time(struct task *task, uint64_t *span_ns, uint64_t vaddr, uint64_t unit_ns)
 {
-    uint64_t time[2];
+    struct kernel_timespec time;
 
-    if (get_user(task, time, vaddr, sizeof(time)))
+    if (get_user(task, &time, vaddr, sizeof(time)))
         return -EFAULT;
-    if ((int64_t)time[0] < 0 || time[1] >= NS_PER_SECOND / unit_ns)
+    if (time.tv_sec < 0 || (uint64_t)time.tv_nsec >= NS_PER_SECOND / unit_ns)
         return -EINVAL;
-    *span_ns = MIN(time[0], SPAN_MAX_S) * NS_PER_SECOND + time[1] * unit_ns;
+    *span_ns = MIN((uint64_t)time.tv_sec, SPAN_MAX_S) * NS_PER_SECOND + time.tv_nsec * unit_ns;
     return 0;
 }
 
 long put_user_time(struct task *task, uint64_t vaddr, uint64_t span_ns, uint64_t unit_ns)
 {
-    const uint64_t time[] = { span_ns / NS_PER_SECOND, span_ns % NS_PER_SECOND / unit_ns };
+    const struct kernel_timespec time = { span_ns / NS_PER_SECOND,
+                                          span_ns % NS_PER_SECOND / unit_ns };
 
-    return put_user(task, vaddr, time, sizeof(time));
+    return put_user(task, vaddr, &time, sizeof(time));
+}
+
+long get_user_itimer(struct task *task, struct timer_setting *setting, uint64_t vaddr,
+                     uint64_t unit_ns)
+{
+    long err = get_user_time(task, &setting->interval_ns, vaddr, unit_ns);
+
+    if (err)
+        return err;
+    return get_user_time(task, &setting->value_ns, vaddr + sizeof(struct kernel_timespec), unit_ns);
+}
+
+long put_user_itimer(struct task *task, uint64_t vaddr, struct timer_setting setting,
+                     uint64_t unit_ns)
+{
+    if (put_user_time(task, vaddr, setting.interval_ns, unit_ns))
+        return -EFAULT;
+    return put_user_time(task, vaddr + sizeof(struct kernel_timespec), setting.value_ns, unit_ns);
 }
 
 uint64_t system_now_ns(struct system *system)

@@ -9,6 +9,7 @@
 #include "kernel/thread.h"
 #include "linux/task/abi.h"
 #include "linux/task/areas.h"
+#include "linux/task/syscall.h"
 
 struct tree;        /* linux/fs/: all that the processes share of files */
 struct descriptors; /* linux/fs/: a table of descriptors */
@@ -167,26 +168,6 @@ struct task {
     int niceness;
 };
 
-/*
- * A system call returns its result or a negated error. -ENOSYS, for a form that it lacks, is
- * reported to the user. In the table, RESTARTS says that SA_RESTART applies to it. HOLDS(n) says
- * that argument n is a descriptor whose file it keeps while it waits, as close(2) describes.
- */
-#define DECLARE_CALL(number, name, flags) long call_##name(struct task *task, const uint64_t *args);
-
-#define RESTARTS BIT(0)
-#define HOLDS(n) BIT(1 + (n))
-#define BLOCKS   (RESTARTS | HOLDS(0))
-
-#define CALL_WAITS INT64_MIN
-#define CALL_DONE  (INT64_MIN + 1) /* it has set the registers itself */
-#define CALL_GONE  (INT64_MIN + 2) /* its task is no more */
-
-struct call {
-    long (*serve)(struct task *task, const uint64_t *args);
-    unsigned flags;
-};
-
 /* These return NULL if there is none. A zombie is a process, and has no task. */
 struct process *process_find(const struct system *system, int pid);
 struct task *task_find(const struct system *system, int tid);
@@ -211,9 +192,19 @@ long task_wait(struct task *task, struct wait_queue *queue, const char *what);
 /* Whether `span_ns` has passed since the call was first made. NEVER never does. */
 bool task_timeout(struct task *task, uint64_t span_ns);
 
-/* Reads a timespec, or with `unit_ns` 1000 a timeval. Returns 0, -EFAULT or -EINVAL. */
+/* A timespec, or with `unit_ns` NS_PER_US a timeval. Returns 0, -EFAULT or -EINVAL. */
 long get_user_time(struct task *task, uint64_t *span_ns, uint64_t vaddr, uint64_t unit_ns);
 long put_user_time(struct task *task, uint64_t vaddr, uint64_t span_ns, uint64_t unit_ns);
+
+/* The same for an itimerspec or an itimerval. */
+struct timer_setting {
+    uint64_t interval_ns, value_ns;
+};
+
+long get_user_itimer(struct task *task, struct timer_setting *setting, uint64_t vaddr,
+                     uint64_t unit_ns);
+long put_user_itimer(struct task *task, uint64_t vaddr, struct timer_setting setting,
+                     uint64_t unit_ns);
 
 /* CLOCK_MONOTONIC. CLOCK_REALTIME is the job's `start_time_s` ahead of it. */
 uint64_t system_now_ns(struct system *system);
@@ -221,7 +212,7 @@ uint64_t system_now_ns(struct system *system);
 /* The same bytes in every run. */
 long random_fill(struct task *task, uint64_t vaddr, uint64_t size_bytes);
 
-/* Adds a warning to the result, once. `text` is a literal. */
+/* Adds a warning to the result, once. */
 static inline void system_notice(struct system *system, enum notice_code code)
 {
     system->notices[code] = true;

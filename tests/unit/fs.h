@@ -11,8 +11,8 @@
 #include "kernel/log/log.h"
 #include "kernel/memory/service.h"
 #include "lib/random.h"
-#include "linux/fs/calls.h"
 #include "linux/fs/node.h"
+#include "linux/syscalls.h"
 #include "tests/unit/test.h"
 
 #define MEMORY_VADDR 0x10000

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "lib/random.h"
+#include "linux/syscalls.h"
 #include "linux/task/usage.h"
 #include "tests/unit/machine.h"
 
