@@ -60,7 +60,7 @@ static void note_unsupported(struct system *system, uint32_t number)
 }
 
 /* Makes the task's call, for the first time or again. Returns false if the task is no more. */
-static bool serve(struct task *task)
+static bool make_call(struct task *task)
 {
     struct user_registers *registers = task->thread.registers;
     const uint64_t args[] = {
@@ -91,7 +91,7 @@ static bool serve(struct task *task)
 }
 
 /* Deals with signals, and leaves the task ready for ring 3, waiting, or ended. */
-static void settle(struct task *task)
+static void prepare_return(struct task *task)
 {
     if (task->system->out_of_memory) {
         system_end(task, STOP_OUT_OF_MEMORY);
@@ -130,8 +130,8 @@ void linux_call(struct thread *thread)
     task->restarts = task->futex_woken = false;
     task->system->call_count++;
     thread_spend(thread, NS_PER_CALL);
-    if (serve(task))
-        settle(task);
+    if (make_call(task))
+        prepare_return(task);
 }
 
 void linux_resume(struct thread *thread)
@@ -142,13 +142,13 @@ void linux_resume(struct thread *thread)
         rseq_interrupt(task); /* it was preempted or signalled in ring 3 */
     } else if (!task->process->stopped) {
         /* What its call waited for may have happened, so the call is made again. */
-        if (!serve(task))
+        if (!make_call(task))
             return;
     }
-    settle(task);
+    prepare_return(task);
 }
 
-static bool serve_vsyscall(struct task *task)
+static bool emulate_vsyscall(struct task *task)
 {
     static long (*const functions[])(struct task *, const uint64_t *) = {
         call_gettimeofday,
@@ -178,9 +178,9 @@ void linux_fault(struct thread *thread, uint64_t vaddr)
 {
     struct task *task = CONTAINER_OF(thread, struct task, thread);
 
-    if (thread->registers->vector != VECTOR_PAGE_FAULT || !serve_vsyscall(task))
+    if (thread->registers->vector != VECTOR_PAGE_FAULT || !emulate_vsyscall(task))
         deliver_fault(task, vaddr);
-    settle(task);
+    prepare_return(task);
 }
 
 uint64_t linux_waited_ticks(const struct system *system)

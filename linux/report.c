@@ -9,7 +9,7 @@
 
 /* The one to show of a job that did not end by itself: the last to run, or in a deadlock the first.
  */
-static struct task *choose_witness(const struct system *system, bool late)
+static struct task *choose_task_to_show(const struct system *system, bool late)
 {
     struct thread *loaded = system->scheduler->loaded;
 
@@ -21,7 +21,7 @@ static bool missed_trap(struct task *task)
 {
     uint32_t mxcsr = thread_vectors(&task->thread)->mxcsr;
 
-    return task->fault.vector != VECTOR_SIMD &&
+    return task->fault.vector != X86_TRAP_XF &&
            mxcsr & VECTORS_EXCEPTIONS & ~FIELD_GET(VECTORS_MXCSR_MASKS, mxcsr);
 }
 
@@ -29,7 +29,7 @@ struct linux_result linux_finish(struct system *system, bool late)
 {
     fs_finish(system);
     if (!system->last_task) {
-        system->last_task = choose_witness(system, late);
+        system->last_task = choose_task_to_show(system, late);
         system->limit = late ? STOP_TIME_LIMIT : STOP_ENDLESS_WAIT;
         system->deadlocked = !late;
     }
@@ -37,7 +37,7 @@ struct linux_result linux_finish(struct system *system, bool late)
         system_notice(system, NOTICE_clock_read);
     if (missed_trap(system->last_task))
         system_notice(system, NOTICE_exception_not_trapped);
-    if (system->had_company)
+    if (system->had_concurrent_threads)
         system_notice(system, NOTICE_threads_on_one_core);
     if (system->process_count > 1 && !system->limit)
         system_notice(system, NOTICE_processes_cut_short);

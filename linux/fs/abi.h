@@ -3,7 +3,7 @@
 
 #include "linux/fs/fs.h"
 
-#define O_ACCESS    03
+#define O_ACCMODE   03
 #define O_RDONLY    00
 #define O_WRONLY    01
 #define O_RDWR      02
@@ -24,21 +24,21 @@
 #define O_PATH      010000000
 #define O_TMPFILE   020000000 /* always with O_DIRECTORY */
 
-#define MODE_TYPE      0170000
-#define MODE_PIPE      0010000
-#define MODE_DEVICE    0020000
-#define S_IFBLK        0060000
-#define MODE_DIRECTORY 0040000
-#define MODE_FILE      0100000
-#define MODE_LINK      0120000
-#define MODE_SOCKET    0140000
-#define S_ISUID        04000
-#define S_ISGID        02000
-#define S_IXGRP        00010
-#define PERMISSIONS    07777
+#define S_IFMT    0170000
+#define S_IFIFO   0010000
+#define S_IFCHR   0020000
+#define S_IFBLK   0060000
+#define S_IFDIR   0040000
+#define S_IFREG   0100000
+#define S_IFLNK   0120000
+#define S_IFSOCK  0140000
+#define S_ISUID   04000
+#define S_ISGID   02000
+#define S_IXGRP   00010
+#define S_IALLUGO 07777
 
 /* As access() takes them. The program's user owns every file. */
-#define MAY_RUN   1
+#define MAY_EXEC  1
 #define MAY_WRITE 2
 #define MAY_READ  4
 
@@ -53,10 +53,10 @@
 #define POLLWRBAND 0x200
 #define POLLRDHUP  0x2000
 
-#define POLL_IN     (POLLIN | POLLRDNORM)
-#define POLL_OUT    (POLLOUT | POLLWRNORM)
-#define POLL_ALWAYS (POLLERR | POLLHUP) /* reported whether or not they are asked for */
-#define POLL_ALL    0xffff
+#define POLL_READABLE (POLLIN | POLLRDNORM)
+#define POLL_WRITABLE (POLLOUT | POLLWRNORM)
+#define POLL_ALWAYS   (POLLERR | POLLHUP) /* reported whether or not they are asked for */
+#define POLL_ALL      0xffff
 
 /* clang-format off */
 enum {
@@ -77,11 +77,11 @@ enum {
 #define MSG_NOSIGNAL     0x4000
 #define MSG_CMSG_CLOEXEC 0x40000000
 
-#define SEAL_SEAL         0x1
-#define SEAL_SHRINK       0x2
-#define SEAL_GROW         0x4
-#define SEAL_WRITE        0x8
-#define SEAL_FUTURE_WRITE 0x10
+#define F_SEAL_SEAL         0x1
+#define F_SEAL_SHRINK       0x2
+#define F_SEAL_GROW         0x4
+#define F_SEAL_WRITE        0x8
+#define F_SEAL_FUTURE_WRITE 0x10
 
 enum {
     SEEK_SET,
@@ -91,6 +91,6 @@ enum {
     SEEK_HOLE
 };
 
-#define NAME_MAX_BYTES     255
-#define VECTORS_MAX        1024
-#define TRANSFER_MAX_BYTES 0x7ffff000
+#define NAME_MAX     255
+#define UIO_MAXIOV   1024
+#define MAX_RW_COUNT 0x7ffff000

@@ -54,11 +54,11 @@ static long change_mode(struct task *task, struct target target, uint32_t mode)
 
     if (err)
         return err;
-    if (node->made_up)
+    if (node->synthetic)
         return -EPERM;
-    if (node_is(node, MODE_LINK))
+    if (node_is(node, S_IFLNK))
         return -EOPNOTSUPP;
-    node->mode = (node->mode & MODE_TYPE) | (mode & PERMISSIONS);
+    node->mode = (node->mode & S_IFMT) | (mode & S_IALLUGO);
     node->times_ns[TIME_CHANGE] = node_now_ns(task->system);
     return 0;
 }
@@ -92,7 +92,7 @@ static long change_owner(struct task *task, struct target target, uint32_t uid, 
         return err;
     if ((uid != UNCHANGED_ID && uid != USER_ID) || (gid != UNCHANGED_ID && gid != USER_ID))
         return -EPERM;
-    if (!node_is(node, MODE_DIRECTORY))
+    if (!node_is(node, S_IFDIR))
         node->mode &= ~(S_ISUID | (node->mode & S_IXGRP ? S_ISGID : 0));
     node->times_ns[TIME_CHANGE] = node_now_ns(task->system);
     return 0;

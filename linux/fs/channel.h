@@ -5,12 +5,12 @@
 
 struct transfer;
 
-#define RIGHTS_MAX 253
+#define SCM_MAX_FD 253
 
 /* Open files on their way through a socket. */
 struct rights {
     uint32_t count;
-    struct open_file *files[RIGHTS_MAX];
+    struct open_file *files[SCM_MAX_FD];
 };
 
 struct message {

@@ -10,8 +10,8 @@
 #define CHUNK_MAX_BYTES MIB
 #define DOUBLINGS       8 /* from a page to that */
 
-#define FALLOC_KEEP_SIZE  0x1
-#define FALLOC_PUNCH_HOLE 0x2
+#define FALLOC_FL_KEEP_SIZE  0x1
+#define FALLOC_FL_PUNCH_HOLE 0x2
 
 struct chunk {
     uint32_t index;
@@ -68,7 +68,7 @@ static void copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint
     }
 }
 
-static bool list_chunk(struct heap *heap, struct contents *contents, uint32_t index)
+static bool grow_chunk_list(struct heap *heap, struct contents *contents, uint32_t index)
 {
     if (index < contents->chunk_count)
         return true;
@@ -92,7 +92,7 @@ static uint8_t *own_bytes(struct system *system, struct node *node, uint64_t off
     struct contents *contents = &node->contents;
     struct chunk chunk = chunk_at(offset);
 
-    if (!list_chunk(system->heap, contents, chunk.index))
+    if (!grow_chunk_list(system->heap, contents, chunk.index))
         return NULL;
     if (!contents->chunks[chunk.index]) {
         uint8_t *bytes = heap_take(system->heap, chunk.size_bytes);
@@ -172,7 +172,7 @@ const struct plan_file *node_origin(const struct node *node)
 
 struct node *node_create_anonymous(struct system *system, uint64_t size_bytes)
 {
-    struct node *node = node_create(system, &file_operations, MODE_FILE | 0777);
+    struct node *node = node_create(system, &file_operations, S_IFREG | 0777);
 
     if (node)
         node->size_bytes = size_bytes;
@@ -234,7 +234,7 @@ long contents_resize(struct task *task, struct node *node, uint64_t size_bytes)
 
     if (grows && size_bytes > size_limit_bytes(task))
         return refuse_size(task, size_bytes);
-    if (size_bytes != node->size_bytes && contents->seals & (grows ? SEAL_GROW : SEAL_SHRINK))
+    if (size_bytes != node->size_bytes && contents->seals & (grows ? F_SEAL_GROW : F_SEAL_SHRINK))
         return -EPERM;
     begin_change(task->system, node);
     contents->given_bytes = MIN(contents->given_bytes, size_bytes);
@@ -274,8 +274,8 @@ static long write_file(struct transfer *transfer)
         *offset = node->size_bytes;
     if (*offset >= limit_bytes)
         return refuse_size(task, *offset + 1);
-    if (node->contents.seals & (SEAL_WRITE | SEAL_FUTURE_WRITE) ||
-        (node->contents.seals & SEAL_GROW && *offset + transfer->left_bytes > node->size_bytes))
+    if (node->contents.seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE) ||
+        (node->contents.seals & F_SEAL_GROW && *offset + transfer->left_bytes > node->size_bytes))
         return -EPERM;
     begin_change(task->system, node);
     while (transfer->left_bytes && *offset < limit_bytes) {
@@ -320,7 +320,7 @@ SYSCALL(ftruncate, uint32_t fd, int64_t length)
 
 static long punch_hole(struct system *system, struct node *node, uint64_t offset, uint64_t end)
 {
-    if (node->contents.seals & (SEAL_WRITE | SEAL_FUTURE_WRITE))
+    if (node->contents.seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE))
         return -EPERM;
     begin_change(system, node);
     for (uint64_t at = offset, size_bytes; at < MIN(end, node->contents.given_bytes);
@@ -343,13 +343,13 @@ SYSCALL(fallocate, uint32_t fd, uint32_t mode, int64_t offset, int64_t length)
         return -EBADF;
     if (offset < 0 || length <= 0)
         return -EINVAL;
-    if (mode & ~FALLOC_KEEP_SIZE && mode != (FALLOC_KEEP_SIZE | FALLOC_PUNCH_HOLE))
-        return mode == FALLOC_PUNCH_HOLE ? -EOPNOTSUPP : -ENOSYS;
+    if (mode & ~FALLOC_FL_KEEP_SIZE && mode != (FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE))
+        return mode == FALLOC_FL_PUNCH_HOLE ? -EOPNOTSUPP : -ENOSYS;
     if (!file_writes(file))
         return -EBADF;
     if (!node_has_contents(file->node))
-        return node_is(file->node, MODE_PIPE) ? -ESPIPE : -ENODEV;
-    if (mode & FALLOC_PUNCH_HOLE)
+        return node_is(file->node, S_IFIFO) ? -ESPIPE : -ENODEV;
+    if (mode & FALLOC_FL_PUNCH_HOLE)
         return punch_hole(task->system, file->node, offset, end);
     return !mode && end > file->node->size_bytes ? contents_resize(task, file->node, end) : 0;
 }
@@ -378,7 +378,7 @@ SYSCALL(memfd_create, uint64_t name_vaddr, uint32_t flags)
         if (node->label)
             bytes_copy(node->label, label, sizeof(MFD_PREFIX) + length);
         node->contents.may_seal = true;
-        node->contents.seals = flags & MFD_ALLOW_SEALING ? 0 : SEAL_SEAL;
+        node->contents.seals = flags & MFD_ALLOW_SEALING ? 0 : F_SEAL_SEAL;
     }
     return descriptor_open_new(task, node,
                                O_RDWR | O_LARGEFILE | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));

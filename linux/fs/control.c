@@ -9,8 +9,8 @@ enum {
 };
 /* clang-format on */
 
-#define O_CHANGEABLE       (O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME)
-#define SEALS_ALL          (SEAL_SEAL | SEAL_SHRINK | SEAL_GROW | SEAL_WRITE | SEAL_FUTURE_WRITE)
+#define SETFL_MASK         (O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME)
+#define F_ALL_SEALS        (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)
 #define FD_CLOEXEC         1
 #define POSIX_FADV_NOREUSE 5 /* the last kind of advice */
 
@@ -33,11 +33,11 @@ static long add_seals(const struct open_file *file, uint32_t seals)
 
     if (!file_writes(file))
         return -EPERM;
-    if (seals & ~SEALS_ALL || !node_has_contents(file->node) || !contents->may_seal)
+    if (seals & ~F_ALL_SEALS || !node_has_contents(file->node) || !contents->may_seal)
         return -EINVAL;
-    if (contents->seals & SEAL_SEAL)
+    if (contents->seals & F_SEAL_SEAL)
         return -EPERM;
-    if (seals & SEAL_WRITE && contents->is_shared && file->node->references > 1)
+    if (seals & F_SEAL_WRITE && contents->is_shared && file->node->references > 1)
         return -ENOSYS; /* that depends on whether a mapping of it can be written to */
     contents->seals |= seals;
     return 0;
@@ -52,7 +52,7 @@ static long control_open_file(struct task *task, uint32_t fd, struct open_file *
     case F_SETFL:
         if (argument & O_ASYNC || (argument & O_DIRECT && !node_has_contents(node)))
             return -ENOSYS;
-        file->flags = (file->flags & ~O_CHANGEABLE) | (argument & O_CHANGEABLE);
+        file->flags = (file->flags & ~SETFL_MASK) | (argument & SETFL_MASK);
         return 0;
     case F_GETLK ... F_SETLKW:
     case F_OFD_GETLK ... F_OFD_SETLKW:
@@ -60,7 +60,7 @@ static long control_open_file(struct task *task, uint32_t fd, struct open_file *
     case F_SETPIPE_SZ:
     case F_GETPIPE_SZ:
         if (node->operations != &pipe_operations)
-            return node_is(node, MODE_PIPE) ? -ENOSYS : -EBADF;
+            return node_is(node, S_IFIFO) ? -ENOSYS : -EBADF;
         return command == F_GETPIPE_SZ ? node->pipe.channel.capacity_bytes
                                        : pipe_resize(task->system, node, argument);
     case F_ADD_SEALS:
@@ -106,13 +106,13 @@ static long put_unread_bytes(struct task *task, const struct open_file *file, ui
     const struct node *node = file->node;
     int32_t count = 0;
 
-    if (node_is(node, MODE_FILE))
+    if (node_is(node, S_IFREG))
         count = (int32_t)(node->size_bytes - file->offset);
     else if (node->operations == &pipe_operations)
         count = (int32_t)node->pipe.channel.queued_bytes;
     else if (node->operations == &socket_operations)
         count = (int32_t)socket_unread_bytes(node->state);
-    else if (!node_is(node, MODE_PIPE))
+    else if (!node_is(node, S_IFIFO))
         return -ENOTTY;
     return put_user(task, vaddr, &count, sizeof(count));
 }
@@ -153,7 +153,7 @@ SYSCALL(fsync, uint32_t fd)
 
     if (!file)
         return -EBADF;
-    return node_has_contents(file->node) || node_is(file->node, MODE_DIRECTORY) ? 0 : -EINVAL;
+    return node_has_contents(file->node) || node_is(file->node, S_IFDIR) ? 0 : -EINVAL;
 }
 
 SYSCALL(sync_file_range, uint32_t fd)
@@ -180,7 +180,7 @@ SYSCALL(fadvise64, uint32_t fd, int64_t offset, int64_t length, uint32_t advice)
     (void)offset;
     if (!file)
         return -EBADF;
-    if (node_is(file->node, MODE_PIPE))
+    if (node_is(file->node, S_IFIFO))
         return -ESPIPE;
     return length < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
 }
@@ -191,5 +191,5 @@ SYSCALL(readahead, uint32_t fd)
 
     if (!file || !file_reads(file))
         return -EBADF;
-    return node_is(file->node, MODE_FILE) ? 0 : -EINVAL;
+    return node_is(file->node, S_IFREG) ? 0 : -EINVAL;
 }

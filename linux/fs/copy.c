@@ -3,8 +3,8 @@
 #include "linux/fs/input.h"
 #include "linux/fs/transfer.h"
 
-#define SPLICE_NONBLOCK 0x2
-#define SPLICE_ALL      0xf
+#define SPLICE_F_NONBLOCK 0x2
+#define SPLICE_F_ALL      0xf /* the three others are hints */
 
 /* The time limit cannot interrupt a call, and a hole can be very long. */
 #define COPY_MAX_BYTES (256 * MIB)
@@ -64,7 +64,7 @@ static long copy(struct task *task, struct end *in, struct end *out, uint64_t si
     uint64_t done = 0;
     long err = 0;
 
-    if (!out->file->node->operations->write || !(out->file->node->mode & MODE_TYPE))
+    if (!out->file->node->operations->write || !(out->file->node->mode & S_IFMT))
         return -EINVAL;
     if (from_pipe && size_bytes && !from->pipe.channel.first && from->pipe.writers)
         return transfer_wait(&(struct transfer){ task, in->file, .flags = flags });
@@ -111,7 +111,7 @@ static long check_source(const struct end *in)
 
     if (node_has_contents(node))
         return 0;
-    return node_is(node, MODE_PIPE) || node_is(node, MODE_DIRECTORY) ? -EINVAL : -ENOSYS;
+    return node_is(node, S_IFIFO) || node_is(node, S_IFDIR) ? -EINVAL : -ENOSYS;
 }
 
 SYSCALL(sendfile, uint32_t out_fd, uint32_t in_fd, uint64_t offset_vaddr, int64_t count)
@@ -143,9 +143,9 @@ SYSCALL(copy_file_range, uint32_t in_fd, uint64_t in_offset_vaddr, uint32_t out_
 
     const struct node *from = in.file->node, *to = out.file->node;
 
-    if (node_is(from, MODE_DIRECTORY))
+    if (node_is(from, S_IFDIR))
         return -EISDIR;
-    if (flags || !node_is(from, MODE_FILE) || !node_is(to, MODE_FILE))
+    if (flags || !node_is(from, S_IFREG) || !node_is(to, S_IFREG))
         return -EINVAL;
     if (out.file->flags & O_APPEND)
         return -EBADF;
@@ -166,7 +166,7 @@ SYSCALL(splice, uint32_t in_fd, uint64_t in_offset_vaddr, uint32_t out_fd,
 
     if (!size_bytes)
         return 0;
-    if (flags & ~SPLICE_ALL)
+    if (flags & ~SPLICE_F_ALL)
         return -EINVAL;
 
     long err = open_end(task, &in, in_fd, in_offset_vaddr, false);
@@ -178,11 +178,11 @@ SYSCALL(splice, uint32_t in_fd, uint64_t in_offset_vaddr, uint32_t out_fd,
 
     bool from_pipe = in.file->node->operations == &pipe_operations;
 
-    if (in.file->node == out.file->node || (!from_pipe && !node_is(out.file->node, MODE_PIPE)) ||
+    if (in.file->node == out.file->node || (!from_pipe && !node_is(out.file->node, S_IFIFO)) ||
         (out.file->flags & O_APPEND && node_has_contents(out.file->node)))
         return -EINVAL;
     err = from_pipe ? 0 : check_source(&in);
     if (err)
         return err;
-    return copy(task, &in, &out, size_bytes, flags & SPLICE_NONBLOCK ? MSG_DONTWAIT : 0);
+    return copy(task, &in, &out, size_bytes, flags & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0);
 }

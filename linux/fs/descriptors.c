@@ -5,7 +5,7 @@
 
 #define FIRST_CAPACITY 16
 #define O_KEPT                                                                                     \
-    (O_ACCESS | O_APPEND | O_NONBLOCK | O_DSYNC | O_DIRECT | O_LARGEFILE | O_DIRECTORY |           \
+    (O_ACCMODE | O_APPEND | O_NONBLOCK | O_DSYNC | O_DIRECT | O_LARGEFILE | O_DIRECTORY |          \
      O_NOFOLLOW | O_NOATIME | O_SYNC | O_PATH | O_TMPFILE)
 
 #define CLOSE_RANGE_UNSHARE 0x2
@@ -88,10 +88,10 @@ unsigned file_poll(struct task *task, const struct open_file *file)
 {
     file->node->is_polled = true;
     return file->node->operations->poll ? file->node->operations->poll(task, file)
-                                        : POLL_IN | POLL_OUT;
+                                        : POLL_READABLE | POLL_WRITABLE;
 }
 
-static bool reach(struct heap *heap, struct descriptors *table, uint32_t descriptor)
+static bool grow_table(struct heap *heap, struct descriptors *table, uint32_t descriptor)
 {
     uint64_t capacity = MAX(table->capacity, FIRST_CAPACITY);
 
@@ -115,7 +115,7 @@ struct descriptors *descriptors_copy(struct system *system, const struct descrip
 {
     struct descriptors *copy = heap_take_zeroed(system->heap, sizeof(*copy));
 
-    if (!copy || !reach(system->heap, copy, table ? table->capacity - 1 : 0)) {
+    if (!copy || !grow_table(system->heap, copy, table ? table->capacity - 1 : 0)) {
         heap_give(system->heap, copy, sizeof(*copy));
         return NULL;
     }
@@ -169,7 +169,7 @@ long descriptor_find_free(struct task *task, uint32_t from)
         table->lowest_free = descriptor;
     if (descriptor >= task->process->limits[RLIMIT_NOFILE].soft)
         return -EMFILE;
-    return reach(task->system->heap, table, descriptor) ? (long)descriptor : -ENOMEM;
+    return grow_table(task->system->heap, table, descriptor) ? (long)descriptor : -ENOMEM;
 }
 
 long descriptor_add(struct task *task, struct open_file *file, bool closes_on_exec)
@@ -264,7 +264,7 @@ SYSCALL(dup3, uint32_t old_fd, uint32_t new_fd, uint32_t flags)
         return -EINVAL;
     if (!file || new_fd >= task->process->limits[RLIMIT_NOFILE].soft)
         return -EBADF;
-    if (!reach(task->system->heap, task->descriptors, new_fd))
+    if (!grow_table(task->system->heap, task->descriptors, new_fd))
         return -ENOMEM;
     file->references++;
     descriptor_close(task, new_fd);

@@ -17,12 +17,12 @@ struct descriptors {
 
 static inline bool file_reads(const struct open_file *file)
 {
-    return (file->flags & O_ACCESS) == O_RDONLY || (file->flags & O_ACCESS) == O_RDWR;
+    return (file->flags & O_ACCMODE) == O_RDONLY || (file->flags & O_ACCMODE) == O_RDWR;
 }
 
 static inline bool file_writes(const struct open_file *file)
 {
-    return (file->flags & O_ACCESS) == O_WRONLY || (file->flags & O_ACCESS) == O_RDWR;
+    return (file->flags & O_ACCMODE) == O_WRONLY || (file->flags & O_ACCMODE) == O_RDWR;
 }
 
 /* Makes an open file with one reference. */
@@ -30,7 +30,7 @@ long file_open(struct task *task, struct node *node, unsigned flags, struct open
 
 void file_drop(struct system *system, struct open_file *file);
 
-/* The POLL_* that hold now. Changes will wake the system's pollers. */
+/* The poll events that hold now. Changes will wake the system's pollers. */
 unsigned file_poll(struct task *task, const struct open_file *file);
 
 /* NULL if it is closed. */

@@ -1,14 +1,14 @@
 /* /dev, and the two streams that take a program's output. */
 #include "kernel/log/link.h"
 #include "lib/bytes.h"
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 #include "linux/fs/transfer.h"
 
 #define RANDOM_MAX_BYTES (32 * MIB) /* the time limit cannot interrupt a call */
 
 #define DEVICE(name, major, minor, does)                                                           \
     {                                                                                              \
-        name, MODE_DEVICE | 0666, .device = (major) << 8 | (minor), .operations = &(does)          \
+        name, S_IFCHR | 0666, .device = (major) << 8 | (minor), .operations = &(does)              \
     }
 
 static long read_nothing(struct transfer *transfer)
@@ -25,11 +25,11 @@ static long read_zeros(struct transfer *transfer)
 
 static long read_random(struct transfer *transfer)
 {
-    for (const struct vector *vector = transfer->vectors;
-         transfer->left_bytes && transfer->done_bytes < RANDOM_MAX_BYTES; vector++) {
-        uint64_t size_bytes = MIN(vector->iov_len, RANDOM_MAX_BYTES - transfer->done_bytes);
+    for (const struct iovec *iov = transfer->iov;
+         transfer->left_bytes && transfer->done_bytes < RANDOM_MAX_BYTES; iov++) {
+        uint64_t size_bytes = MIN(iov->iov_len, RANDOM_MAX_BYTES - transfer->done_bytes);
 
-        if (random_fill(transfer->task, vector->iov_base, size_bytes) < 0)
+        if (random_fill(transfer->task, iov->iov_base, size_bytes) < 0)
             return -EFAULT;
         transfer_skip(transfer, size_bytes);
     }
@@ -66,15 +66,15 @@ static const struct operations null_operations = { "null", .read = read_nothing,
 const struct operations zero_operations = { "zero", .read = read_zeros, .write = discard,
                                             .seeks = true };
 
-const struct made_up made_up_dev[] = {
-    MADE_UP_LINK("fd", .text = "/proc/self/fd"),
+const struct synthetic synthetic_dev[] = {
+    SYNTHETIC_SYMLINK("fd", .text = "/proc/self/fd"),
     DEVICE("full", 1, 7, full_operations),
     DEVICE("null", 1, 3, null_operations),
     DEVICE("random", 1, 8, random_operations),
-    { .name = "shm", .mode = MODE_DIRECTORY | 01777 },
-    MADE_UP_LINK("stderr", .text = "/proc/self/fd/2"),
-    MADE_UP_LINK("stdin", .text = "/proc/self/fd/0"),
-    MADE_UP_LINK("stdout", .text = "/proc/self/fd/1"),
+    { .name = "shm", .mode = S_IFDIR | 01777 },
+    SYNTHETIC_SYMLINK("stderr", .text = "/proc/self/fd/2"),
+    SYNTHETIC_SYMLINK("stdin", .text = "/proc/self/fd/0"),
+    SYNTHETIC_SYMLINK("stdout", .text = "/proc/self/fd/1"),
     DEVICE("tty", 5, 0, terminal_operations),
     DEVICE("urandom", 1, 9, random_operations),
     DEVICE("zero", 1, 5, zero_operations),
@@ -128,7 +128,7 @@ static unsigned poll_stream(struct task *task, const struct open_file *file)
 {
     (void)task;
     (void)file;
-    return POLL_OUT;
+    return POLL_WRITABLE;
 }
 
 /* A pipe whose reader always keeps up. */
@@ -137,9 +137,8 @@ const struct operations stream_operations = { "pipe", .write = write_stream, .po
 /* Ringside's own call, by which a built-in program tells the host what it found. */
 SYSCALL(note, uint64_t text_vaddr, uint64_t size_bytes)
 {
-    const struct vector vector = { text_vaddr, size_bytes };
-    struct transfer transfer = { task, .writes = true, .vectors = &vector,
-                                 .left_bytes = size_bytes };
+    const struct iovec iov = { text_vaddr, size_bytes };
+    struct transfer transfer = { task, .writes = true, .iov = &iov, .left_bytes = size_bytes };
 
     if (!(task->system->job->flags & JOB_BUILT_IN))
         return -ENOSYS;

@@ -1,14 +1,14 @@
 /* epoll(7). A change of a node makes its watches candidates, so a wait looks only at those. */
 #include "linux/fs/descriptors.h"
 
-#define EPOLL_EXCLUSIVE BIT(28)
-#define EPOLL_ONE_SHOT  BIT(30)
-#define EPOLL_EDGE      BIT(31)
+#define EPOLLEXCLUSIVE BIT(28)
+#define EPOLLONESHOT   BIT(30)
+#define EPOLLET        BIT(31)
 
 enum {
-    EPOLL_ADD = 1,
-    EPOLL_REMOVE,
-    EPOLL_CHANGE
+    EPOLL_CTL_ADD = 1,
+    EPOLL_CTL_DEL,
+    EPOLL_CTL_MOD
 };
 
 struct __attribute__((packed)) epoll_event {
@@ -16,73 +16,73 @@ struct __attribute__((packed)) epoll_event {
     uint64_t data;
 };
 
-struct ring {
-    struct ring *previous, *next;
+struct list {
+    struct list *prev, *next;
 };
 
 struct watch {
-    struct ring place; /* among its epoll's idle watches or candidates */
+    struct list place; /* among its epoll's idle watches or candidates */
     struct watch *next_of_node;
     struct node *epoll;
     const struct open_file *file;
     uint32_t descriptor;
-    struct epoll_event wish;
+    struct epoll_event interest;
     bool is_candidate;
 };
 
 struct epoll {
-    struct ring idle, candidates;
+    struct list idle, candidates;
     uint32_t inner_count; /* of watches on other epolls */
 };
 
 static const struct operations epoll_operations;
 
-static void ring_start(struct ring *ring)
+static void list_init(struct list *list)
 {
-    *ring = (struct ring){ ring, ring };
+    *list = (struct list){ list, list };
 }
 
-static void ring_leave(struct ring *item)
+static void list_del(struct list *item)
 {
-    item->previous->next = item->next;
-    item->next->previous = item->previous;
+    item->prev->next = item->next;
+    item->next->prev = item->prev;
 }
 
-/* To the back of the one ring or the other. */
+/* To the back of the one list or the other. */
 static void move(struct watch *watch, bool is_candidate)
 {
     struct epoll *epoll = watch->epoll->state;
-    struct ring *ring = is_candidate ? &epoll->candidates : &epoll->idle;
+    struct list *list = is_candidate ? &epoll->candidates : &epoll->idle;
 
-    ring_leave(&watch->place);
-    watch->place = (struct ring){ ring->previous, ring };
-    ring->previous = ring->previous->next = &watch->place;
+    list_del(&watch->place);
+    watch->place = (struct list){ list->prev, list };
+    list->prev = list->prev->next = &watch->place;
     watch->is_candidate = is_candidate;
 }
 
-static void nominate(struct system *system, struct watch *watch)
+static void add_candidate(struct system *system, struct watch *watch)
 {
     if (!watch->is_candidate)
         move(watch, true);
-    node_wake(system, watch->epoll, POLL_IN);
+    node_wake(system, watch->epoll, POLL_READABLE);
 }
 
-void epoll_notice(struct system *system, struct node *node, unsigned events)
+void epoll_notify(struct system *system, struct node *node, unsigned events)
 {
     for (struct watch *watch = node->watches; watch; watch = watch->next_of_node)
-        if (events & watch->wish.events)
-            nominate(system, watch);
+        if (events & watch->interest.events)
+            add_candidate(system, watch);
 }
 
 static void remove_watch(struct system *system, struct watch *watch)
 {
     struct node *node = watch->file->node;
-    struct watch **link = &node->watches;
+    struct watch **pprev = &node->watches;
 
-    while (*link != watch)
-        link = &(*link)->next_of_node;
-    *link = watch->next_of_node;
-    ring_leave(&watch->place);
+    while (*pprev != watch)
+        pprev = &(*pprev)->next_of_node;
+    *pprev = watch->next_of_node;
+    list_del(&watch->place);
     ((struct epoll *)watch->epoll->state)->inner_count -= node->operations == &epoll_operations;
     heap_give(system->heap, watch, sizeof(*watch));
 }
@@ -98,27 +98,27 @@ void epoll_forget(struct system *system, const struct open_file *file)
 
 static uint32_t events_of(struct task *task, const struct watch *watch)
 {
-    return watch->file->node->operations->poll(task, watch->file) & watch->wish.events;
+    return watch->file->node->operations->poll(task, watch->file) & watch->interest.events;
 }
 
 static unsigned poll_epoll(struct task *task, const struct open_file *file)
 {
-    const struct ring *candidates = &((struct epoll *)file->node->state)->candidates;
+    const struct list *candidates = &((struct epoll *)file->node->state)->candidates;
 
-    for (const struct ring *item = candidates->next; item != candidates; item = item->next)
+    for (const struct list *item = candidates->next; item != candidates; item = item->next)
         if (events_of(task, (const struct watch *)item))
-            return POLL_IN;
+            return POLL_READABLE;
     return 0;
 }
 
 static void destroy(struct system *system, struct node *node)
 {
     struct epoll *epoll = node->state;
-    struct ring *const rings[] = { &epoll->idle, &epoll->candidates };
+    struct list *const lists[] = { &epoll->idle, &epoll->candidates };
 
-    for (size_t i = 0; i < ARRAY_LEN(rings); i++)
-        while (rings[i]->next != rings[i])
-            remove_watch(system, (struct watch *)rings[i]->next);
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+        while (lists[i]->next != lists[i])
+            remove_watch(system, (struct watch *)lists[i]->next);
 }
 
 static const struct operations epoll_operations = {
@@ -136,8 +136,8 @@ SYSCALL(epoll_create1, uint32_t flags)
         node_create_with(task->system, &epoll_operations, 0600, sizeof(struct epoll));
 
     if (node) {
-        ring_start(&((struct epoll *)node->state)->idle);
-        ring_start(&((struct epoll *)node->state)->candidates);
+        list_init(&((struct epoll *)node->state)->idle);
+        list_init(&((struct epoll *)node->state)->candidates);
         node->is_polled = true;
     }
     return descriptor_open_new(task, node, O_RDWR | flags);
@@ -171,7 +171,7 @@ static long add_watch(struct system *system, struct node *epoll, const struct op
     *watch = (struct watch){
         .next_of_node = node->watches, .epoll = epoll, .file = file, .descriptor = descriptor
     };
-    ring_start(&watch->place);
+    list_init(&watch->place);
     move(watch, false);
     node->watches = *added = watch;
     ((struct epoll *)epoll->state)->inner_count += node->operations == &epoll_operations;
@@ -182,28 +182,28 @@ SYSCALL(epoll_ctl, uint32_t epoll_fd, uint32_t operation, uint32_t fd, uint64_t 
 {
     const struct open_file *own = descriptor_file(task, epoll_fd);
     const struct open_file *file = descriptor_file(task, fd);
-    struct epoll_event wish = { 0 };
+    struct epoll_event interest = { 0 };
 
-    if (operation != EPOLL_REMOVE && get_user(task, &wish, event_vaddr, sizeof(wish)))
+    if (operation != EPOLL_CTL_DEL && get_user(task, &interest, event_vaddr, sizeof(interest)))
         return -EFAULT;
     if (!own || !file)
         return -EBADF;
     if (!file->node->operations->poll)
         return -EPERM;
     if (own->node->operations != &epoll_operations || own->node == file->node ||
-        operation < EPOLL_ADD || operation > EPOLL_CHANGE ||
-        (wish.events & EPOLL_EXCLUSIVE && operation == EPOLL_CHANGE))
+        operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD ||
+        (interest.events & EPOLLEXCLUSIVE && operation == EPOLL_CTL_MOD))
         return -EINVAL;
 
     struct watch *watch = file->node->watches;
 
     while (watch && (watch->epoll != own->node || watch->file != file || watch->descriptor != fd))
         watch = watch->next_of_node;
-    if (watch && operation == EPOLL_ADD)
+    if (watch && operation == EPOLL_CTL_ADD)
         return -EEXIST;
-    if (!watch && operation != EPOLL_ADD)
+    if (!watch && operation != EPOLL_CTL_ADD)
         return -ENOENT;
-    if (operation == EPOLL_REMOVE) {
+    if (operation == EPOLL_CTL_DEL) {
         remove_watch(task->system, watch);
         return 0;
     }
@@ -212,30 +212,30 @@ SYSCALL(epoll_ctl, uint32_t epoll_fd, uint32_t operation, uint32_t fd, uint64_t 
 
     if (err)
         return err;
-    wish.events |= POLL_ALWAYS;
-    watch->wish = wish;
+    interest.events |= POLL_ALWAYS;
+    watch->interest = interest;
     if (events_of(task, watch))
-        nominate(task->system, watch);
+        add_candidate(task->system, watch);
     return 0;
 }
 
 /* A watch that stays ready goes to the back, so that none is starved. */
 static long gather(struct task *task, struct epoll *epoll, uint64_t vaddr, uint32_t room)
 {
-    const struct ring *last = epoll->candidates.previous;
+    const struct list *last = epoll->candidates.prev;
     long count = 0;
 
     for (bool is_done = last == &epoll->candidates; !is_done && count < room;) {
         struct watch *watch = (struct watch *)epoll->candidates.next;
-        struct epoll_event event = { events_of(task, watch), watch->wish.data };
+        struct epoll_event event = { events_of(task, watch), watch->interest.data };
 
         if (event.events && put_user(task, vaddr + count * sizeof(event), &event, sizeof(event)))
             return count ? count : -EFAULT;
         count += event.events != 0;
         is_done = &watch->place == last;
-        move(watch, event.events && !(watch->wish.events & (EPOLL_EDGE | EPOLL_ONE_SHOT)));
-        if (event.events && watch->wish.events & EPOLL_ONE_SHOT)
-            watch->wish.events = 0;
+        move(watch, event.events && !(watch->interest.events & (EPOLLET | EPOLLONESHOT)));
+        if (event.events && watch->interest.events & EPOLLONESHOT)
+            watch->interest.events = 0;
     }
     return count;
 }
@@ -254,7 +254,7 @@ static long wait_for(struct task *task, uint32_t epoll_fd, uint64_t events_vaddr
 
     long count = gather(task, file->node->state, events_vaddr, max_events);
 
-    if (count || task_timeout(task, span_ns))
+    if (count || task_arm_timeout(task, span_ns))
         return count;
     return task_wait(task, &task->system->polling, "an event of epoll's");
 }

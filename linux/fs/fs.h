@@ -9,7 +9,7 @@
 #define AT_SYMLINK_NOFOLLOW 0x100
 #define AT_EMPTY_PATH       0x1000
 
-#define PATH_BYTES 4096
+#define PATH_MAX 4096
 
 struct node; /* a file, whatever its names */
 
@@ -20,7 +20,7 @@ bool fs_start(struct task *first);
 void fs_finish(struct system *system);
 
 /* If this fails, `child` holds nothing. */
-bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_folders);
+bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_fs);
 
 /* Gives the task descriptors of its own, and closes those that ask for it. */
 bool fs_exec(struct task *task);
@@ -32,7 +32,7 @@ void fs_release_files(struct task *task);
 /* Does nothing the second time. */
 void fs_exit(struct task *task);
 
-/* Finds a file that may be run. It takes no reference. */
+/* Finds a file that may be executed. It takes no reference. */
 long fs_find_program(struct task *task, int at, const char *path, unsigned at_flags,
                      struct node **program);
 
@@ -73,9 +73,9 @@ uint64_t node_size_bytes(const struct node *node);
 const struct plan_file *node_origin(const struct node *node);
 
 /* Tells the host, in a job that asks it for files, what was done with this one: a PLAN_USE_*. */
-void node_mark_origin(const struct system *system, const struct node *node, unsigned use);
+void node_record_use(const struct system *system, const struct node *node, unsigned use);
 
-/* Appends what a link to it in /proc would say. */
+/* Appends what a symlink to it in /proc would say. */
 void node_describe(const struct node *node, struct text *text);
 
 /* All its bytes together, until it is next changed. NULL when out of memory. */

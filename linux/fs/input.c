@@ -54,7 +54,7 @@ static unsigned poll_stream(struct task *task, const struct open_file *file)
 {
     (void)task;
     (void)file;
-    return POLL_IN;
+    return POLL_READABLE;
 }
 
 static const struct operations input_operations = { "pipe", .read = read_stream,
@@ -66,13 +66,12 @@ struct node *input_create(struct system *system)
     struct node *node;
 
     if (job->flags & JOB_INPUT_STREAM) {
-        node =
-            node_create_with(system, &input_operations, MODE_PIPE | 0600, sizeof(struct position));
+        node = node_create_with(system, &input_operations, S_IFIFO | 0600, sizeof(struct position));
         if (node)
             ((struct position *)node->state)->piece =
                 plan_input_piece(system->plan, job->input_data.first);
     } else {
-        node = node_create(system, &file_operations, MODE_FILE | 0444);
+        node = node_create(system, &file_operations, S_IFREG | 0444);
         if (node)
             contents_give(system, node, job->input_data);
     }

@@ -24,8 +24,7 @@ static long begin(struct transfer *transfer, struct task *task, uint32_t descrip
     return 0;
 }
 
-static long move(struct task *task, uint32_t fd, struct vector buffer, bool writes,
-                 uint64_t *offset)
+static long move(struct task *task, uint32_t fd, struct iovec buffer, bool writes, uint64_t *offset)
 {
     struct transfer transfer;
     long err = begin(&transfer, task, fd, writes, offset);
@@ -34,83 +33,83 @@ static long move(struct task *task, uint32_t fd, struct vector buffer, bool writ
         return err;
     if ((int64_t)buffer.iov_len < 0)
         return -EFAULT;
-    transfer.vectors = &buffer;
-    transfer.left_bytes = MIN(buffer.iov_len, TRANSFER_MAX_BYTES);
-    return transfer_run(&transfer);
+    transfer.iov = &buffer;
+    transfer.left_bytes = MIN(buffer.iov_len, MAX_RW_COUNT);
+    return transfer_perform(&transfer);
 }
 
-static long move_vectors(struct task *task, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count,
-                         bool writes, uint64_t *offset, uint32_t flags)
+static long move_iovec(struct task *task, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count,
+                       bool writes, uint64_t *offset, uint32_t flags)
 {
-    struct vector vectors[VECTORS_MAX];
+    struct iovec iov[UIO_MAXIOV];
     struct transfer transfer;
     long err = begin(&transfer, task, fd, writes, offset);
 
     if (!err)
-        err = transfer_take_vectors(&transfer, vectors, iov_vaddr, iov_count);
+        err = transfer_import_iovec(&transfer, iov, iov_vaddr, iov_count);
     if (err)
         return err;
     if (flags & ~RWF_ALL)
         return -EOPNOTSUPP;
     transfer.flags = flags & RWF_NOWAIT ? MSG_DONTWAIT : 0;
     transfer.appends = flags & RWF_APPEND;
-    return transfer_run(&transfer);
+    return transfer_perform(&transfer);
 }
 
 SYSCALL(read, uint32_t fd, uint64_t buffer_vaddr, uint64_t count)
 {
-    return move(task, fd, (struct vector){ buffer_vaddr, count }, false, NULL);
+    return move(task, fd, (struct iovec){ buffer_vaddr, count }, false, NULL);
 }
 
 SYSCALL(write, uint32_t fd, uint64_t buffer_vaddr, uint64_t count)
 {
-    return move(task, fd, (struct vector){ buffer_vaddr, count }, true, NULL);
+    return move(task, fd, (struct iovec){ buffer_vaddr, count }, true, NULL);
 }
 
 SYSCALL(pread64, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint64_t offset)
 {
-    return move(task, fd, (struct vector){ buffer_vaddr, count }, false, &offset);
+    return move(task, fd, (struct iovec){ buffer_vaddr, count }, false, &offset);
 }
 
 SYSCALL(pwrite64, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint64_t offset)
 {
-    return move(task, fd, (struct vector){ buffer_vaddr, count }, true, &offset);
+    return move(task, fd, (struct iovec){ buffer_vaddr, count }, true, &offset);
 }
 
 SYSCALL(readv, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count)
 {
-    return move_vectors(task, fd, iov_vaddr, iov_count, false, NULL, 0);
+    return move_iovec(task, fd, iov_vaddr, iov_count, false, NULL, 0);
 }
 
 SYSCALL(writev, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count)
 {
-    return move_vectors(task, fd, iov_vaddr, iov_count, true, NULL, 0);
+    return move_iovec(task, fd, iov_vaddr, iov_count, true, NULL, 0);
 }
 
 SYSCALL(preadv, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset)
 {
-    return move_vectors(task, fd, iov_vaddr, iov_count, false, &offset, 0);
+    return move_iovec(task, fd, iov_vaddr, iov_count, false, &offset, 0);
 }
 
 SYSCALL(pwritev, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset)
 {
-    return move_vectors(task, fd, iov_vaddr, iov_count, true, &offset, 0);
+    return move_iovec(task, fd, iov_vaddr, iov_count, true, &offset, 0);
 }
 
 SYSCALL(preadv2, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset,
         uint64_t offset_high, uint32_t flags)
 {
     (void)offset_high; /* for 32-bit programs */
-    return move_vectors(task, fd, iov_vaddr, iov_count, false,
-                        offset == OWN_OFFSET ? NULL : &offset, flags);
+    return move_iovec(task, fd, iov_vaddr, iov_count, false, offset == OWN_OFFSET ? NULL : &offset,
+                      flags);
 }
 
 SYSCALL(pwritev2, uint32_t fd, uint64_t iov_vaddr, uint64_t iov_count, uint64_t offset,
         uint64_t offset_high, uint32_t flags)
 {
     (void)offset_high; /* for 32-bit programs */
-    return move_vectors(task, fd, iov_vaddr, iov_count, true, offset == OWN_OFFSET ? NULL : &offset,
-                        flags);
+    return move_iovec(task, fd, iov_vaddr, iov_count, true, offset == OWN_OFFSET ? NULL : &offset,
+                      flags);
 }
 
 SYSCALL(lseek, uint32_t fd, uint64_t offset, uint32_t whence)
@@ -124,7 +123,7 @@ SYSCALL(lseek, uint32_t fd, uint64_t offset, uint32_t whence)
 
     if (whence > SEEK_HOLE)
         return -EINVAL;
-    if (node_is(node, MODE_DEVICE) || node_is(node, 0))
+    if (node_is(node, S_IFCHR) || node_is(node, 0))
         return 0;
     if (!node->operations->seeks)
         return -ESPIPE;

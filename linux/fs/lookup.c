@@ -3,16 +3,16 @@
 
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 
-#define LINKS_MAX       40
+#define MAXSYMLINKS     40
 #define MISS_PATH_BYTES 512
 
 struct walk {
     struct task *task;
     struct lookup *found;
     struct node *above_mount; /* where ".." leads from the home, if not to /home */
-    unsigned links_left;
+    unsigned symlinks_left;
     bool is_miss; /* the host may have the name that was not found */
 };
 
@@ -54,49 +54,48 @@ void lookup_note_miss(struct system *system, const struct node *start, const cha
     bytes_copy(kept, bytes, whole.length + 1);
     tree->misses[tree->miss_count++] =
         (struct miss){ key, kept,
-                       !path && start && node_is(start, MODE_DIRECTORY) ? start->origin : NULL };
+                       !path && start && node_is(start, S_IFDIR) ? start->origin : NULL };
 }
 
 /* Linux would not have found it either in a directory that the program made, or one that is whole.
  */
-static bool may_be_on_host(const struct node *folder)
+static bool may_be_on_host(const struct node *dir)
 {
-    return folder->origin ? !(folder->origin->flags & PLAN_FILE_CONCLUSIVE)
-                          : folder->made_up && folder->made_up->is_partial;
+    return dir->origin ? !(dir->origin->flags & PLAN_FILE_CONCLUSIVE)
+                       : dir->synthetic && dir->synthetic->is_partial;
 }
 
-static long step(struct walk *walk, struct node *folder, struct name name)
+static long step(struct walk *walk, struct node *dir, struct name name)
 {
     struct lookup *found = walk->found;
     struct node *home = walk->task->system->tree->home;
     bool was_removed;
 
-    if (!node_is(folder, MODE_DIRECTORY))
+    if (!node_is(dir, S_IFDIR))
         return -ENOTDIR;
-    if (!node_permits(folder, MAY_RUN))
+    if (!node_permits(dir, MAY_EXEC))
         return -EACCES;
-    if (name.length > NAME_MAX_BYTES)
+    if (name.length > NAME_MAX)
         return -ENAMETOOLONG;
-    found->folder = folder;
+    found->dir = dir;
     found->name = name;
     found->entry = NULL;
     if (name.length == 1 && name.bytes[0] == '.') {
-        found->node = folder;
+        found->node = dir;
         return 0;
     }
     if (name.length == 2 && name.bytes[0] == '.' && name.bytes[1] == '.') {
-        found->node =
-            folder == home && walk->above_mount ? walk->above_mount : folder_parent(folder);
+        found->node = dir == home && walk->above_mount ? walk->above_mount : dir_parent(dir);
         return found->node ? 0 : -ENOENT;
     }
 
-    long err = folder_find(walk->task, folder, name, &found->entry, &was_removed);
+    long err = dir_find(walk->task, dir, name, &found->entry, &was_removed);
 
     found->node = found->entry ? found->entry->node : NULL;
-    walk->is_miss = !found->node && !was_removed && may_be_on_host(folder);
+    walk->is_miss = !found->node && !was_removed && may_be_on_host(dir);
     if (home && found->node && found->node->origin &&
         found->node->origin->flags & PLAN_FILE_MOUNT) {
-        walk->above_mount = walk->task->system->tree->above_home ?: folder;
+        walk->above_mount = walk->task->system->tree->above_home ?: dir;
         found->entry = NULL;
         found->node = home;
     }
@@ -108,17 +107,17 @@ static long walk_path(struct walk *walk, struct node *start, struct name path, u
 static long follow(struct walk *walk)
 {
     struct lookup *found = walk->found;
-    const struct node *link = found->node;
+    const struct node *symlink = found->node;
 
-    if (!walk->links_left)
+    if (!walk->symlinks_left)
         return -ELOOP;
-    walk->links_left--;
-    if (!link->target) {
+    walk->symlinks_left--;
+    if (!symlink->target) {
         found->entry = NULL;
-        found->node = made_up_follow(walk->task, link);
+        found->node = synthetic_follow(walk->task, symlink);
         return found->node ? 0 : -ENOENT;
     }
-    return walk_path(walk, found->folder, (struct name){ link->target, link->size_bytes },
+    return walk_path(walk, found->dir, (struct name){ symlink->target, symlink->size_bytes },
                      LOOKUP_FOLLOW);
 }
 
@@ -129,7 +128,7 @@ static long walk_path(struct walk *walk, struct node *start, struct name path, u
 
     if (!path.length)
         return -ENOENT;
-    found->node = found->folder = *next == '/' ? walk->task->system->tree->root : start;
+    found->node = found->dir = *next == '/' ? walk->task->system->tree->root : start;
     found->entry = NULL;
     found->name.length = 0;
     found->ends_in_slash = false;
@@ -158,7 +157,7 @@ static long walk_path(struct walk *walk, struct node *start, struct name path, u
         bool follows =
             next < end || flags & LOOKUP_FOLLOW || (has_slash && !(flags & LOOKUP_TO_CHANGE));
 
-        if (follows && found->node && node_is(found->node, MODE_LINK)) {
+        if (follows && found->node && node_is(found->node, S_IFLNK)) {
             err = follow(walk);
             if (err)
                 return err;
@@ -169,7 +168,7 @@ static long walk_path(struct walk *walk, struct node *start, struct name path, u
     /* A slash at the end asks for a directory. A call that changes the name has its own errors. */
     if (!found->node || !found->ends_in_slash || flags & LOOKUP_TO_CHANGE)
         return 0;
-    return node_is(found->node, MODE_DIRECTORY) ? 0 : -ENOTDIR;
+    return node_is(found->node, S_IFDIR) ? 0 : -ENOTDIR;
 }
 
 static long look_up(struct task *task, struct lookup *found, int at, struct name path,
@@ -177,17 +176,18 @@ static long look_up(struct task *task, struct lookup *found, int at, struct name
 {
     const struct open_file *file = descriptor_any_file(task, at);
     struct node *start = file ? file->node : NULL;
-    struct walk walk = { task, found, task->system->tree->above_home, .links_left = LINKS_MAX };
+    struct walk walk = { task, found, task->system->tree->above_home,
+                         .symlinks_left = MAXSYMLINKS };
 
     if (at == AT_FDCWD)
-        start = task->folders->working;
+        start = task->fs->cwd;
     if (!path.length && !(flags & LOOKUP_EMPTY))
         return -ENOENT;
     if (!start && *path.bytes != '/')
         return -EBADF;
     if (!path.length) {
         found->node = start;
-        found->folder = NULL;
+        found->dir = NULL;
         found->entry = NULL;
         return 0;
     }
@@ -198,7 +198,7 @@ static long look_up(struct task *task, struct lookup *found, int at, struct name
         err = -ENOENT;
     if (err == -ENOENT && walk.is_miss && !(flags & LOOKUP_QUIETLY))
         lookup_note_miss(task->system, *path.bytes == '/' ? NULL : start, path.bytes,
-                         folder_key(found->folder, found->name));
+                         dir_key(found->dir, found->name));
     return err;
 }
 
@@ -218,22 +218,21 @@ long lookup_user(struct task *task, struct lookup *found, int at, uint64_t path_
 
 long lookup_may_change(const struct lookup *found)
 {
-    if (!found->folder->links)
+    if (!found->dir->nlink)
         return -ENOENT;
-    if (found->node && found->node->made_up)
+    if (found->node && found->node->synthetic)
         return -EACCES;
-    return node_permits(found->folder, MAY_WRITE) ? 0 : -EACCES;
+    return node_permits(found->dir, MAY_WRITE) ? 0 : -EACCES;
 }
 
-long lookup_link(struct task *task, const struct lookup *found, struct node *node)
+long lookup_add_name(struct task *task, const struct lookup *found, struct node *node)
 {
     struct system *system = task->system;
-    uint64_t key = folder_key(found->folder, found->name);
-    long err =
-        found->ends_in_slash && !node_is(node, MODE_DIRECTORY) ? -ENOENT : lookup_may_change(found);
+    uint64_t key = dir_key(found->dir, found->name);
+    long err = found->ends_in_slash && !node_is(node, S_IFDIR) ? -ENOENT : lookup_may_change(found);
 
     if (!err)
-        err = folder_link(system, found->folder, found->name, node);
+        err = dir_add_name(system, found->dir, found->name, node);
     if (err)
         return err;
 
@@ -247,8 +246,8 @@ long lookup_link(struct task *task, const struct lookup *found, struct node *nod
 long lookup_create(struct task *task, struct lookup *found, const struct operations *operations,
                    unsigned mode)
 {
-    struct node *node = node_create(task->system, operations, mode & ~task->folders->umask);
-    long err = node ? lookup_link(task, found, node) : -ENOSPC;
+    struct node *node = node_create(task->system, operations, mode & ~task->fs->umask);
+    long err = node ? lookup_add_name(task, found, node) : -ENOSPC;
 
     if (node)
         node_drop(task->system, node);

@@ -1,9 +1,9 @@
 /* From a path to a node: path_resolution(7). */
 #pragma once
 
-#include "linux/fs/folder.h"
+#include "linux/fs/dir.h"
 
-#define LOOKUP_FOLLOW    BIT(0) /* a link at the end too */
+#define LOOKUP_FOLLOW    BIT(0) /* a symlink at the end too */
 #define LOOKUP_EXISTING  BIT(1) /* or fail with -ENOENT */
 #define LOOKUP_TO_CHANGE BIT(2) /* the last name itself is meant, even before a slash */
 #define LOOKUP_EMPTY     BIT(3) /* an empty path means `at` */
@@ -11,11 +11,11 @@
 
 struct lookup {
     struct node *node;   /* NULL if only its directory exists */
-    struct node *folder; /* that holds the last name */
+    struct node *dir;    /* that holds the last name */
     struct entry *entry; /* NULL too if that name is ".", ".." or a mount, or there is none */
     struct name name;
     bool ends_in_slash;
-    char path[PATH_BYTES];
+    char path[PATH_MAX];
 };
 
 /* For a call's AT_* flags, where the path must exist. */
@@ -36,7 +36,7 @@ long lookup_user(struct task *task, struct lookup *found, int at, uint64_t path_
 long lookup_may_change(const struct lookup *found);
 
 /* Gives the last name, which was not found, to `node`. */
-long lookup_link(struct task *task, const struct lookup *found, struct node *node);
+long lookup_add_name(struct task *task, const struct lookup *found, struct node *node);
 
 /* Makes `found->node`, under the umask, and gives it that name. */
 long lookup_create(struct task *task, struct lookup *found, const struct operations *operations,

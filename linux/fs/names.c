@@ -26,8 +26,8 @@ SYSCALL(mkdirat, int at, uint64_t path_vaddr, uint32_t mode)
         return err;
     if (found.node)
         return -EEXIST;
-    err = lookup_create(task, &found, &folder_operations,
-                        MODE_DIRECTORY | (mode & PERMISSIONS & ~(S_ISUID | S_ISGID)));
+    err = lookup_create(task, &found, &dir_operations,
+                        S_IFDIR | (mode & S_IALLUGO & ~(S_ISUID | S_ISGID)));
     if (!err)
         found.node->size_bytes = PAGE_BYTES;
     return err;
@@ -40,18 +40,18 @@ SYSCALL(mkdir, uint64_t path_vaddr, uint32_t mode)
 
 SYSCALL(mknodat, int at, uint64_t path_vaddr, uint32_t mode)
 {
-    unsigned type = mode & MODE_TYPE ? mode & MODE_TYPE : MODE_FILE;
+    unsigned type = mode & S_IFMT ? mode & S_IFMT : S_IFREG;
     const struct operations *operations = NULL;
     struct lookup found;
 
-    if (type == MODE_FILE)
+    if (type == S_IFREG)
         operations = &file_operations;
-    else if (type == MODE_PIPE)
+    else if (type == S_IFIFO)
         operations = &pipe_operations;
-    else if (type == MODE_SOCKET)
+    else if (type == S_IFSOCK)
         operations = &socket_name_operations;
-    else if (type != MODE_DEVICE && type != S_IFBLK)
-        return type == MODE_DIRECTORY ? -EPERM : -EINVAL;
+    else if (type != S_IFCHR && type != S_IFBLK)
+        return type == S_IFDIR ? -EPERM : -EINVAL;
 
     long err = find_new(task, &found, at, path_vaddr);
 
@@ -59,7 +59,7 @@ SYSCALL(mknodat, int at, uint64_t path_vaddr, uint32_t mode)
         return err;
     if (!operations)
         return -EPERM; /* a device takes privileges */
-    return lookup_create(task, &found, operations, type | (mode & PERMISSIONS));
+    return lookup_create(task, &found, operations, type | (mode & S_IALLUGO));
 }
 
 SYSCALL(mknod, uint64_t path_vaddr, uint32_t mode)
@@ -69,7 +69,7 @@ SYSCALL(mknod, uint64_t path_vaddr, uint32_t mode)
 
 SYSCALL(symlinkat, uint64_t target_vaddr, int at, uint64_t path_vaddr)
 {
-    char given[PATH_BYTES];
+    char given[PATH_MAX];
     struct lookup found;
     long length = get_user_string(task, given, target_vaddr, sizeof(given));
 
@@ -85,7 +85,7 @@ SYSCALL(symlinkat, uint64_t target_vaddr, int at, uint64_t path_vaddr)
 
     if (!target)
         return -ENOSPC;
-    err = lookup_create(task, &found, &link_operations, MODE_LINK);
+    err = lookup_create(task, &found, &symlink_operations, S_IFLNK);
     if (err) {
         heap_give(task->system->heap, target, length);
         return err;
@@ -122,13 +122,13 @@ SYSCALL(linkat, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vaddr, 
         err = find_new(task, &to, new_at, new_vaddr);
     if (err)
         return err;
-    if (from.node->made_up || node_is(from.node, MODE_DIRECTORY))
-        return from.node->made_up ? -EXDEV : -EPERM;
-    if (!from.node->links && !from.node->may_link)
+    if (from.node->synthetic || node_is(from.node, S_IFDIR))
+        return from.node->synthetic ? -EXDEV : -EPERM;
+    if (!from.node->nlink && !from.node->is_linkable)
         return node_has_contents(from.node) ? -ENOENT : -EXDEV;
-    err = lookup_link(task, &to, from.node);
+    err = lookup_add_name(task, &to, from.node);
     if (!err) {
-        from.node->may_link = false;
+        from.node->is_linkable = false;
         note_new_name(task->system, from.node);
     }
     return err;
@@ -140,19 +140,19 @@ SYSCALL(link, uint64_t old_vaddr, uint64_t new_vaddr)
 }
 
 /* Whether the name that was found may give way, where a directory is meant or where none is. */
-static long may_remove(struct task *task, const struct lookup *found, bool means_folder)
+static long may_remove(struct task *task, const struct lookup *found, bool means_dir)
 {
     long err = lookup_may_change(found);
 
     if (err)
         return err;
-    if (node_is(found->node, MODE_DIRECTORY) != means_folder)
-        return means_folder ? -ENOTDIR : -EISDIR;
-    return means_folder && !folder_is_empty(task, found->node) ? -ENOTEMPTY : 0;
+    if (node_is(found->node, S_IFDIR) != means_dir)
+        return means_dir ? -ENOTDIR : -EISDIR;
+    return means_dir && !dir_is_empty(task, found->node) ? -ENOTEMPTY : 0;
 }
 
 /* For a name that is no directory's own. */
-static long refuse_folder(struct name name)
+static long refuse_dir(struct name name)
 {
     if (!name.length || name.length > 2 || !bytes_equal(name.bytes, "..", name.length))
         return -EBUSY;
@@ -170,12 +170,12 @@ SYSCALL(unlinkat, int at, uint64_t path_vaddr, uint32_t flags)
     if (err)
         return err;
     if (!found.entry)
-        return flags ? refuse_folder(found.name) : -EISDIR;
-    if (found.ends_in_slash && !node_is(found.node, MODE_DIRECTORY))
+        return flags ? refuse_dir(found.name) : -EISDIR;
+    if (found.ends_in_slash && !node_is(found.node, S_IFDIR))
         return -ENOTDIR;
     err = may_remove(task, &found, flags);
     if (!err)
-        folder_unlink(task->system, found.entry);
+        dir_remove_name(task->system, found.entry);
     return err;
 }
 
@@ -189,11 +189,11 @@ SYSCALL(rmdir, uint64_t path_vaddr)
     return sys_unlinkat(task, AT_FDCWD, path_vaddr, AT_REMOVEDIR);
 }
 
-static bool lies_within(const struct node *folder, const struct node *outer)
+static bool lies_within(const struct node *dir, const struct node *outer)
 {
-    while (folder != outer && folder->names)
-        folder = folder->names->folder;
-    return folder == outer;
+    while (dir != outer && dir->names)
+        dir = dir->names->dir;
+    return dir == outer;
 }
 
 static long check_move(struct task *task, const struct lookup *from, const struct lookup *to,
@@ -208,12 +208,12 @@ static long check_move(struct task *task, const struct lookup *from, const struc
         return -EEXIST;
     if (!to->node && exchanges)
         return -ENOENT;
-    if ((from->ends_in_slash && !node_is(from->node, MODE_DIRECTORY)) ||
-        (to->ends_in_slash && !node_is(exchanges ? to->node : from->node, MODE_DIRECTORY)))
+    if ((from->ends_in_slash && !node_is(from->node, S_IFDIR)) ||
+        (to->ends_in_slash && !node_is(exchanges ? to->node : from->node, S_IFDIR)))
         return -ENOTDIR;
-    if (lies_within(to->folder, from->node))
+    if (lies_within(to->dir, from->node))
         return -EINVAL;
-    if (to->node && lies_within(from->folder, to->node))
+    if (to->node && lies_within(from->dir, to->node))
         return exchanges ? -EINVAL : -ENOTEMPTY;
     if (from->node == to->node)
         return 0;
@@ -222,7 +222,7 @@ static long check_move(struct task *task, const struct lookup *from, const struc
         err = lookup_may_change(to);
     if (err)
         return err;
-    return to->node && !exchanges ? may_remove(task, to, node_is(from->node, MODE_DIRECTORY)) : 0;
+    return to->node && !exchanges ? may_remove(task, to, node_is(from->node, S_IFDIR)) : 0;
 }
 
 SYSCALL(renameat2, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vaddr, uint32_t flags)
@@ -241,17 +241,17 @@ SYSCALL(renameat2, int old_at, uint64_t old_vaddr, int new_at, uint64_t new_vadd
     if (err || from.node == to.node)
         return err;
     if (to.node)
-        folder_replace(system, to.entry, from.node);
+        dir_replace(system, to.entry, from.node);
     else
-        err = lookup_link(task, &to, from.node);
+        err = lookup_add_name(task, &to, from.node);
     if (err)
         return err;
     if (flags & RENAME_EXCHANGE) {
-        folder_replace(system, from.entry, to.node);
+        dir_replace(system, from.entry, to.node);
         node_drop(system, from.node);
         note_new_name(system, to.node);
     } else {
-        folder_unlink(system, from.entry);
+        dir_remove_name(system, from.entry);
     }
     if (to.node)
         node_drop(system, to.node);

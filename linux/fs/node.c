@@ -71,7 +71,7 @@ void node_wake(struct system *system, struct node *node, unsigned events)
 {
     thread_wake_all(&node->waiters);
     if (node->watches)
-        epoll_notice(system, node, events);
+        epoll_notify(system, node, events);
     if (node->is_polled)
         thread_wake_all(&system->polling);
 }
@@ -81,11 +81,11 @@ void entry_path(const struct entry *entry, struct text *text)
 {
     size_t end = text->length, last = text->capacity_bytes - 1;
 
-    for (const struct entry *part = entry; part; part = part->folder->names)
+    for (const struct entry *part = entry; part; part = part->dir->names)
         end += 1 + part->length;
     text->length = MIN(end, last);
     text->bytes[text->length] = '\0';
-    for (const struct entry *part = entry; part; part = part->folder->names) {
+    for (const struct entry *part = entry; part; part = part->dir->names) {
         end -= 1 + part->length;
         if (end < last) {
             text->bytes[end] = '/';
@@ -98,17 +98,17 @@ void node_describe(const struct node *node, struct text *text)
 {
     if (node->names)
         entry_path(node->names, text);
-    else if (node->links)
+    else if (node->nlink)
         format_put(text, '/');
     else if (node->label)
         format_append(text, "%s (deleted)", node->label);
-    else if (node->mode & MODE_TYPE)
+    else if (node->mode & S_IFMT)
         format_append(text, "%s:[%lu]", node->operations->name, node->inode);
     else
         format_append(text, "anon_inode:[%s]", node->operations->name);
 }
 
-void node_mark_origin(const struct system *system, const struct node *node, unsigned use)
+void node_record_use(const struct system *system, const struct node *node, unsigned use)
 {
     if (node->origin && system->job->flags & JOB_ASKS)
         ((struct plan_file *)node->origin)->uses |= use;
@@ -131,7 +131,7 @@ bool node_fetch(struct system *system, struct node *node)
     if (origin->flags & PLAN_FILE_ABSENT && !(origin->uses & PLAN_USE_ASKED) &&
         system->job->flags & JOB_ASKS) {
         node_ask_host(system, PLAN_ASK_FILE, origin->number);
-        node_mark_origin(system, node, PLAN_USE_ASKED);
+        node_record_use(system, node, PLAN_USE_ASKED);
     }
     node->has_fetched = !(origin->flags & PLAN_FILE_ABSENT);
     if (node->has_fetched && node_has_contents(node))

@@ -21,7 +21,7 @@ struct operations {
     /* These return 0 or an error, whatever they have moved. -EAGAIN makes the caller wait. */
     long (*read)(struct transfer *transfer);
     long (*write)(struct transfer *transfer);
-    const char *awaits_read, *awaits_write; /* complete "waits for" */
+    const char *read_waits_for, *write_waits_for; /* complete "waits for" */
 
     unsigned (*poll)(struct task *task, const struct open_file *file); /* NULL: always ready */
     void (*close)(struct system *system, struct open_file *file);
@@ -42,8 +42,8 @@ struct contents {
     struct node_mappings mappings;
 };
 
-/* A directory's names are its origin's, then those made up, then those in its slots. */
-struct folder {
+/* A directory's names are its origin's, then those synthetic, then those in its slots. */
+struct dir {
     union slot *slots;
     uint32_t slot_count, slot_capacity, free_slot; /* the last is an index plus 1 */
     bool has_changed;                              /* an original name was removed or replaced */
@@ -65,27 +65,27 @@ enum {
 struct node {
     const struct operations *operations;
     uint32_t references; /* from its names, open files and mappings */
-    uint32_t links;
+    uint32_t nlink;
     uint32_t mode;
     bool is_polled;   /* so a change wakes the system's pollers */
-    bool may_link;    /* though it has no name */
+    bool is_linkable; /* though it has no name */
     bool has_fetched; /* its origin's data */
     uint64_t inode;
     uint64_t size_bytes;
     int64_t times_ns[TIME_COUNT];
     struct entry *names; /* by `next_name` */
     const struct plan_file *origin;
-    const struct made_up *made_up;
-    int subject, number; /* if made up: the task that it tells of, and the number in its name */
+    const struct synthetic *synthetic;
+    int subject, number; /* if synthetic: the task that it tells of, and the number in its name */
     char *label;         /* for one with no name: a memfd's */
     struct wait_queue waiters;
     struct watch *watches; /* epoll's */
     struct lock *locks;
     union {
         struct contents contents;
-        struct folder folder;
+        struct dir dir;
         struct pipe pipe;
-        const char *target; /* of a link: `size_bytes`, with no NUL */
+        const char *target; /* of a symlink: `size_bytes`, with no NUL */
         enum stream stream;
     };
     void *state; /* of the kinds that keep theirs to themselves */
@@ -94,7 +94,7 @@ struct node {
 
 struct entry {
     struct entry *next_in_bucket, *next_name;
-    struct node *folder;
+    struct node *dir;
     struct node *node; /* NULL: an original name that was removed */
     uint64_t key;
     uint32_t slot; /* plus 1; 0 for an original name */
@@ -110,7 +110,7 @@ struct open_file {
     struct open_file *next; /* while it is being opened or closed */
     struct task *opener;    /* that waits for a FIFO's other end */
     uint32_t opens_seen;    /* of that end */
-    struct text text;       /* of a made-up file, as it was when reading began */
+    struct text text;       /* of a synthetic file, as it was when reading began */
 };
 
 struct miss {
@@ -136,23 +136,23 @@ struct tree {
     struct miss misses[MISSES_MAX];
 };
 
-struct folders {
+struct fs_struct {
     uint32_t references;
     unsigned umask;
-    struct node *working;
+    struct node *cwd;
 };
 
-extern const struct operations file_operations, folder_operations, link_operations, pipe_operations,
+extern const struct operations file_operations, dir_operations, symlink_operations, pipe_operations,
     stream_operations, socket_name_operations;
 
 static inline bool node_is(const struct node *node, unsigned type)
 {
-    return (node->mode & MODE_TYPE) == type;
+    return (node->mode & S_IFMT) == type;
 }
 
-static inline bool node_permits(const struct node *node, unsigned wishes)
+static inline bool node_permits(const struct node *node, unsigned access)
 {
-    return (node->mode >> 6 & wishes) == wishes;
+    return (node->mode >> 6 & access) == access;
 }
 
 /* Whether it keeps bytes of its own, as the files in /proc do not. */
@@ -174,7 +174,7 @@ int64_t node_now_ns(struct system *system);
 /* Dates a change of its contents. */
 void node_touch(struct system *system, struct node *node);
 
-/* Tells all who wait for it that these POLL_* may now hold. */
+/* Tells all who wait for it that these poll events may now hold. */
 void node_wake(struct system *system, struct node *node, unsigned events);
 
 /* Appends the entry's absolute path. */
@@ -205,13 +205,13 @@ void lock_release(struct system *system, struct node *node, const void *owner);
 
 /* epoll.c */
 
-void epoll_notice(struct system *system, struct node *node, unsigned events);
+void epoll_notify(struct system *system, struct node *node, unsigned events);
 void epoll_forget(struct system *system, const struct open_file *file);
 
 /* pipe.c */
 
 /* Whether the other end of a FIFO has been opened. */
-bool pipe_is_met(const struct open_file *file);
+bool pipe_has_partner(const struct open_file *file);
 
 /* Drops bytes of the first message, which splice() has taken. */
 void pipe_consume(struct system *system, struct node *node, uint64_t size_bytes);

@@ -1,8 +1,8 @@
-/* Opens files by their paths, and finds those that are to be run or mapped. */
+/* Opens files by their paths, and finds those that are to be executed or mapped. */
 #include "linux/fs/descriptors.h"
 #include "linux/fs/input.h"
 #include "linux/fs/lookup.h"
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 
 #define O_WITH_PATH (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
@@ -15,8 +15,9 @@ static long fetch(struct system *system, struct node *node)
     return -EACCES;
 }
 
-/* Nobody may write to a program while a process runs it, as its code is mapped from the file. */
-static bool is_running(const struct system *system, const struct node *node)
+/* Nobody may write to a program while a process executes it, as its code is mapped from the file.
+ */
+static bool is_executing(const struct system *system, const struct node *node)
 {
     for (const struct process *process = system->processes; process; process = process->next)
         if (process->program == node)
@@ -26,52 +27,52 @@ static bool is_running(const struct system *system, const struct node *node)
 
 static long check_existing(struct task *task, struct node *node, uint32_t flags)
 {
-    unsigned wishes = ((flags & O_ACCESS) != O_WRONLY ? MAY_READ : 0) |
-                      (flags & (O_ACCESS | O_TRUNC) ? MAY_WRITE : 0);
+    unsigned access = ((flags & O_ACCMODE) != O_WRONLY ? MAY_READ : 0) |
+                      (flags & (O_ACCMODE | O_TRUNC) ? MAY_WRITE : 0);
 
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
-    if (node_is(node, MODE_DIRECTORY) && (flags & O_CREAT || wishes & MAY_WRITE))
+    if (node_is(node, S_IFDIR) && (flags & O_CREAT || access & MAY_WRITE))
         return -EISDIR;
-    if (!node_is(node, MODE_DIRECTORY) && flags & O_DIRECTORY)
+    if (!node_is(node, S_IFDIR) && flags & O_DIRECTORY)
         return -ENOTDIR;
     if (flags & O_PATH)
         return 0;
-    if (node_is(node, MODE_LINK))
+    if (node_is(node, S_IFLNK))
         return -ELOOP;
-    if (!node_permits(node, wishes))
+    if (!node_permits(node, access))
         return -EACCES;
-    if (wishes & MAY_WRITE && is_running(task->system, node))
+    if (access & MAY_WRITE && is_executing(task->system, node))
         return -ETXTBSY;
-    if (node_is(node, MODE_SOCKET) || node_is(node, 0))
+    if (node_is(node, S_IFSOCK) || node_is(node, 0))
         return -ENXIO;
     return flags & O_TRUNC && node_has_contents(node) ? contents_resize(task, node, 0)
                                                       : fetch(task->system, node);
 }
 
-static long open_nameless(struct task *task, const struct node *folder, uint32_t flags,
+static long open_nameless(struct task *task, const struct node *dir, uint32_t flags,
                           unsigned permissions)
 {
-    if (!node_is(folder, MODE_DIRECTORY))
+    if (!node_is(dir, S_IFDIR))
         return -ENOTDIR;
-    if (!node_permits(folder, MAY_WRITE | MAY_RUN))
+    if (!node_permits(dir, MAY_WRITE | MAY_EXEC))
         return -EACCES;
 
-    struct node *node = node_create(task->system, &file_operations,
-                                    MODE_FILE | (permissions & ~task->folders->umask));
+    struct node *node =
+        node_create(task->system, &file_operations, S_IFREG | (permissions & ~task->fs->umask));
 
     if (node)
-        node->may_link = !(flags & O_EXCL);
+        node->is_linkable = !(flags & O_EXCL);
     return descriptor_open_new(task, node, flags);
 }
 
 struct open_file *open_take_unfinished(struct task *task)
 {
-    for (struct open_file **link = &task->system->tree->opening; *link; link = &(*link)->next) {
-        struct open_file *file = *link;
+    for (struct open_file **pprev = &task->system->tree->opening; *pprev; pprev = &(*pprev)->next) {
+        struct open_file *file = *pprev;
 
         if (file->opener == task) {
-            *link = file->next;
+            *pprev = file->next;
             return file;
         }
     }
@@ -85,7 +86,7 @@ static long finish(struct task *task, struct open_file *file, uint32_t flags)
     struct tree *tree = task->system->tree;
 
     if (file->node->operations != &pipe_operations || flags & (O_NONBLOCK | O_PATH) ||
-        (flags & O_ACCESS) == O_RDWR || pipe_is_met(file))
+        (flags & O_ACCMODE) == O_RDWR || pipe_has_partner(file))
         return descriptor_add(task, file, flags & O_CLOEXEC);
     if (signal_interrupts(task)) {
         file_drop(task->system, file);
@@ -100,7 +101,7 @@ static long finish(struct task *task, struct open_file *file, uint32_t flags)
 static bool are_valid_flags(uint32_t flags)
 {
     if (flags & O_TMPFILE)
-        return flags & O_DIRECTORY && !(flags & O_CREAT) && (flags & O_ACCESS) != O_RDONLY;
+        return flags & O_DIRECTORY && !(flags & O_CREAT) && (flags & O_ACCMODE) != O_RDONLY;
     return !(flags & O_CREAT && flags & O_DIRECTORY);
 }
 
@@ -114,7 +115,7 @@ static unsigned lookup_flags_for_open(uint32_t flags)
 
 static long create_file(struct task *task, struct lookup *found, uint32_t mode)
 {
-    long err = lookup_create(task, found, &file_operations, MODE_FILE | (mode & PERMISSIONS));
+    long err = lookup_create(task, found, &file_operations, S_IFREG | (mode & S_IALLUGO));
 
     /* Resizing makes it count as written, though the program may leave it empty. */
     return err ? err : contents_resize(task, found->node, 0);
@@ -141,7 +142,7 @@ SYSCALL(openat, int at, uint64_t path_vaddr, uint32_t flags, uint32_t mode)
     if (err)
         return err;
     if (flags & O_TMPFILE)
-        return open_nameless(task, found.node, flags, mode & PERMISSIONS);
+        return open_nameless(task, found.node, flags, mode & S_IALLUGO);
     if (flags & O_CREAT && found.ends_in_slash)
         return -EISDIR;
     err = found.node ? check_existing(task, found.node, flags) : create_file(task, &found, mode);
@@ -169,10 +170,10 @@ SYSCALL(truncate, uint64_t path_vaddr, int64_t length)
     if (err)
         return err;
     if (!node_has_contents(found.node))
-        return node_is(found.node, MODE_DIRECTORY) ? -EISDIR : -EINVAL;
+        return node_is(found.node, S_IFDIR) ? -EISDIR : -EINVAL;
     if (!node_permits(found.node, MAY_WRITE))
         return -EACCES;
-    if (is_running(task->system, found.node))
+    if (is_executing(task->system, found.node))
         return -ETXTBSY;
     err = fetch(task->system, found.node);
     return err ? err : contents_resize(task, found.node, length);
@@ -186,12 +187,12 @@ long fs_find_program(struct task *task, int at, const char *path, unsigned at_fl
 
     if (err)
         return err;
-    if (node_is(found.node, MODE_LINK))
+    if (node_is(found.node, S_IFLNK))
         return -ELOOP;
-    if (!node_has_contents(found.node) || !node_permits(found.node, MAY_RUN))
+    if (!node_has_contents(found.node) || !node_permits(found.node, MAY_EXEC))
         return -EACCES;
     *program = found.node;
-    node_mark_origin(task->system, found.node, PLAN_USE_RUN);
+    node_record_use(task->system, found.node, PLAN_USE_RUN);
     return fetch(task->system, found.node);
 }
 
@@ -207,6 +208,6 @@ long fs_find_mappable(struct task *task, int descriptor, struct node **found, bo
     if (*found)
         input_note_read(task->system, *found);
     *writable = file_writes(file) &&
-                !(*found && file->node->contents.seals & (SEAL_WRITE | SEAL_FUTURE_WRITE));
+                !(*found && file->node->contents.seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE));
     return *found || file->node->operations == &zero_operations ? 0 : -ENODEV;
 }

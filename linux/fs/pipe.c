@@ -2,7 +2,7 @@
 #include "linux/fs/descriptors.h"
 #include "linux/fs/transfer.h"
 
-#define ATOMIC_BYTES       PAGE_BYTES
+#define PIPE_BUF           PAGE_BYTES
 #define DEFAULT_BYTES      (64 * KIB)
 #define CAPACITY_MAX_BYTES MIB
 
@@ -18,7 +18,7 @@ static uint64_t room_bytes(const struct pipe *pipe)
 
 static bool is_full(const struct pipe *pipe)
 {
-    return room_bytes(pipe) < ATOMIC_BYTES;
+    return room_bytes(pipe) < PIPE_BUF;
 }
 
 static long open_pipe(struct task *task, struct open_file *file)
@@ -27,7 +27,7 @@ static long open_pipe(struct task *task, struct open_file *file)
 
     if (!file_reads(file) && !file_writes(file))
         return -EINVAL;
-    if (!file_reads(file) && file->flags & O_NONBLOCK && !pipe->readers && file->node->links)
+    if (!file_reads(file) && file->flags & O_NONBLOCK && !pipe->readers && file->node->nlink)
         return -ENXIO;
     if (!pipe->readers && !pipe->writers)
         pipe->channel.capacity_bytes = DEFAULT_BYTES;
@@ -41,11 +41,11 @@ static long open_pipe(struct task *task, struct open_file *file)
     return 0;
 }
 
-bool pipe_is_met(const struct open_file *file)
+bool pipe_has_partner(const struct open_file *file)
 {
     const struct pipe *pipe = &file->node->pipe;
 
-    return !file->node->links ||
+    return !file->node->nlink ||
            file->opens_seen != (file_writes(file) ? pipe->reader_opens : pipe->writer_opens);
 }
 
@@ -65,7 +65,7 @@ static void close_pipe(struct system *system, struct open_file *file)
 static void wake_writers(struct system *system, struct node *node, bool was_full)
 {
     if (was_full && !is_full(&node->pipe))
-        node_wake(system, node, POLL_OUT);
+        node_wake(system, node, POLL_WRITABLE);
 }
 
 void pipe_consume(struct system *system, struct node *node, uint64_t size_bytes)
@@ -101,12 +101,12 @@ static long write_pipe(struct transfer *transfer)
         signal_raise(transfer->task, SIGPIPE);
         return -EPIPE;
     }
-    if (free_bytes < MIN(transfer->left_bytes, ATOMIC_BYTES))
+    if (free_bytes < MIN(transfer->left_bytes, PIPE_BUF))
         return -EAGAIN;
 
     long err = channel_write(&node->pipe.channel, transfer, MIN(transfer->left_bytes, free_bytes));
 
-    node_wake(transfer->task->system, node, POLL_IN);
+    node_wake(transfer->task->system, node, POLL_READABLE);
     return err || !transfer->left_bytes ? err : -EAGAIN;
 }
 
@@ -117,10 +117,10 @@ static unsigned poll_pipe(struct task *task, const struct open_file *file)
 
     (void)task;
     if (file_reads(file))
-        events |= (pipe->channel.first ? POLL_IN : 0) |
-                  (!pipe->writers && pipe_is_met(file) ? POLLHUP : 0);
+        events |= (pipe->channel.first ? POLL_READABLE : 0) |
+                  (!pipe->writers && pipe_has_partner(file) ? POLLHUP : 0);
     if (file_writes(file))
-        events |= (is_full(pipe) ? 0 : POLL_OUT) | (pipe->readers ? 0 : POLLERR);
+        events |= (is_full(pipe) ? 0 : POLL_WRITABLE) | (pipe->readers ? 0 : POLLERR);
     return events;
 }
 
@@ -129,8 +129,8 @@ const struct operations pipe_operations = {
     .open = open_pipe,
     .read = read_pipe,
     .write = write_pipe,
-    .awaits_read = "a pipe to be written to",
-    .awaits_write = "a full pipe to be read",
+    .read_waits_for = "a pipe to be written to",
+    .write_waits_for = "a full pipe to be read",
     .poll = poll_pipe,
     .close = close_pipe,
 };
@@ -146,7 +146,7 @@ long pipe_resize(struct system *system, struct node *node, uint32_t size_bytes)
     if (capacity_bytes < node->pipe.channel.queued_bytes)
         return -EBUSY;
     node->pipe.channel.capacity_bytes = capacity_bytes;
-    node_wake(system, node, POLL_OUT);
+    node_wake(system, node, POLL_WRITABLE);
     return capacity_bytes;
 }
 
@@ -155,7 +155,7 @@ SYSCALL(pipe2, uint64_t fds_vaddr, uint32_t flags)
     if (flags & ~(O_NONBLOCK | O_CLOEXEC))
         return flags & ~(O_NONBLOCK | O_CLOEXEC | O_DIRECT) ? -EINVAL : -ENOSYS;
 
-    struct node *node = node_create(task->system, &pipe_operations, MODE_PIPE | 0600);
+    struct node *node = node_create(task->system, &pipe_operations, S_IFIFO | 0600);
 
     if (node)
         node_hold(node);

@@ -18,15 +18,15 @@ static long get_timeout(struct task *task, struct timeout *timeout, uint64_t vad
 }
 
 /* With nothing ready, a signal comes before the timeout, even one of 0. */
-static bool times_out(struct task *task, const struct timeout *timeout)
+static bool arm_timeout(struct task *task, const struct timeout *timeout)
 {
-    return task_timeout(task, timeout->span_ns) && !signal_interrupts(task);
+    return task_arm_timeout(task, timeout->span_ns) && !signal_interrupts(task);
 }
 
 /* `ready` is the count so far, or an error. */
 static long finish(struct task *task, const struct timeout *timeout, long ready)
 {
-    bool is_over = times_out(task, timeout);
+    bool is_over = arm_timeout(task, timeout);
 
     if (timeout->vaddr && timeout->span_ns && (ready || is_over || signal_interrupts(task)))
         put_user_time(task, timeout->vaddr,
@@ -90,8 +90,8 @@ SYSCALL(ppoll, uint64_t fds_vaddr, uint32_t count, uint64_t timeout_vaddr, uint6
 /* Leaves in each word those of its descriptors that are ready, and returns how many. */
 static long select_word(struct task *task, uint32_t first, uint64_t words[SET_COUNT])
 {
-    static const unsigned meanings[SET_COUNT] = { POLL_IN | POLL_ALWAYS, POLL_OUT | POLLERR,
-                                                  POLLPRI };
+    static const unsigned meanings[SET_COUNT] = { POLL_READABLE | POLL_ALWAYS,
+                                                  POLL_WRITABLE | POLLERR, POLLPRI };
     long ready = 0;
 
     for (uint64_t left = words[0] | words[1] | words[2]; left; left &= left - 1) {
@@ -146,7 +146,7 @@ static long select_until(struct task *task, int fd_count, const uint64_t sets[SE
     uint32_t count = MIN((uint32_t)fd_count, MAX(task->descriptors->capacity, WORD_BITS));
     long ready = select_all(task, count, sets, false);
 
-    if (ready > 0 || (!ready && times_out(task, timeout)))
+    if (ready > 0 || (!ready && arm_timeout(task, timeout)))
         ready = select_all(task, count, sets, true);
     return finish(task, timeout, ready);
 }

@@ -1,7 +1,7 @@
 /* What /proc and /sys say of the machine, as far as runtimes read it. It is the same everywhere. */
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 
-static struct node *find_numbered(struct task *task, struct node *folder, const char *prefix,
+static struct node *find_numbered(struct task *task, struct node *dir, const char *prefix,
                                   int number)
 {
     char bytes[16];
@@ -9,8 +9,8 @@ static struct node *find_numbered(struct task *task, struct node *folder, const 
     struct entry *entry = NULL;
 
     format_append(&name, number ? "%s%d" : "%s", prefix, number);
-    if (folder)
-        folder_find(task, folder, (struct name){ bytes, name.length }, &entry, &(bool){ false });
+    if (dir)
+        dir_find(task, dir, (struct name){ bytes, name.length }, &entry, &(bool){ false });
     return entry ? entry->node : NULL;
 }
 
@@ -95,38 +95,38 @@ static void write_uptime(const struct subject *subject, struct text *text)
 {
     uint64_t ticks = system_now_ns(subject->asker->system) / NS_PER_TICK;
 
-    format_append(text, "%lu.%02lu 0.00\n", ticks / TICKS_A_SECOND, ticks % TICKS_A_SECOND);
+    format_append(text, "%lu.%02lu 0.00\n", ticks / USER_HZ, ticks % USER_HZ);
 }
 
-static const struct made_up settings[] = {
-    MADE_UP_FOLDER("fs", MADE_UP_ROWS(MADE_UP_FILE("pipe-max-size", .text = "1048576\n")),
-                   .is_partial = true),
-    MADE_UP_FOLDER("kernel",
-                   MADE_UP_ROWS(MADE_UP_FILE("ngroups_max", .text = "65536\n"),
-                                MADE_UP_FILE("ostype", .text = "Linux\n"),
-                                MADE_UP_FILE("pid_max", .text = "4194304\n")),
-                   .is_partial = true),
-    MADE_UP_FOLDER("vm",
-                   MADE_UP_ROWS(MADE_UP_FILE("max_map_count", .text = "65530\n"),
-                                MADE_UP_FILE("overcommit_memory", .text = "0\n")),
-                   .is_partial = true),
+static const struct synthetic settings[] = {
+    SYNTHETIC_DIR("fs", SYNTHETIC_ROWS(SYNTHETIC_FILE("pipe-max-size", .text = "1048576\n")),
+                  .is_partial = true),
+    SYNTHETIC_DIR("kernel",
+                  SYNTHETIC_ROWS(SYNTHETIC_FILE("ngroups_max", .text = "65536\n"),
+                                 SYNTHETIC_FILE("ostype", .text = "Linux\n"),
+                                 SYNTHETIC_FILE("pid_max", .text = "4194304\n")),
+                  .is_partial = true),
+    SYNTHETIC_DIR("vm",
+                  SYNTHETIC_ROWS(SYNTHETIC_FILE("max_map_count", .text = "65530\n"),
+                                 SYNTHETIC_FILE("overcommit_memory", .text = "0\n")),
+                  .is_partial = true),
     { 0 },
 };
 
-const struct made_up made_up_proc[] = {
-    MADE_UP_LINK("self", .leads_to = find_self, .write = write_self),
-    MADE_UP_LINK("thread-self", .leads_to = find_thread_self, .write = write_thread_self),
-    MADE_UP_FILE("cgroups", .text = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"),
-    MADE_UP_FILE("cpuinfo", .write = write_cpus),
-    MADE_UP_FILE("filesystems", .text = "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\n"),
-    MADE_UP_FILE("loadavg", .text = "0.00 0.00 0.00 1/1 1000\n"),
-    MADE_UP_FILE("meminfo", .write = write_memory),
-    MADE_UP_LINK("mounts", .text = "self/mounts"),
-    MADE_UP_FILE("stat", .write = write_statistics),
-    MADE_UP_FOLDER("sys", settings, .is_partial = true),
-    MADE_UP_FILE("uptime", .write = write_uptime),
-    MADE_UP_FOLDER("", made_up_process, .next = next_process, .is_of_task = true,
-                   .is_partial = true),
+const struct synthetic synthetic_proc[] = {
+    SYNTHETIC_SYMLINK("self", .leads_to = find_self, .write = write_self),
+    SYNTHETIC_SYMLINK("thread-self", .leads_to = find_thread_self, .write = write_thread_self),
+    SYNTHETIC_FILE("cgroups", .text = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"),
+    SYNTHETIC_FILE("cpuinfo", .write = write_cpus),
+    SYNTHETIC_FILE("filesystems", .text = "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\n"),
+    SYNTHETIC_FILE("loadavg", .text = "0.00 0.00 0.00 1/1 1000\n"),
+    SYNTHETIC_FILE("meminfo", .write = write_memory),
+    SYNTHETIC_SYMLINK("mounts", .text = "self/mounts"),
+    SYNTHETIC_FILE("stat", .write = write_statistics),
+    SYNTHETIC_DIR("sys", settings, .is_partial = true),
+    SYNTHETIC_FILE("uptime", .write = write_uptime),
+    SYNTHETIC_DIR("", synthetic_process, .next = next_process, .is_of_task = true,
+                  .is_partial = true),
     { 0 },
 };
 
@@ -142,43 +142,43 @@ static void write_number(const struct subject *subject, struct text *text)
     format_append(text, "%d\n", subject->number);
 }
 
-static const struct made_up topology[] = {
-    MADE_UP_FILE("core_id", .write = write_number),
-    MADE_UP_FILE("core_siblings_list", .write = write_cpu_range),
-    MADE_UP_FILE("physical_package_id", .text = "0\n"),
-    MADE_UP_FILE("thread_siblings_list", .write = write_number),
+static const struct synthetic topology[] = {
+    SYNTHETIC_FILE("core_id", .write = write_number),
+    SYNTHETIC_FILE("core_siblings_list", .write = write_cpu_range),
+    SYNTHETIC_FILE("physical_package_id", .text = "0\n"),
+    SYNTHETIC_FILE("thread_siblings_list", .write = write_number),
     { 0 },
 };
 
-static const struct made_up cpus[] = {
-    MADE_UP_FILE("online", .write = write_cpu_range),
-    MADE_UP_FILE("possible", .write = write_cpu_range),
-    MADE_UP_FILE("present", .write = write_cpu_range),
-    MADE_UP_FOLDER("cpu", MADE_UP_ROWS(MADE_UP_FOLDER("topology", topology, .is_partial = true)),
-                   .next = made_up_next_cpu, .is_partial = true),
+static const struct synthetic cpus[] = {
+    SYNTHETIC_FILE("online", .write = write_cpu_range),
+    SYNTHETIC_FILE("possible", .write = write_cpu_range),
+    SYNTHETIC_FILE("present", .write = write_cpu_range),
+    SYNTHETIC_DIR("cpu", SYNTHETIC_ROWS(SYNTHETIC_DIR("topology", topology, .is_partial = true)),
+                  .next = synthetic_next_cpu, .is_partial = true),
     { 0 },
 };
 
-static const struct made_up large_pages[] = {
-    MADE_UP_FILE("enabled", .text = "always madvise [never]\n"),
-    MADE_UP_FILE("hpage_pmd_size", .text = "2097152\n"),
+static const struct synthetic large_pages[] = {
+    SYNTHETIC_FILE("enabled", .text = "always madvise [never]\n"),
+    SYNTHETIC_FILE("hpage_pmd_size", .text = "2097152\n"),
     { 0 },
 };
 
-static const struct made_up devices[] = {
-    MADE_UP_FOLDER("system", MADE_UP_ROWS(MADE_UP_FOLDER("cpu", cpus, .is_partial = true)),
-                   .is_partial = true),
+static const struct synthetic devices[] = {
+    SYNTHETIC_DIR("system", SYNTHETIC_ROWS(SYNTHETIC_DIR("cpu", cpus, .is_partial = true)),
+                  .is_partial = true),
     { 0 },
 };
 
-static const struct made_up kernel[] = {
-    MADE_UP_FOLDER("mm", MADE_UP_ROWS(MADE_UP_FOLDER("transparent_hugepage", large_pages, )), ),
+static const struct synthetic kernel[] = {
+    SYNTHETIC_DIR("mm", SYNTHETIC_ROWS(SYNTHETIC_DIR("transparent_hugepage", large_pages, )), ),
     { 0 },
 };
 
-const struct made_up made_up_sys[] = {
-    MADE_UP_FOLDER("devices", devices, .is_partial = true),
-    MADE_UP_FOLDER("fs", MADE_UP_ROWS(MADE_UP_FOLDER("cgroup", NULL, )), ),
-    MADE_UP_FOLDER("kernel", kernel, .is_partial = true),
+const struct synthetic synthetic_sys[] = {
+    SYNTHETIC_DIR("devices", devices, .is_partial = true),
+    SYNTHETIC_DIR("fs", SYNTHETIC_ROWS(SYNTHETIC_DIR("cgroup", NULL, )), ),
+    SYNTHETIC_DIR("kernel", kernel, .is_partial = true),
     { 0 },
 };

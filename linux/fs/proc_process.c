@@ -1,6 +1,6 @@
 /* A process's directory in /proc, and those of its tasks: proc(5). */
 #include "linux/fs/descriptors.h"
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 #include "linux/task/usage.h"
 
 #define MAPS_NAME_COLUMN 73
@@ -89,7 +89,7 @@ static const char *kind_of(const struct area *area)
 {
     if (area->flags & AREA_STACK)
         return "[stack]";
-    return area->flags & AREA_BREAK ? "[heap]" : NULL;
+    return area->flags & AREA_BRK ? "[heap]" : NULL;
 }
 
 static void write_maps(const struct subject *subject, struct text *text)
@@ -144,7 +144,7 @@ static void write_signals(const struct subject *subject, struct text *text)
     const struct task *task = subject->task;
     uint64_t ignored = 0, caught = 0;
 
-    for (unsigned i = 0; i < SIGNAL_COUNT; i++) {
+    for (unsigned i = 0; i < NSIG; i++) {
         uint64_t handler = subject->process->actions[i].handler;
 
         ignored |= handler == SIG_IGN ? BIT(i) : 0;
@@ -163,8 +163,8 @@ static void write_status(const struct subject *subject, struct text *text)
     unsigned last_cpu = subject->asker->system->cpu_count - 1;
 
     format_append(text, "Name:\t%s\n", name_of(subject));
-    if (subject->task && subject->task->folders) {
-        unsigned umask = subject->task->folders->umask;
+    if (subject->task && subject->task->fs) {
+        unsigned umask = subject->task->fs->umask;
 
         format_append(text, "Umask:\t0%u%u%u\n", umask >> 6, umask >> 3 & 7, umask & 7);
     }
@@ -186,9 +186,9 @@ static struct node *find_program(const struct subject *subject)
     return subject->process->program;
 }
 
-static struct node *find_working(const struct subject *subject)
+static struct node *find_cwd(const struct subject *subject)
 {
-    return subject->task->folders ? subject->task->folders->working : NULL;
+    return subject->task->fs ? subject->task->fs->cwd : NULL;
 }
 
 static struct node *find_open(const struct subject *subject)
@@ -220,36 +220,36 @@ static int next_task(const struct subject *subject, int from)
     return least;
 }
 
-static const struct made_up open_files[] = {
-    MADE_UP_LINK("", .next = next_descriptor, .leads_to = find_open),
+static const struct synthetic open_files[] = {
+    SYNTHETIC_SYMLINK("", .next = next_descriptor, .leads_to = find_open),
     { 0 },
 };
 
 /* A task's directory is its process's without the first row. */
-static const struct made_up tasks[] = {
-    MADE_UP_FOLDER("", made_up_process + 1, .next = next_task, .is_of_task = true,
-                   .is_partial = true),
+static const struct synthetic tasks[] = {
+    SYNTHETIC_DIR("", synthetic_process + 1, .next = next_task, .is_of_task = true,
+                  .is_partial = true),
     { 0 },
 };
 
-const struct made_up made_up_process[] = {
-    MADE_UP_FOLDER("task", tasks, ),
-    MADE_UP_FILE("auxv", .write = write_auxiliary),
-    MADE_UP_FILE("cgroup", .text = "0::/\n"),
-    MADE_UP_FILE("cmdline", .write = write_arguments),
-    MADE_UP_FILE("comm", .write = write_name),
-    MADE_UP_LINK("cwd", .leads_to = find_working),
-    MADE_UP_FILE("environ", .write = write_environment),
-    MADE_UP_LINK("exe", .leads_to = find_program),
-    MADE_UP_FOLDER("fd", open_files, ),
-    MADE_UP_FILE("maps", .write = write_maps),
-    MADE_UP_FILE("mountinfo", .text = "1 1 0:1 / / rw,noatime - tmpfs tmpfs rw\n"
-                                      "2 1 0:1 / /proc rw,noatime - proc proc rw\n"),
-    MADE_UP_FILE("mounts",
-                 .text = "tmpfs / tmpfs rw,noatime 0 0\nproc /proc proc rw,noatime 0 0\n"),
-    MADE_UP_LINK("root", .text = "/"),
-    MADE_UP_FILE("stat", .write = write_statistics),
-    MADE_UP_FILE("statm", .write = write_sizes),
-    MADE_UP_FILE("status", .write = write_status),
+const struct synthetic synthetic_process[] = {
+    SYNTHETIC_DIR("task", tasks, ),
+    SYNTHETIC_FILE("auxv", .write = write_auxiliary),
+    SYNTHETIC_FILE("cgroup", .text = "0::/\n"),
+    SYNTHETIC_FILE("cmdline", .write = write_arguments),
+    SYNTHETIC_FILE("comm", .write = write_name),
+    SYNTHETIC_SYMLINK("cwd", .leads_to = find_cwd),
+    SYNTHETIC_FILE("environ", .write = write_environment),
+    SYNTHETIC_SYMLINK("exe", .leads_to = find_program),
+    SYNTHETIC_DIR("fd", open_files, ),
+    SYNTHETIC_FILE("maps", .write = write_maps),
+    SYNTHETIC_FILE("mountinfo", .text = "1 1 0:1 / / rw,noatime - tmpfs tmpfs rw\n"
+                                        "2 1 0:1 / /proc rw,noatime - proc proc rw\n"),
+    SYNTHETIC_FILE("mounts",
+                   .text = "tmpfs / tmpfs rw,noatime 0 0\nproc /proc proc rw,noatime 0 0\n"),
+    SYNTHETIC_SYMLINK("root", .text = "/"),
+    SYNTHETIC_FILE("stat", .write = write_statistics),
+    SYNTHETIC_FILE("statm", .write = write_sizes),
+    SYNTHETIC_FILE("status", .write = write_status),
     { 0 },
 };

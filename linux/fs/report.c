@@ -30,7 +30,7 @@ static void report_file(const struct report *report, const struct entry *entry)
 {
     static const uint8_t zeros[PAGE_BYTES];
     const struct node *node = entry->node;
-    char bytes[PATH_BYTES];
+    char bytes[PATH_MAX];
     struct text path = TEXT_IN(bytes);
 
     entry_path(entry, &path);
@@ -47,7 +47,7 @@ static void report_file(const struct report *report, const struct entry *entry)
     }
 }
 
-static void tell_of_fetch(const struct report *report, const struct entry *example, uint64_t count)
+static void suggest_fetch(const struct report *report, const struct entry *example, uint64_t count)
 {
     char path[SHOWN_PATH_BYTES] = "", others[sizeof(" and 18,446,744,073,709,551,615 more")] = "";
 
@@ -82,7 +82,7 @@ static void report_written(const struct report *report)
             count++;
         }
     if (first && !fetches)
-        tell_of_fetch(report, first, count);
+        suggest_fetch(report, first, count);
 }
 
 /* The host says what it has supplied, so that the log holds all that the result needs. */

@@ -4,7 +4,7 @@
 #include "linux/fs/descriptors.h"
 #include "linux/fs/transfer.h"
 
-#define TYPE_BITS         0xf
+#define SOCK_TYPE_MASK    0xf
 #define BUFFER_BYTES      212992
 #define BUFFER_MIN_BYTES  4608
 #define MESSAGE_OVERHEAD  768 /* of the buffer, as Linux charges a small message */
@@ -18,9 +18,9 @@ enum {
 /* clang-format on */
 
 enum {
-    SHUT_READ,
-    SHUT_WRITE,
-    SHUT_BOTH
+    SHUT_RD,
+    SHUT_WR,
+    SHUT_RDWR
 };
 
 long socket_find(struct task *task, uint32_t descriptor, struct socket **found)
@@ -77,7 +77,7 @@ static long read_socket(struct transfer *transfer)
                          : channel_read_message(&socket->incoming, transfer);
 
     if (socket->peer)
-        node_wake(transfer->task->system, socket->peer->node, POLL_OUT);
+        node_wake(transfer->task->system, socket->peer->node, POLL_WRITABLE);
     if (err || !is_stream || !(transfer->flags & MSG_WAITALL))
         return err;
     /* MSG_WAITALL waits for the rest, unless open files have come or no more can. */
@@ -111,7 +111,7 @@ static long write_socket(struct transfer *transfer)
         channel_write(&socket->peer->incoming, transfer,
                       MIN(transfer->left_bytes, is_stream ? socket->send_bytes : UINT32_MAX));
 
-    node_wake(transfer->task->system, socket->peer->node, POLL_IN);
+    node_wake(transfer->task->system, socket->peer->node, POLL_READABLE);
     return err || !transfer->left_bytes ? err : -EAGAIN;
 }
 
@@ -122,21 +122,21 @@ static unsigned poll_socket(struct task *task, const struct open_file *file)
     bool has_room = !socket->peer || room_bytes(socket) >= socket->send_bytes / 4 * 3;
 
     (void)task;
-    return (socket->error ? POLLERR : 0) | (socket->cannot_read ? POLL_IN | POLLRDHUP : 0) |
+    return (socket->error ? POLLERR : 0) | (socket->cannot_read ? POLL_READABLE | POLLRDHUP : 0) |
            (is_unused || (socket->cannot_read && socket->cannot_write) ? POLLHUP : 0) |
-           (socket->incoming.first || socket->backlog ? POLL_IN : 0) |
-           (has_room && !socket->is_listening ? POLL_OUT | POLLWRBAND : 0);
+           (socket->incoming.first || socket->backlog ? POLL_READABLE : 0) |
+           (has_room && !socket->is_listening ? POLL_WRITABLE | POLLWRBAND : 0);
 }
 
 static void destroy(struct system *system, struct node *node)
 {
     struct socket *socket = node->state, *peer = socket->peer;
-    struct socket **link = &system->tree->bound;
+    struct socket **pprev = &system->tree->bound;
 
-    while (*link && *link != socket)
-        link = &(*link)->next_bound;
-    if (*link)
-        *link = socket->next_bound;
+    while (*pprev && *pprev != socket)
+        pprev = &(*pprev)->next_bound;
+    if (*pprev)
+        *pprev = socket->next_bound;
     if (peer) {
         peer->peer = NULL;
         if (socket->type != SOCK_DGRAM) {
@@ -148,7 +148,7 @@ static void destroy(struct system *system, struct node *node)
     while (socket->backlog) {
         struct socket *caller = socket->backlog;
 
-        socket->backlog = caller->next_caller;
+        socket->backlog = caller->next_in_backlog;
         node_drop(system, caller->node);
     }
     if (socket->bound_to)
@@ -161,16 +161,16 @@ const struct operations socket_operations = {
     .name = "socket",
     .read = read_socket,
     .write = write_socket,
-    .awaits_read = "a socket to be written to",
-    .awaits_write = "a full socket to be read",
+    .read_waits_for = "a socket to be written to",
+    .write_waits_for = "a full socket to be read",
     .poll = poll_socket,
     .destroy = destroy,
 };
 
 struct socket *socket_create(struct task *task, unsigned type)
 {
-    struct node *node = node_create_with(task->system, &socket_operations, MODE_SOCKET | 0777,
-                                         sizeof(struct socket));
+    struct node *node =
+        node_create_with(task->system, &socket_operations, S_IFSOCK | 0777, sizeof(struct socket));
     struct socket *socket = node ? node->state : NULL;
 
     if (socket) {
@@ -198,7 +198,7 @@ void socket_join(struct socket *first, struct socket *second)
 
 SYSCALL(socket, uint32_t domain, uint32_t type_and_flags, uint32_t protocol)
 {
-    uint32_t type = type_and_flags & TYPE_BITS, flags = type_and_flags & ~TYPE_BITS;
+    uint32_t type = type_and_flags & SOCK_TYPE_MASK, flags = type_and_flags & ~SOCK_TYPE_MASK;
 
     if (flags & ~(O_NONBLOCK | O_CLOEXEC))
         return -EINVAL;
@@ -232,14 +232,14 @@ SYSCALL(shutdown, uint32_t fd, uint32_t how)
 
     if (err)
         return err;
-    if (how > SHUT_BOTH)
+    if (how > SHUT_RDWR)
         return -EINVAL;
-    socket->cannot_read |= how != SHUT_WRITE;
-    socket->cannot_write |= how != SHUT_READ;
+    socket->cannot_read |= how != SHUT_WR;
+    socket->cannot_write |= how != SHUT_RD;
     node_wake(task->system, socket->node, POLL_ALL);
     if (socket->peer && socket->type != SOCK_DGRAM) {
-        socket->peer->cannot_write |= how != SHUT_WRITE;
-        socket->peer->cannot_read |= how != SHUT_READ;
+        socket->peer->cannot_write |= how != SHUT_WR;
+        socket->peer->cannot_read |= how != SHUT_RD;
         node_wake(task->system, socket->peer->node, POLL_ALL);
     }
     return 0;
@@ -336,6 +336,6 @@ SYSCALL(setsockopt, uint32_t fd, uint32_t level, uint32_t option, uint64_t value
         socket->receive_bytes = buffer_bytes;
     else
         return -ENOSYS;
-    node_wake(task->system, socket->node, POLL_OUT);
+    node_wake(task->system, socket->node, POLL_WRITABLE);
     return 0;
 }

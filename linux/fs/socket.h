@@ -13,14 +13,14 @@ enum {
     SOCK_SEQPACKET = 5
 };
 
-struct socket_address {
+struct sockaddr_un {
     uint16_t family;
     char path[108]; /* an abstract name starts with a NUL */
 };
 
 struct socket_name {
     uint32_t size_bytes; /* of `address` */
-    struct socket_address address;
+    struct sockaddr_un address;
 };
 
 struct socket {
@@ -28,9 +28,9 @@ struct socket {
     struct socket *peer; /* NULL once that is closed */
     struct channel incoming;
     struct socket_name name, peer_name;
-    struct node *bound_to;                /* NULL unless its name is a file's */
-    struct socket *next_bound;            /* in the tree */
-    struct socket *backlog, *next_caller; /* connections not yet accepted */
+    struct node *bound_to;                    /* NULL unless its name is a file's */
+    struct socket *next_bound;                /* in the tree */
+    struct socket *backlog, *next_in_backlog; /* connections not yet accepted */
     uint32_t backlog_count, backlog_max;
     uint32_t send_bytes, receive_bytes; /* SO_SNDBUF and SO_RCVBUF */
     int pid, peer_pid;

@@ -7,17 +7,17 @@
 #define OPTMEM_MAX                                                                                 \
     (20 * KIB) /* Linux's net.core.optmem_max, which bounds a message's control data */
 
-struct message_header {
-    uint64_t name_vaddr;
-    uint32_t name_bytes;
-    uint64_t vectors_vaddr, vector_count;
-    uint64_t control_vaddr, control_bytes;
-    uint32_t flags;
+struct msghdr {
+    uint64_t msg_name;
+    uint32_t msg_namelen;
+    uint64_t msg_iov, msg_iovlen;
+    uint64_t msg_control, msg_controllen;
+    uint32_t msg_flags;
 };
 
-struct control_header {
-    uint64_t size_bytes;
-    int32_t level, type;
+struct cmsghdr {
+    uint64_t cmsg_len;
+    int32_t cmsg_level, cmsg_type;
 };
 
 static long begin(struct transfer *transfer, struct task *task, uint32_t descriptor, bool writes,
@@ -47,7 +47,7 @@ static long refuse_destination(const struct transfer *transfer)
 static long put_sender(const struct transfer *transfer, struct sized_buffer to)
 {
     const struct socket_name *name = &((struct socket *)transfer->file->node->state)->peer_name;
-    bool has_name = name->size_bytes > offsetof(struct socket_address, path);
+    bool has_name = name->size_bytes > offsetof(struct sockaddr_un, path);
 
     if (!to.vaddr)
         return 0;
@@ -61,17 +61,17 @@ static long received(const struct transfer *transfer, long size_bytes)
     return size_bytes + (transfer->flags & MSG_TRUNC ? (long)transfer->cut_bytes : 0);
 }
 
-static long move(struct transfer *transfer, const struct vector *buffer)
+static long move(struct transfer *transfer, const struct iovec *buffer)
 {
-    transfer->vectors = buffer;
-    transfer->left_bytes = MIN(buffer->iov_len, TRANSFER_MAX_BYTES);
-    return transfer_run(transfer);
+    transfer->iov = buffer;
+    transfer->left_bytes = MIN(buffer->iov_len, MAX_RW_COUNT);
+    return transfer_perform(transfer);
 }
 
 SYSCALL(sendto, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t flags,
         uint64_t address_vaddr, uint32_t address_bytes)
 {
-    const struct vector buffer = { buffer_vaddr, count };
+    const struct iovec buffer = { buffer_vaddr, count };
     struct transfer transfer;
     long err = begin(&transfer, task, fd, true, flags);
 
@@ -85,7 +85,7 @@ SYSCALL(sendto, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t fla
 SYSCALL(recvfrom, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t flags,
         uint64_t address_vaddr, uint64_t size_vaddr)
 {
-    const struct vector buffer = { buffer_vaddr, count };
+    const struct iovec buffer = { buffer_vaddr, count };
     struct transfer transfer;
     long err = begin(&transfer, task, fd, false, flags);
 
@@ -102,7 +102,7 @@ SYSCALL(recvfrom, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t f
 
 static long add_rights(struct task *task, struct rights *rights, uint64_t vaddr, uint64_t count)
 {
-    if (count > RIGHTS_MAX - rights->count)
+    if (count > SCM_MAX_FD - rights->count)
         return -EINVAL;
     for (uint32_t descriptor; count--; vaddr += sizeof(descriptor)) {
         if (get_user(task, &descriptor, vaddr, sizeof(descriptor)))
@@ -118,110 +118,110 @@ static long add_rights(struct task *task, struct rights *rights, uint64_t vaddr,
     return 0;
 }
 
-static long get_rights(struct transfer *transfer, const struct message_header *header)
+static long get_rights(struct transfer *transfer, const struct msghdr *header)
 {
     struct task *task = transfer->task;
-    struct control_header control;
-    long err = header->control_bytes > OPTMEM_MAX ? -ENOBUFS : 0;
+    struct cmsghdr control;
+    long err = header->msg_controllen > OPTMEM_MAX ? -ENOBUFS : 0;
 
-    for (uint64_t at = 0; !err && range_fits(at, sizeof(control), header->control_bytes);
-         at += align_up(control.size_bytes, sizeof(uint64_t))) {
-        if (get_user(task, &control, header->control_vaddr + at, sizeof(control)))
+    for (uint64_t at = 0; !err && range_fits(at, sizeof(control), header->msg_controllen);
+         at += align_up(control.cmsg_len, sizeof(uint64_t))) {
+        if (get_user(task, &control, header->msg_control + at, sizeof(control)))
             return -EFAULT;
-        if (control.size_bytes < sizeof(control) || control.size_bytes > header->control_bytes - at)
+        if (control.cmsg_len < sizeof(control) || control.cmsg_len > header->msg_controllen - at)
             return -EINVAL;
-        if (control.level != SOL_SOCKET || control.type != SCM_RIGHTS)
+        if (control.cmsg_level != SOL_SOCKET || control.cmsg_type != SCM_RIGHTS)
             return -ENOSYS;
         if (!transfer->rights)
             transfer->rights = heap_take_zeroed(task->system->heap, sizeof(struct rights));
         if (!transfer->rights)
             return -ENOMEM;
-        err = add_rights(task, transfer->rights, header->control_vaddr + at + sizeof(control),
-                         (control.size_bytes - sizeof(control)) / sizeof(uint32_t));
+        err = add_rights(task, transfer->rights, header->msg_control + at + sizeof(control),
+                         (control.cmsg_len - sizeof(control)) / sizeof(uint32_t));
     }
     return err;
 }
 
 /* Those that do not fit are closed. */
-static long put_rights(const struct transfer *transfer, struct message_header *header)
+static long put_rights(const struct transfer *transfer, struct msghdr *header)
 {
     const struct rights *rights = transfer->rights;
-    struct control_header control = { sizeof(control), SOL_SOCKET, SCM_RIGHTS };
-    uint64_t room_bytes = header->control_bytes;
+    struct cmsghdr control = { sizeof(control), SOL_SOCKET, SCM_RIGHTS };
+    uint64_t room_bytes = header->msg_controllen;
     uint32_t count = 0;
 
-    for (; rights && count < rights->count && control.size_bytes + sizeof(int32_t) <= room_bytes;
-         count++, control.size_bytes += sizeof(int32_t)) {
+    for (; rights && count < rights->count && control.cmsg_len + sizeof(int32_t) <= room_bytes;
+         count++, control.cmsg_len += sizeof(int32_t)) {
         rights->files[count]->references++;
 
         int32_t descriptor = (int32_t)descriptor_add(transfer->task, rights->files[count],
                                                      transfer->flags & MSG_CMSG_CLOEXEC);
 
-        if (descriptor < 0 || put_user(transfer->task, header->control_vaddr + control.size_bytes,
+        if (descriptor < 0 || put_user(transfer->task, header->msg_control + control.cmsg_len,
                                        &descriptor, sizeof(descriptor))) {
             descriptor_close(transfer->task, descriptor);
             break;
         }
     }
-    header->flags |= rights && count < rights->count ? MSG_CTRUNC : 0;
-    header->control_bytes =
-        count ? MIN(align_up(control.size_bytes, sizeof(uint64_t)), room_bytes) : 0;
-    return count ? put_user(transfer->task, header->control_vaddr, &control, sizeof(control)) : 0;
+    header->msg_flags |= rights && count < rights->count ? MSG_CTRUNC : 0;
+    header->msg_controllen =
+        count ? MIN(align_up(control.cmsg_len, sizeof(uint64_t)), room_bytes) : 0;
+    return count ? put_user(transfer->task, header->msg_control, &control, sizeof(control)) : 0;
 }
 
-static long begin_message(struct transfer *transfer, struct message_header *header,
-                          struct vector *vectors, uint64_t vaddr)
+static long begin_message(struct transfer *transfer, struct msghdr *header, struct iovec *iov,
+                          uint64_t vaddr)
 {
     if (get_user(transfer->task, header, vaddr, sizeof(*header)))
         return -EFAULT;
-    if (header->vector_count > VECTORS_MAX)
+    if (header->msg_iovlen > UIO_MAXIOV)
         return -EMSGSIZE;
-    return transfer_take_vectors(transfer, vectors, header->vectors_vaddr, header->vector_count);
+    return transfer_import_iovec(transfer, iov, header->msg_iov, header->msg_iovlen);
 }
 
 SYSCALL(sendmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
 {
-    struct vector vectors[VECTORS_MAX];
-    struct message_header header;
+    struct iovec iov[UIO_MAXIOV];
+    struct msghdr header;
     struct transfer transfer;
     long result = begin(&transfer, task, fd, true, flags);
 
     if (!result)
-        result = begin_message(&transfer, &header, vectors, header_vaddr);
+        result = begin_message(&transfer, &header, iov, header_vaddr);
     if (result)
         return result;
-    if (header.name_vaddr && header.name_bytes)
+    if (header.msg_name && header.msg_namelen)
         return refuse_destination(&transfer);
 
     /* If the call has waited part-way, the open files went with its first bytes. */
     result = task->progress ? 0 : get_rights(&transfer, &header);
     transfer.keeps_rights = true;
     if (!result)
-        result = transfer_run(&transfer);
+        result = transfer_perform(&transfer);
     rights_drop(task->system, transfer.rights);
     return result;
 }
 
 SYSCALL(recvmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
 {
-    struct vector vectors[VECTORS_MAX];
-    struct message_header header;
+    struct iovec iov[UIO_MAXIOV];
+    struct msghdr header;
     struct transfer transfer;
     long err = begin(&transfer, task, fd, false, flags);
 
     if (!err)
-        err = begin_message(&transfer, &header, vectors, header_vaddr);
+        err = begin_message(&transfer, &header, iov, header_vaddr);
     if (err)
         return err;
     transfer.keeps_rights = true;
 
-    long size_bytes = transfer_run(&transfer);
-    const struct sized_buffer sender = {
-        header.name_vaddr, header_vaddr + offsetof(struct message_header, name_bytes)
-    };
+    long size_bytes = transfer_perform(&transfer);
+    const struct sized_buffer sender = { header.msg_name,
+                                         header_vaddr + offsetof(struct msghdr, msg_namelen) };
 
     if (size_bytes >= 0) {
-        header.flags = (transfer.cut_bytes ? MSG_TRUNC : 0) | (transfer.flags & MSG_CMSG_CLOEXEC);
+        header.msg_flags =
+            (transfer.cut_bytes ? MSG_TRUNC : 0) | (transfer.flags & MSG_CMSG_CLOEXEC);
         err = put_rights(&transfer, &header);
         if (!err)
             err = put_user(task, header_vaddr, &header, sizeof(header));

@@ -5,17 +5,17 @@
 #include "linux/fs/socket.h"
 #include "linux/fs/transfer.h"
 
-#define FAMILY_BYTES offsetof(struct socket_address, path)
-#define BACKLOG_MAX  4096
+#define FAMILY_BYTES offsetof(struct sockaddr_un, path)
+#define SOMAXCONN    4096
 
 const struct operations socket_name_operations = { .name = "socket" };
 
-/* If the name is a file's, this looks it up too; otherwise `found->folder` is NULL. */
+/* If the name is a file's, this looks it up too; otherwise `found->dir` is NULL. */
 static long get_name(struct task *task, uint64_t vaddr, uint32_t size_bytes,
                      struct socket_name *name, struct lookup *found, unsigned lookup_flags)
 {
     *name = (struct socket_name){ .size_bytes = size_bytes };
-    found->folder = found->node = NULL;
+    found->dir = found->node = NULL;
     if (name->size_bytes < FAMILY_BYTES || name->size_bytes > sizeof(name->address))
         return -EINVAL;
     if (get_user(task, &name->address, vaddr, name->size_bytes))
@@ -57,12 +57,12 @@ SYSCALL(bind, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
         return err;
     if (socket->type == SOCK_DGRAM)
         return -ENOSYS;
-    if (found.node || (!found.folder && find_bound(tree, &name, NULL)))
+    if (found.node || (!found.dir && find_bound(tree, &name, NULL)))
         return -EADDRINUSE;
     if (socket->name.size_bytes > FAMILY_BYTES)
         return -EINVAL;
-    if (found.folder) {
-        err = lookup_create(task, &found, &socket_name_operations, MODE_SOCKET | 0777);
+    if (found.dir) {
+        err = lookup_create(task, &found, &socket_name_operations, S_IFSOCK | 0777);
         if (err)
             return err;
         socket->bound_to = found.node;
@@ -86,7 +86,7 @@ SYSCALL(listen, uint32_t fd, uint32_t backlog)
     if (socket->is_connected || socket->name.size_bytes == FAMILY_BYTES)
         return -EINVAL;
     socket->is_listening = true;
-    socket->backlog_max = MIN(backlog, BACKLOG_MAX);
+    socket->backlog_max = MIN(backlog, SOMAXCONN);
     node_wake(task->system, socket->node, 0);
     return 0;
 }
@@ -104,7 +104,7 @@ SYSCALL(connect, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
                        LOOKUP_FOLLOW | LOOKUP_QUIETLY);
     if (err)
         return err;
-    if (found.folder && !found.node)
+    if (found.dir && !found.node)
         return -ENOENT;
 
     struct socket *listener = find_bound(task->system->tree, &name, found.node);
@@ -120,18 +120,18 @@ SYSCALL(connect, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
                    ? -EAGAIN
                    : task_wait(task, &listener->node->waiters, "its connection to be accepted");
 
-    struct socket *served = socket_create(task, socket->type), **link = &listener->backlog;
+    struct socket *served = socket_create(task, socket->type), **pprev = &listener->backlog;
 
     if (!served)
         return -ENOMEM;
     served->name = listener->name;
     served->pid = listener->pid;
     socket_join(socket, served);
-    while (*link)
-        link = &(*link)->next_caller;
-    *link = served;
+    while (*pprev)
+        pprev = &(*pprev)->next_in_backlog;
+    *pprev = served;
     listener->backlog_count++;
-    node_wake(task->system, listener->node, POLL_IN);
+    node_wake(task->system, listener->node, POLL_READABLE);
     return 0;
 }
 
@@ -165,7 +165,7 @@ SYSCALL(accept4, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr, uint3
         if (err)
             return err;
     }
-    listener->backlog = served->next_caller;
+    listener->backlog = served->next_in_backlog;
     listener->backlog_count--;
     node_wake(task->system, listener->node, 0);
     return descriptor_open_new(task, served->node, O_RDWR | flags);

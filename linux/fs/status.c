@@ -2,51 +2,52 @@
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
 #include "linux/fs/lookup.h"
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 
-#define AT_EACCESS      0x200
-#define AT_NO_AUTOMOUNT 0x800
-#define AT_STATX_SYNC   0x6000
-#define STATX_BASIC     0x7ff
-#define STATX_RESERVED  BIT(31)
-#define BLOCK_BYTES     512
-#define DEVICE_NUMBER   1
-#define DEVICE_MINOR    BITS(7, 0)
-#define DEVICE_MAJOR    BITS(19, 8)
-#define TMPFS_TYPE      0x01021994
-#define PROC_TYPE       0x9fa0
-#define STATFS_NO_ATIME 0x420        /* ST_NOATIME, and that the flags are valid */
-#define ENTRY_TYPE      BITS(15, 12) /* of a mode */
-#define LISTING_BYTES   2048
+#define AT_EACCESS         0x200
+#define AT_NO_AUTOMOUNT    0x800
+#define AT_STATX_SYNC_TYPE 0x6000
+#define STATX_BASIC_STATS  0x7ff
+#define STATX__RESERVED    BIT(31)
+#define BLOCK_BYTES        512
+#define DEVICE_NUMBER      1
+#define DEVICE_MINOR       BITS(7, 0)
+#define DEVICE_MAJOR       BITS(19, 8)
+#define TMPFS_MAGIC        0x01021994
+#define PROC_SUPER_MAGIC   0x9fa0
+#define ST_VALID           0x20
+#define ST_NOATIME         0x400
+#define ENTRY_TYPE         BITS(15, 12) /* of a mode */
+#define LISTING_BYTES      2048
 
 struct stat {
-    uint64_t device, inode, links;
-    uint32_t mode, user, group, padding;
-    uint64_t special_device, size_bytes, transfer_bytes, blocks;
-    struct kernel_timespec times[TIME_COUNT];
+    uint64_t st_dev, st_ino, st_nlink;
+    uint32_t st_mode, st_uid, st_gid, padding;
+    uint64_t st_rdev, st_size, st_blksize, st_blocks;
+    struct kernel_timespec st_atim, st_mtim, st_ctim;
     uint64_t unused[3];
 };
 
 struct statx {
-    uint32_t mask, transfer_bytes;
-    uint64_t attributes;
-    uint32_t links, user, group, mode;
-    uint64_t inode, size_bytes, blocks, attributes_mask;
-    struct kernel_timespec access, birth, change, modify;
-    uint32_t special_device[2], device[2];
+    uint32_t stx_mask, stx_blksize;
+    uint64_t stx_attributes;
+    uint32_t stx_nlink, stx_uid, stx_gid, stx_mode;
+    uint64_t stx_ino, stx_size, stx_blocks, stx_attributes_mask;
+    struct kernel_timespec stx_atime, stx_btime, stx_ctime, stx_mtime;
+    uint32_t stx_rdev_major, stx_rdev_minor, stx_dev_major, stx_dev_minor;
     uint64_t unused[14];
 };
 
 struct statfs {
-    uint64_t type, block_bytes, blocks, free_blocks, usable_blocks, files, free_files, id;
-    uint64_t name_max_bytes, fragment_bytes, flags, unused[4];
+    uint64_t f_type, f_bsize, f_blocks, f_bfree, f_bavail, f_files, f_ffree, f_fsid;
+    uint64_t f_namelen, f_frsize, f_flags, unused[4];
 };
 
-struct __attribute__((packed)) directory_entry {
-    uint64_t inode, next_position;
-    uint16_t size_bytes;
-    uint8_t type;
-    char name[];
+struct __attribute__((packed)) linux_dirent64 {
+    uint64_t d_ino, d_off;
+    uint16_t d_reclen;
+    uint8_t d_type;
+    char d_name[];
 };
 
 static struct kernel_timespec split(int64_t time_ns)
@@ -57,25 +58,27 @@ static struct kernel_timespec split(int64_t time_ns)
                                      rest_ns + (rest_ns < 0) * second_ns };
 }
 
-/* A directory has one link, as on file systems that do not count its subdirectories. */
+/* A directory has one hard link, as on file systems that do not count its subdirectories. */
 static struct stat describe(const struct node *node)
 {
+    /* Linux gives a pipe or a socket one, though it has no name. */
+    bool counts_names = node->nlink || node_is(node, S_IFREG) || node_is(node, S_IFDIR);
+    uint64_t stored_bytes = node_is(node, S_IFLNK) ? 0 : align_up(node->size_bytes, PAGE_BYTES);
+
     return (struct stat){
-        .device = DEVICE_NUMBER,
-        .inode = node->inode,
-        .links = node->links || node_is(node, MODE_FILE) || node_is(node, MODE_DIRECTORY)
-                     ? node->links
-                     : 1,
-        .mode = node->mode,
-        .user = USER_ID,
-        .group = USER_ID,
-        .special_device = node->made_up ? node->made_up->device : 0,
-        .size_bytes = node->size_bytes,
-        .transfer_bytes = node->made_up && made_up_is_in_proc(node) ? KIB : PAGE_BYTES,
-        .blocks =
-            node_is(node, MODE_LINK) ? 0 : align_up(node->size_bytes, PAGE_BYTES) / BLOCK_BYTES,
-        .times = { split(node->times_ns[TIME_ACCESS]), split(node->times_ns[TIME_MODIFY]),
-                   split(node->times_ns[TIME_CHANGE]) },
+        .st_dev = DEVICE_NUMBER,
+        .st_ino = node->inode,
+        .st_nlink = counts_names ? node->nlink : 1,
+        .st_mode = node->mode,
+        .st_uid = USER_ID,
+        .st_gid = USER_ID,
+        .st_rdev = node->synthetic ? node->synthetic->device : 0,
+        .st_size = node->size_bytes,
+        .st_blksize = node->synthetic && synthetic_is_in_proc(node) ? KIB : PAGE_BYTES,
+        .st_blocks = stored_bytes / BLOCK_BYTES,
+        .st_atim = split(node->times_ns[TIME_ACCESS]),
+        .st_mtim = split(node->times_ns[TIME_MODIFY]),
+        .st_ctim = split(node->times_ns[TIME_CHANGE]),
     };
 }
 
@@ -89,7 +92,7 @@ static long put_stat(struct task *task, const struct node *node, uint64_t vaddr)
 static long find_to_describe(struct task *task, struct lookup *found, int at, uint64_t path_vaddr,
                              uint32_t flags)
 {
-    if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC))
+    if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE))
         return -EINVAL;
     return lookup_user(task, found, at, path_vaddr, lookup_flags(flags));
 }
@@ -123,7 +126,7 @@ SYSCALL(statx, int at, uint64_t path_vaddr, uint32_t flags, uint32_t mask, uint6
 {
     struct lookup found;
 
-    if (mask & STATX_RESERVED || (flags & AT_STATX_SYNC) == AT_STATX_SYNC)
+    if (mask & STATX__RESERVED || (flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE)
         return -EINVAL;
 
     long err = find_to_describe(task, &found, at, path_vaddr, flags);
@@ -133,21 +136,21 @@ SYSCALL(statx, int at, uint64_t path_vaddr, uint32_t flags, uint32_t mask, uint6
 
     const struct stat stat = describe(found.node);
     const struct statx statx = {
-        .mask = STATX_BASIC,
-        .transfer_bytes = stat.transfer_bytes,
-        .links = stat.links,
-        .user = stat.user,
-        .group = stat.group,
-        .mode = stat.mode,
-        .inode = stat.inode,
-        .size_bytes = stat.size_bytes,
-        .blocks = stat.blocks,
-        .access = stat.times[TIME_ACCESS],
-        .change = stat.times[TIME_CHANGE],
-        .modify = stat.times[TIME_MODIFY],
-        .special_device = { FIELD_GET(DEVICE_MAJOR, stat.special_device),
-                            FIELD_GET(DEVICE_MINOR, stat.special_device) },
-        .device = { 0, DEVICE_NUMBER },
+        .stx_mask = STATX_BASIC_STATS,
+        .stx_blksize = stat.st_blksize,
+        .stx_nlink = stat.st_nlink,
+        .stx_uid = stat.st_uid,
+        .stx_gid = stat.st_gid,
+        .stx_mode = stat.st_mode,
+        .stx_ino = stat.st_ino,
+        .stx_size = stat.st_size,
+        .stx_blocks = stat.st_blocks,
+        .stx_atime = stat.st_atim,
+        .stx_ctime = stat.st_ctim,
+        .stx_mtime = stat.st_mtim,
+        .stx_rdev_major = FIELD_GET(DEVICE_MAJOR, stat.st_rdev),
+        .stx_rdev_minor = FIELD_GET(DEVICE_MINOR, stat.st_rdev),
+        .stx_dev_minor = DEVICE_NUMBER,
     };
 
     return put_user(task, statx_vaddr, &statx, sizeof(statx));
@@ -158,16 +161,16 @@ static long put_file_system(struct task *task, const struct node *node, uint64_t
 {
     uint64_t pages = task->system->memory_bytes / PAGE_BYTES;
     const struct statfs facts = {
-        .type = node->made_up && made_up_is_in_proc(node) ? PROC_TYPE : TMPFS_TYPE,
-        .block_bytes = PAGE_BYTES,
-        .blocks = pages,
-        .free_blocks = pages,
-        .usable_blocks = pages,
-        .files = pages,
-        .free_files = pages,
-        .name_max_bytes = NAME_MAX_BYTES,
-        .fragment_bytes = PAGE_BYTES,
-        .flags = STATFS_NO_ATIME,
+        .f_type = node->synthetic && synthetic_is_in_proc(node) ? PROC_SUPER_MAGIC : TMPFS_MAGIC,
+        .f_bsize = PAGE_BYTES,
+        .f_blocks = pages,
+        .f_bfree = pages,
+        .f_bavail = pages,
+        .f_files = pages,
+        .f_ffree = pages,
+        .f_namelen = NAME_MAX,
+        .f_frsize = PAGE_BYTES,
+        .f_flags = ST_VALID | ST_NOATIME,
     };
 
     return put_user(task, vaddr, &facts, sizeof(facts));
@@ -188,11 +191,11 @@ SYSCALL(fstatfs, uint32_t fd, uint64_t statfs_vaddr)
     return file ? put_file_system(task, file->node, statfs_vaddr) : -EBADF;
 }
 
-SYSCALL(faccessat2, int at, uint64_t path_vaddr, uint32_t wishes, uint32_t flags)
+SYSCALL(faccessat2, int at, uint64_t path_vaddr, uint32_t access, uint32_t flags)
 {
     struct lookup found;
 
-    if (wishes & ~(MAY_READ | MAY_WRITE | MAY_RUN) ||
+    if (access & ~(MAY_READ | MAY_WRITE | MAY_EXEC) ||
         flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
 
@@ -200,17 +203,17 @@ SYSCALL(faccessat2, int at, uint64_t path_vaddr, uint32_t wishes, uint32_t flags
 
     if (err)
         return err;
-    return node_permits(found.node, wishes) ? 0 : -EACCES;
+    return node_permits(found.node, access) ? 0 : -EACCES;
 }
 
-SYSCALL(faccessat, int at, uint64_t path_vaddr, uint32_t wishes)
+SYSCALL(faccessat, int at, uint64_t path_vaddr, uint32_t access)
 {
-    return sys_faccessat2(task, at, path_vaddr, wishes, 0);
+    return sys_faccessat2(task, at, path_vaddr, access, 0);
 }
 
-SYSCALL(access, uint64_t path_vaddr, uint32_t wishes)
+SYSCALL(access, uint64_t path_vaddr, uint32_t access)
 {
-    return sys_faccessat2(task, AT_FDCWD, path_vaddr, wishes, 0);
+    return sys_faccessat2(task, AT_FDCWD, path_vaddr, access, 0);
 }
 
 SYSCALL(readlinkat, int at, uint64_t path_vaddr, uint64_t buffer_vaddr, int room_bytes)
@@ -224,15 +227,15 @@ SYSCALL(readlinkat, int at, uint64_t path_vaddr, uint64_t buffer_vaddr, int room
 
     if (err)
         return err;
-    if (!node_is(found.node, MODE_LINK))
-        return found.folder ? -EINVAL : -ENOENT;
+    if (!node_is(found.node, S_IFLNK))
+        return found.dir ? -EINVAL : -ENOENT;
 
     struct name target = { found.node->target, found.node->size_bytes };
 
     if (!target.bytes) {
         struct text text = TEXT_IN(found.path);
 
-        if (!made_up_read_link(task, found.node, &text))
+        if (!synthetic_readlink(task, found.node, &text))
             return -ENOENT;
         target = (struct name){ text.bytes, text.length };
     }
@@ -253,20 +256,20 @@ static long list_some(struct task *task, struct open_file *file, uint8_t *bytes,
     uint64_t used_bytes = 0;
     struct listed listed;
 
-    for (uint64_t position = file->offset; folder_next(task, file->node, &position, &listed);
+    for (uint64_t position = file->offset; dir_next(task, file->node, &position, &listed);
          file->offset = position) {
-        struct directory_entry *entry = (struct directory_entry *)(bytes + used_bytes);
+        struct linux_dirent64 *entry = (struct linux_dirent64 *)(bytes + used_bytes);
         uint64_t size_bytes = align_up(sizeof(*entry) + listed.name.length + 1, sizeof(uint64_t));
 
         if (used_bytes + size_bytes > room_bytes)
             return used_bytes ? (long)used_bytes : -EINVAL;
         used_bytes += size_bytes;
         bytes_clear(bytes + used_bytes - sizeof(uint64_t), sizeof(uint64_t));
-        entry->inode = listed.inode;
-        entry->next_position = position;
-        entry->size_bytes = size_bytes;
-        entry->type = FIELD_GET(ENTRY_TYPE, listed.mode);
-        bytes_copy(entry->name, listed.name.bytes, listed.name.length);
+        entry->d_ino = listed.inode;
+        entry->d_off = position;
+        entry->d_reclen = size_bytes;
+        entry->d_type = FIELD_GET(ENTRY_TYPE, listed.mode);
+        bytes_copy(entry->d_name, listed.name.bytes, listed.name.length);
     }
     return (long)used_bytes;
 }
@@ -279,17 +282,17 @@ SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
 
     if (!file)
         return -EBADF;
-    if (!node_is(file->node, MODE_DIRECTORY))
+    if (!node_is(file->node, S_IFDIR))
         return -ENOTDIR;
 
-    struct node *folder = file->node;
+    struct node *dir = file->node;
 
-    if (!folder->links)
+    if (!dir->nlink)
         return -ENOENT;
-    if (!file->offset && folder->origin) {
-        node_mark_origin(task->system, folder, PLAN_USE_LISTED);
-        if (!node_fetch(task->system, folder) || !(folder->origin->flags & PLAN_FILE_WHOLE))
-            lookup_note_miss(task->system, folder, NULL, 0);
+    if (!file->offset && dir->origin) {
+        node_record_use(task->system, dir, PLAN_USE_LISTED);
+        if (!node_fetch(task->system, dir) || !(dir->origin->flags & PLAN_FILE_WHOLE))
+            lookup_note_miss(task->system, dir, NULL, 0);
     }
     for (;;) {
         long size_bytes =

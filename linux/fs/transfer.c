@@ -4,47 +4,47 @@
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
 
-long transfer_take_vectors(struct transfer *transfer, struct vector *room, uint64_t vaddr,
+long transfer_import_iovec(struct transfer *transfer, struct iovec *room, uint64_t vaddr,
                            uint64_t count)
 {
-    if (count > VECTORS_MAX)
+    if (count > UIO_MAXIOV)
         return -EINVAL;
     if (get_user(transfer->task, room, vaddr, count * sizeof(*room)))
         return -EFAULT;
     for (size_t i = 0; i < count; i++) {
         if ((int64_t)room[i].iov_len < 0)
             return -EINVAL;
-        transfer->left_bytes += MIN(room[i].iov_len, TRANSFER_MAX_BYTES - transfer->left_bytes);
+        transfer->left_bytes += MIN(room[i].iov_len, MAX_RW_COUNT - transfer->left_bytes);
     }
-    transfer->vectors = room;
+    transfer->iov = room;
     return 0;
 }
 
-/* How much of `size_bytes` the next vector that is not empty holds. */
-static uint64_t in_one_vector(struct transfer *transfer, uint64_t size_bytes)
+/* How much of `size_bytes` the next iovec that is not empty holds. */
+static uint64_t in_one_iovec(struct transfer *transfer, uint64_t size_bytes)
 {
     if (transfer->kernel_bytes)
         return size_bytes;
-    for (; transfer->vector_used_bytes == transfer->vectors->iov_len; transfer->vectors++)
-        transfer->vector_used_bytes = 0;
-    return MIN(size_bytes, transfer->vectors->iov_len - transfer->vector_used_bytes);
+    for (; transfer->iov_used_bytes == transfer->iov->iov_len; transfer->iov++)
+        transfer->iov_used_bytes = 0;
+    return MIN(size_bytes, transfer->iov->iov_len - transfer->iov_used_bytes);
 }
 
 static void advance(struct transfer *transfer, uint64_t size_bytes)
 {
-    transfer->vector_used_bytes += size_bytes;
+    transfer->iov_used_bytes += size_bytes;
     transfer->done_bytes += size_bytes;
     transfer->left_bytes -= size_bytes;
 }
 
 uint8_t *transfer_next(struct transfer *transfer, uint64_t *size_bytes)
 {
-    *size_bytes = in_one_vector(transfer, *size_bytes);
+    *size_bytes = in_one_iovec(transfer, *size_bytes);
 
     uint8_t *bytes = transfer->kernel_bytes
                          ? transfer->kernel_bytes + transfer->done_bytes
                          : space_reach(transfer->task->thread.space,
-                                       transfer->vectors->iov_base + transfer->vector_used_bytes,
+                                       transfer->iov->iov_base + transfer->iov_used_bytes,
                                        size_bytes, transfer->writes ? ACCESS_READ : ACCESS_WRITE);
 
     if (bytes)
@@ -55,7 +55,7 @@ uint8_t *transfer_next(struct transfer *transfer, uint64_t *size_bytes)
 void transfer_skip(struct transfer *transfer, uint64_t size_bytes)
 {
     for (uint64_t piece_bytes; size_bytes; size_bytes -= piece_bytes) {
-        piece_bytes = in_one_vector(transfer, size_bytes);
+        piece_bytes = in_one_iovec(transfer, size_bytes);
         advance(transfer, piece_bytes);
     }
 }
@@ -95,7 +95,7 @@ uint64_t transfer_get(struct transfer *transfer, void *to, uint64_t size_bytes)
     return done;
 }
 
-static bool blocks(const struct transfer *transfer)
+static bool is_blocking(const struct transfer *transfer)
 {
     return !(transfer->file->flags & O_NONBLOCK) && !(transfer->flags & MSG_DONTWAIT);
 }
@@ -105,13 +105,13 @@ long transfer_wait(const struct transfer *transfer)
     struct node *node = transfer->file->node;
     const struct operations *operations = node->operations;
 
-    if (!blocks(transfer))
+    if (!is_blocking(transfer))
         return -EAGAIN;
     return task_wait(transfer->task, &node->waiters,
-                     transfer->writes ? operations->awaits_write : operations->awaits_read);
+                     transfer->writes ? operations->write_waits_for : operations->read_waits_for);
 }
 
-long transfer_run(struct transfer *transfer)
+long transfer_perform(struct transfer *transfer)
 {
     struct open_file *file = transfer->file;
     const struct operations *operations = file->node->operations;
@@ -120,7 +120,7 @@ long transfer_run(struct transfer *transfer)
     if (transfer->writes ? !file_writes(file) : !file_reads(file))
         return -EBADF;
     if (!move)
-        return node_is(file->node, MODE_DIRECTORY) ? -EISDIR : -EINVAL;
+        return node_is(file->node, S_IFDIR) ? -EISDIR : -EINVAL;
     if (operations->seeks && !range_fits(*transfer->offset, transfer->left_bytes, INT64_MAX))
         return -EINVAL;
     transfer_skip(transfer, MIN(transfer->task->progress, transfer->left_bytes));
@@ -129,7 +129,7 @@ long transfer_run(struct transfer *transfer)
 
     if (transfer->rights && !transfer->keeps_rights)
         rights_drop(transfer->task->system, transfer->rights);
-    if (err == -EAGAIN && (blocks(transfer) || !transfer->done_bytes)) {
+    if (err == -EAGAIN && (is_blocking(transfer) || !transfer->done_bytes)) {
         transfer->task->progress = transfer->done_bytes;
         return transfer_wait(transfer);
     }

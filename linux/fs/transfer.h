@@ -4,7 +4,7 @@
 
 #include "linux/fs/node.h"
 
-struct vector {
+struct iovec {
     uint64_t iov_base, iov_len;
 };
 
@@ -15,9 +15,9 @@ struct transfer {
     bool writes, appends;
     unsigned flags; /* MSG_* */
 
-    const struct vector *vectors;
-    uint64_t vector_used_bytes; /* of the first */
-    uint8_t *kernel_bytes;      /* in place of vectors */
+    const struct iovec *iov;
+    uint64_t iov_used_bytes; /* of the first */
+    uint8_t *kernel_bytes;   /* in place of `iov` */
     uint64_t done_bytes, left_bytes;
 
     struct rights *rights; /* open files that go with the bytes */
@@ -25,8 +25,8 @@ struct transfer {
     uint64_t cut_bytes;    /* of a message that did not fit */
 };
 
-/* Reads an array of struct iovec into room for VECTORS_MAX, and makes it the transfer's. */
-long transfer_take_vectors(struct transfer *transfer, struct vector *room, uint64_t vaddr,
+/* Reads an array of struct iovec into room for UIO_MAXIOV, and makes it the transfer's. */
+long transfer_import_iovec(struct transfer *transfer, struct iovec *room, uint64_t vaddr,
                            uint64_t count);
 
 /* The next bytes that lie together, or NULL at a fault. Shortens `size_bytes` and moves past them.
@@ -41,7 +41,7 @@ uint64_t transfer_get(struct transfer *transfer, void *to, uint64_t size_bytes);
 void transfer_skip(struct transfer *transfer, uint64_t size_bytes);
 
 /* Does it, waiting if need be, and returns what the system call should. */
-long transfer_run(struct transfer *transfer);
+long transfer_perform(struct transfer *transfer);
 
 /* -EAGAIN, or a wait for the file if it blocks. */
 long transfer_wait(const struct transfer *transfer);

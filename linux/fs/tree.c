@@ -28,7 +28,7 @@ static bool open_streams(struct task *task)
     if (descriptor_open_new(task, input, O_RDONLY | O_LARGEFILE) < 0)
         return false;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct node *node = node_create(system, &stream_operations, MODE_PIPE | 0600);
+        struct node *node = node_create(system, &stream_operations, S_IFIFO | 0600);
 
         if (node)
             node->stream = stream;
@@ -38,26 +38,26 @@ static bool open_streams(struct task *task)
     return true;
 }
 
-static struct folders *create_folders(struct heap *heap, struct node *working, unsigned umask)
+static struct fs_struct *create_fs_struct(struct heap *heap, struct node *cwd, unsigned umask)
 {
-    struct folders *folders = heap_take(heap, sizeof(*folders));
+    struct fs_struct *fs = heap_take(heap, sizeof(*fs));
 
-    if (folders) {
-        *folders = (struct folders){ 1, umask, working };
-        node_hold(working);
+    if (fs) {
+        *fs = (struct fs_struct){ 1, umask, cwd };
+        node_hold(cwd);
     }
-    return folders;
+    return fs;
 }
 
-static long enter(struct task *task, struct node *folder)
+static long enter(struct task *task, struct node *dir)
 {
-    if (!node_is(folder, MODE_DIRECTORY))
+    if (!node_is(dir, S_IFDIR))
         return -ENOTDIR;
-    if (!node_permits(folder, MAY_RUN))
+    if (!node_permits(dir, MAY_EXEC))
         return -EACCES;
-    node_hold(folder);
-    node_drop(task->system, task->folders->working);
-    task->folders->working = folder;
+    node_hold(dir);
+    node_drop(task->system, task->fs->cwd);
+    task->fs->cwd = dir;
     return 0;
 }
 
@@ -83,11 +83,11 @@ bool fs_start(struct task *first)
     bytes_clear(tree, offsetof(struct tree, misses));
     if (!open_output(&tree->output, heap, system->job->output_max_bytes) ||
         !open_output(&tree->notes, heap, system->job->flags & JOB_BUILT_IN ? NOTES_BYTES : 0) ||
-        !folder_start(system))
+        !dir_start(system))
         return false;
     first->descriptors = descriptors_copy(system, NULL);
-    first->folders = create_folders(heap, tree->root, DEFAULT_UMASK);
-    if (!first->descriptors || !first->folders ||
+    first->fs = create_fs_struct(heap, tree->root, DEFAULT_UMASK);
+    if (!first->descriptors || !first->fs ||
         lookup_path(first, &found, AT_FDCWD, PLAN_WORKING_DIRECTORY, lookup_flags(0)) ||
         enter(first, found.node))
         return false;
@@ -102,19 +102,18 @@ void fs_finish(struct system *system)
         ((struct plan_job *)system->job)->flags |= JOB_OUTPUT_SENT;
 }
 
-bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_folders)
+bool fs_clone(struct task *child, struct task *parent, bool share_descriptors, bool share_fs)
 {
     struct system *system = parent->system;
-    struct folders *folders = parent->folders;
+    struct fs_struct *fs = parent->fs;
 
     parent->descriptors->references += share_descriptors;
-    folders->references += share_folders;
+    fs->references += share_fs;
     child->descriptors =
         share_descriptors ? parent->descriptors : descriptors_copy(system, parent->descriptors);
-    child->folders =
-        share_folders ? folders : create_folders(system->heap, folders->working, folders->umask);
+    child->fs = share_fs ? fs : create_fs_struct(system->heap, fs->cwd, fs->umask);
     child->system = system;
-    if (child->descriptors && child->folders)
+    if (child->descriptors && child->fs)
         return true;
     fs_exit(child);
     return false;
@@ -130,12 +129,12 @@ void fs_exit(struct task *task)
     fs_release_files(task);
     if (task->descriptors)
         descriptors_drop(system, task->descriptors);
-    if (task->folders && !--task->folders->references) {
-        node_drop(system, task->folders->working);
-        heap_give(system->heap, task->folders, sizeof(*task->folders));
+    if (task->fs && !--task->fs->references) {
+        node_drop(system, task->fs->cwd);
+        heap_give(system->heap, task->fs, sizeof(*task->fs));
     }
     task->descriptors = NULL;
-    task->folders = NULL;
+    task->fs = NULL;
 }
 
 uint64_t fs_waited_ticks(const struct system *system)
@@ -160,21 +159,21 @@ SYSCALL(fchdir, uint32_t fd)
 
 SYSCALL(getcwd, uint64_t buffer_vaddr, uint64_t room_bytes)
 {
-    char bytes[PATH_BYTES + 1];
+    char bytes[PATH_MAX + 1];
     struct text path = TEXT_IN(bytes);
 
-    if (!task->folders->working->links)
+    if (!task->fs->cwd->nlink)
         return -ENOENT;
-    node_describe(task->folders->working, &path);
-    if (path.length == PATH_BYTES || path.length >= room_bytes)
-        return path.length == PATH_BYTES ? -ENAMETOOLONG : -ERANGE;
+    node_describe(task->fs->cwd, &path);
+    if (path.length == PATH_MAX || path.length >= room_bytes)
+        return path.length == PATH_MAX ? -ENAMETOOLONG : -ERANGE;
     return put_user(task, buffer_vaddr, bytes, path.length + 1) ? -EFAULT : (long)path.length + 1;
 }
 
 SYSCALL(umask, uint32_t mask)
 {
-    unsigned old = task->folders->umask;
+    unsigned old = task->fs->umask;
 
-    task->folders->umask = mask & 0777;
+    task->fs->umask = mask & 0777;
     return old;
 }

@@ -28,7 +28,7 @@ struct areas *areas_create(struct system *system)
     areas->space.supply = pages_supply;
     areas->space.is_shared = is_shared;
 
-    /* Built-in programs measure the CPU, which spends cycles on marking a page. */
+    /* Built-in programs measure the CPU, which spends cycles on setting a page's accessed bit. */
     areas->space.marks_touches = !(system->job->flags & JOB_BUILT_IN);
     return areas;
 }
@@ -165,7 +165,7 @@ bool areas_protect(struct areas *areas, uint64_t start, uint64_t end, unsigned a
     return fits;
 }
 
-bool areas_mark(struct areas *areas, uint64_t start, uint64_t end, unsigned flag, bool set)
+bool areas_set_flag(struct areas *areas, uint64_t start, uint64_t end, unsigned flag, bool set)
 {
     if (!split(areas, start) || !split(areas, end))
         return false;
@@ -222,7 +222,7 @@ struct areas *areas_fork(struct areas *from)
     areas->guard = from->guard;
     areas->registered_barriers = from->registered_barriers;
     for (struct area *area = areas_first(from); area; area = area_next(area)) {
-        if (area->flags & AREA_NOT_FORKED)
+        if (area->flags & AREA_DONTFORK)
             continue;
         if (!pages_fork(areas, area) || !layout_insert(areas, area, NULL)) {
             areas_drop(areas);

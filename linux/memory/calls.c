@@ -87,7 +87,7 @@ SYSCALL(brk, uint64_t wanted)
     struct areas *areas = task->process->areas;
     uint64_t old_end = align_up(areas->break_vaddr, PAGE_BYTES);
     struct area more = { old_end, align_up(wanted, PAGE_BYTES), ACCESS_READ | ACCESS_WRITE,
-                         .flags = AREA_BREAK };
+                         .flags = AREA_BRK };
 
     if (wanted < areas->break_start_vaddr || wanted > SPACE_END_VADDR)
         return (long)areas->break_vaddr;
@@ -400,13 +400,13 @@ static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned a
         return has_file ? -ENOSYS : -EINVAL;
     case MADV_DONTFORK:
     case MADV_DOFORK:
-        return areas_mark(areas, start, end, AREA_NOT_FORKED, advice == MADV_DONTFORK) ? 0
-                                                                                       : -ENOMEM;
+        return areas_set_flag(areas, start, end, AREA_DONTFORK, advice == MADV_DONTFORK) ? 0
+                                                                                         : -ENOMEM;
     case MADV_WIPEONFORK:
     case MADV_KEEPONFORK:
         if (has_file)
             return advice == MADV_WIPEONFORK ? -EINVAL : 0;
-        return areas_mark(areas, start, end, AREA_FORKED_EMPTY, advice == MADV_WIPEONFORK)
+        return areas_set_flag(areas, start, end, AREA_WIPEONFORK, advice == MADV_WIPEONFORK)
                    ? 0
                    : -ENOMEM;
     case MADV_POPULATE_READ:

@@ -64,7 +64,7 @@ void code_note(struct areas *areas, const struct area *area)
     bool replaces = file && overlaps(area, generated->start, generated->end);
 
     if (file)
-        node_mark_origin(areas->system, area->node, PLAN_USE_RUN);
+        node_record_use(areas->system, area->node, PLAN_USE_RUN);
     for (const struct code_range *code = areas->code; code; code = code->next_in_space) {
         uint64_t code_end = code->vaddr + code->size_bytes;
 

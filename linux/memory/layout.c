@@ -112,9 +112,9 @@ static void join_file(struct area *area)
 
     node_hold(area->node);
     area->next_of_node = mappings->first;
-    area->link_of_node = &mappings->first;
+    area->pprev_of_node = &mappings->first;
     if (mappings->first)
-        mappings->first->link_of_node = &area->next_of_node;
+        mappings->first->pprev_of_node = &area->next_of_node;
     mappings->first = area;
     mappings->refresh = pages_refresh;
 
@@ -128,9 +128,9 @@ static void free_area(struct area *area)
     struct system *system = area->areas->system;
 
     if (area->node) {
-        *area->link_of_node = area->next_of_node;
+        *area->pprev_of_node = area->next_of_node;
         if (area->next_of_node)
-            area->next_of_node->link_of_node = area->link_of_node;
+            area->next_of_node->pprev_of_node = area->pprev_of_node;
         node_mappings(area->node)->shared_writers -= area_writes_file(area);
         node_drop(system, area->node);
     }

@@ -56,7 +56,7 @@ bool areas_map(struct areas *areas, struct area area);
 bool areas_unmap(struct areas *areas, uint64_t start, uint64_t end);
 
 bool areas_protect(struct areas *areas, uint64_t start, uint64_t end, unsigned access);
-bool areas_mark(struct areas *areas, uint64_t start, uint64_t end, unsigned flag, bool set);
+bool areas_set_flag(struct areas *areas, uint64_t start, uint64_t end, unsigned flag, bool set);
 
 /* Moves part of one area, with its pages, to a vacant range. */
 bool areas_move(struct areas *areas, uint64_t to, uint64_t start, uint64_t end);

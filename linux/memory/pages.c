@@ -202,6 +202,6 @@ bool pages_fork(struct areas *to, struct area *area)
     /* The first program's stack is all there and hardly used. Forks need not copy its zeros. */
     if (area->flags & AREA_STACK)
         pages_trim_stack(area);
-    return area->flags & AREA_FORKED_EMPTY ||
+    return area->flags & AREA_WIPEONFORK ||
            space_copy(&to->space, &area->areas->space, area->start, area->end - area->start);
 }

@@ -3,9 +3,9 @@
 #include "linux/task/usage.h"
 
 /* A negative clock is a process's or a thread's: its ID inverted, above these bits. */
-#define CPU_CLOCK_BITS   3
-#define CPU_CLOCK_THREAD BIT(2)
-#define CPU_CLOCK_KIND   BITS(1, 0) /* all ones is no kind */
+#define CPUCLOCK_ID_SHIFT       3
+#define CPUCLOCK_PERTHREAD_MASK BIT(2)
+#define CPUCLOCK_CLOCK_MASK     BITS(1, 0) /* all ones is no kind */
 
 enum {
     RUSAGE_CHILDREN = -1,
@@ -13,27 +13,27 @@ enum {
     RUSAGE_THREAD
 };
 
-bool clock_counts_work(int clock)
+bool clock_is_cpu_time(int clock)
 {
     return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
 }
 
-int clock_pin(const struct task *task, int clock)
+int clock_resolve(const struct task *task, int clock)
 {
-    bool of_thread = clock < 0 ? clock & CPU_CLOCK_THREAD : clock == CLOCK_THREAD_CPUTIME_ID;
+    bool of_thread = clock < 0 ? clock & CPUCLOCK_PERTHREAD_MASK : clock == CLOCK_THREAD_CPUTIME_ID;
     unsigned id = of_thread ? task->tid : task->process->pid;
 
-    if (!clock_counts_work(clock) || (clock < 0 && ~clock >> CPU_CLOCK_BITS))
+    if (!clock_is_cpu_time(clock) || (clock < 0 && ~clock >> CPUCLOCK_ID_SHIFT))
         return clock;
-    return (int)(~id << CPU_CLOCK_BITS | (of_thread ? CPU_CLOCK_THREAD : 0));
+    return (int)(~id << CPUCLOCK_ID_SHIFT | (of_thread ? CPUCLOCK_PERTHREAD_MASK : 0));
 }
 
 static long read_cpu_clock(const struct system *system, int clock, uint64_t *now_ns)
 {
-    int id = ~clock >> CPU_CLOCK_BITS;
+    int id = ~clock >> CPUCLOCK_ID_SHIFT;
 
     *now_ns = 0;
-    if (clock & CPU_CLOCK_THREAD) {
+    if (clock & CPUCLOCK_PERTHREAD_MASK) {
         const struct task *task = task_find(system, id);
 
         if (!task)
@@ -46,7 +46,7 @@ static long read_cpu_clock(const struct system *system, int clock, uint64_t *now
             return -EINVAL;
         *now_ns = process_spent_ns(process);
     }
-    return (clock & CPU_CLOCK_KIND) == CPU_CLOCK_KIND ? -EINVAL : 0;
+    return (clock & CPUCLOCK_CLOCK_MASK) == CPUCLOCK_CLOCK_MASK ? -EINVAL : 0;
 }
 
 long clock_read(struct system *system, int clock, uint64_t *now_ns)
@@ -73,7 +73,7 @@ SYSCALL(clock_gettime, int clock, uint64_t time_vaddr)
     uint64_t now_ns;
 
     task->system->clock_readings++;
-    if (clock_read(task->system, clock_pin(task, clock), &now_ns))
+    if (clock_read(task->system, clock_resolve(task, clock), &now_ns))
         return -EINVAL;
     return put_user_time(task, time_vaddr, now_ns, 1);
 }
@@ -82,7 +82,7 @@ SYSCALL(clock_getres, int clock, uint64_t resolution_vaddr)
 {
     uint64_t now_ns;
 
-    if (clock_read(task->system, clock_pin(task, clock), &now_ns))
+    if (clock_read(task->system, clock_resolve(task, clock), &now_ns))
         return -EINVAL;
     return resolution_vaddr ? put_user_time(task, resolution_vaddr, 1, 1) : 0;
 }
@@ -155,7 +155,7 @@ static long sleep(struct task *task, uint64_t vaddr, uint64_t since_ns, uint64_t
     uint64_t span_ns = 0;
     long err = task->until_ns ? 0 : get_user_time(task, &span_ns, vaddr, 1);
 
-    if (err || task_timeout(task, span_ns - MIN(since_ns, span_ns)))
+    if (err || task_arm_timeout(task, span_ns - MIN(since_ns, span_ns)))
         return err;
     if (left_vaddr && signal_interrupts(task) &&
         put_user_time(task, left_vaddr, task->until_ns - system_now_ns(task->system), 1))
@@ -172,7 +172,7 @@ SYSCALL(clock_nanosleep, int clock, uint32_t flags, uint64_t request_vaddr, uint
 {
     uint64_t now_ns;
 
-    if (clock_counts_work(clock))
+    if (clock_is_cpu_time(clock))
         return clock == CLOCK_THREAD_CPUTIME_ID ? -EINVAL : -ENOSYS;
     if (clock_read(task->system, clock, &now_ns))
         return -EINVAL;

@@ -2,7 +2,7 @@
 #include "lib/bytes.h"
 #include "linux/process/process.h"
 
-#define CLONE_SIGNAL         0xff
+#define CSIGNAL              0xff
 #define CLONE_VM             0x100
 #define CLONE_FS             0x200
 #define CLONE_FILES          0x400
@@ -41,13 +41,13 @@ void task_set_name(struct task *task, const char *name)
 static struct process *add_process(struct system *system)
 {
     struct process *process = heap_take_zeroed(system->heap, sizeof(*process));
-    struct process **link = &system->processes;
+    struct process **pprev = &system->processes;
 
     if (!process)
         return NULL;
-    while (*link)
-        link = &(*link)->next;
-    *link = process;
+    while (*pprev)
+        pprev = &(*pprev)->next;
+    *pprev = process;
     system->process_count++;
     process->system = system;
     process->pid = system->last_id + 1;
@@ -57,13 +57,13 @@ static struct process *add_process(struct system *system)
 static struct task *add_task(struct process *process, struct task *parent)
 {
     struct system *system = process->system;
-    struct task *task = heap_take_zeroed(system->heap, sizeof(*task)), **link = &process->tasks;
+    struct task *task = heap_take_zeroed(system->heap, sizeof(*task)), **pprev = &process->tasks;
 
     if (!task || !thread_start(&task->thread, system->scheduler, parent ? &parent->thread : NULL))
         return NULL;
-    while (*link)
-        link = &(*link)->next;
-    *link = task;
+    while (*pprev)
+        pprev = &(*pprev)->next;
+    *pprev = task;
     system->task_count++;
     task->system = system;
     task->process = process;
@@ -117,13 +117,13 @@ static void inherit(struct task *child, struct task *task, const struct clone_ar
     child->thread.space = &child->process->areas->space;
     child->thread.registers->rax = 0;
     child->blocked = task->blocked;
-    child->barred_cpus = task->barred_cpus;
-    child->niceness = task->niceness;
+    child->excluded_cpus = task->excluded_cpus;
+    child->nice_value = task->nice_value;
     task_set_name(child, task->name);
     if (args->stack_vaddr)
         child->thread.registers->rsp = args->stack_vaddr + args->stack_bytes;
     if ((flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
-        child->signal_stack = task->signal_stack;
+        child->altstack = task->altstack;
     if (!(flags & CLONE_VM))
         child->rseq_vaddr = task->rseq_vaddr;
     if (flags & CLONE_SETTLS)
@@ -147,7 +147,7 @@ static long clone(struct task *task, const struct clone_args *args)
     bool thread = flags & CLONE_THREAD;
 
     if ((thread && !(flags & CLONE_SIGHAND)) || (flags & CLONE_SIGHAND && !(flags & CLONE_VM)) ||
-        args->exit_signal > SIGNAL_COUNT)
+        args->exit_signal > NSIG)
         return -EINVAL;
     if (flags & ~CLONE_SUPPORTED || flags & (thread ? CLONE_VFORK : CLONE_SIGHAND))
         return -ENOSYS;
@@ -167,7 +167,7 @@ static long clone(struct task *task, const struct clone_args *args)
     if (!child || !fs_clone(child, task, flags & CLONE_FILES, flags & CLONE_FS))
         return system_end(task, STOP_OUT_OF_MEMORY);
     inherit(child, task, args);
-    system->had_company |= !(flags & CLONE_VFORK);
+    system->had_concurrent_threads |= !(flags & CLONE_VFORK);
     return child->tid;
 }
 
@@ -175,8 +175,8 @@ SYSCALL(clone, uint32_t flags, uint64_t stack_vaddr, uint64_t parent_tid_vaddr,
         uint64_t child_tid_vaddr, uint64_t tls_vaddr)
 {
     return clone(task, &(struct clone_args){
-                           .flags = flags & ~CLONE_SIGNAL,
-                           .exit_signal = flags & CLONE_SIGNAL,
+                           .flags = flags & ~CSIGNAL,
+                           .exit_signal = flags & CSIGNAL,
                            .stack_vaddr = stack_vaddr,
                            .parent_tid_vaddr = parent_tid_vaddr,
                            .child_tid_vaddr = child_tid_vaddr,
@@ -194,7 +194,7 @@ SYSCALL(clone3, uint64_t args_vaddr, uint64_t size_bytes)
         return -EINVAL;
     if (get_user(task, &given, args_vaddr, MIN(size_bytes, sizeof(given))))
         return -EFAULT;
-    if (!given.stack_vaddr != !given.stack_bytes || given.flags & CLONE_SIGNAL)
+    if (!given.stack_vaddr != !given.stack_bytes || given.flags & CSIGNAL)
         return -EINVAL;
     return given.set_tid_size ? -ENOSYS : clone(task, &given);
 }

@@ -8,6 +8,7 @@
 #define PAGE_FAULT_FETCH BIT(4)
 
 /* clang-format off */
+enum { X86_TRAP_DE, X86_TRAP_UD = 6, X86_TRAP_NP = 11, X86_TRAP_SS, X86_TRAP_AC = 17 };
 enum { SEGV_MAPERR = 1, SEGV_ACCERR };
 enum { BUS_ADRALN = 1, BUS_ADRERR };
 enum { TRAP_TRACE = 2, ILL_ILLOPN = 2 };
@@ -19,17 +20,17 @@ static const struct exception {
     const char *name;
     int signal, code;
 } exceptions[] = {
-    [0] = { "divide error", SIGFPE, FPE_INTDIV },
+    [X86_TRAP_DE] = { "divide error", SIGFPE, FPE_INTDIV },
     [VECTOR_DEBUG] = { "debug trap", SIGTRAP, TRAP_TRACE },
     [VECTOR_BREAKPOINT] = { "breakpoint", SIGTRAP, SI_KERNEL },
-    [6] = { STOP_INVALID_OPCODE, SIGILL, ILL_ILLOPN },
-    [11] = { "segment not present", SIGBUS, SI_KERNEL },
-    [12] = { "stack fault", SIGBUS, SI_KERNEL },
+    [X86_TRAP_UD] = { STOP_INVALID_OPCODE, SIGILL, ILL_ILLOPN },
+    [X86_TRAP_NP] = { "segment not present", SIGBUS, SI_KERNEL },
+    [X86_TRAP_SS] = { "stack fault", SIGBUS, SI_KERNEL },
     [VECTOR_PROTECTION] = { STOP_PROTECTION, SIGSEGV, SI_KERNEL },
     [VECTOR_PAGE_FAULT] = { "page fault", SIGSEGV, SEGV_MAPERR },
-    [VECTOR_X87] = { "x87 floating-point exception", SIGFPE, 0 },
-    [17] = { "alignment check", SIGBUS, BUS_ADRALN },
-    [VECTOR_SIMD] = { "SIMD floating-point exception", SIGFPE, 0 },
+    [X86_TRAP_MF] = { "x87 floating-point exception", SIGFPE, 0 },
+    [X86_TRAP_AC] = { "alignment check", SIGBUS, BUS_ADRALN },
+    [X86_TRAP_XF] = { "SIMD floating-point exception", SIGFPE, 0 },
 };
 
 static struct exception exception_of(uint64_t vector)
@@ -60,15 +61,15 @@ static int floating_point_code(struct task *task, uint64_t vector)
     const struct vectors *vectors = thread_vectors(&task->thread);
     unsigned raised =
         VECTORS_EXCEPTIONS &
-        (vector == VECTOR_X87 ? vectors->fpu_status & ~(uint64_t)vectors->fpu_control
-                              : vectors->mxcsr & ~FIELD_GET(VECTORS_MXCSR_MASKS, vectors->mxcsr));
+        (vector == X86_TRAP_MF ? vectors->fpu_status & ~(uint64_t)vectors->fpu_control
+                               : vectors->mxcsr & ~FIELD_GET(VECTORS_MXCSR_MASKS, vectors->mxcsr));
 
     return raised ? codes[__builtin_ctz(raised)] : 0;
 }
 
-void deliver_by_force(struct task *task, struct signal_info info)
+void force_signal(struct task *task, struct siginfo info)
 {
-    struct signal_action *action = &task->process->actions[info.signal - 1];
+    struct sigaction *action = &task->process->actions[info.signal - 1];
 
     if (task->blocked & SIGNAL_BIT(info.signal) || action->handler == SIG_IGN)
         action->handler = SIG_DFL;
@@ -76,7 +77,8 @@ void deliver_by_force(struct task *task, struct signal_info info)
     signal_send(task->process, task, &info);
 }
 
-/* Any of these rights would allow the access. A page that can be written or run can be read. */
+/* Any of these rights would allow the access. A page that can be written or executed can be read.
+ */
 static unsigned access_needed(uint64_t error)
 {
     if (error & PAGE_FAULT_WRITE)
@@ -90,7 +92,7 @@ void deliver_fault(struct task *task, uint64_t vaddr)
 {
     const struct user_registers *registers = task->thread.registers;
     struct exception exception = exception_of(registers->vector);
-    struct signal_info info = { exception.signal, .code = exception.code };
+    struct siginfo info = { exception.signal, .code = exception.code };
 
     if (registers->vector == VECTOR_PAGE_FAULT) {
         const struct area *area = areas_find(task->process->areas, vaddr);
@@ -109,11 +111,11 @@ void deliver_fault(struct task *task, uint64_t vaddr)
     task->fault.vector = registers->vector;
     task->fault.error = registers->error;
     task->fault.signal = info.signal;
-    deliver_by_force(task, info);
+    force_signal(task, info);
 }
 
 /* Ends the call that waits, or has it made again after the handler. */
-static void interrupt_call(struct task *task, const struct signal_action *action)
+static void interrupt_call(struct task *task, const struct sigaction *action)
 {
     struct user_registers *registers = task->thread.registers;
     bool has_timeout = task->until_ns && task->until_ns != NEVER;
@@ -129,15 +131,15 @@ static void interrupt_call(struct task *task, const struct signal_action *action
     fs_release_files(task);
 }
 
-static void handle(struct task *task, const struct signal_info *info, struct signal_action *action)
+static void handle(struct task *task, const struct siginfo *info, struct sigaction *action)
 {
     if (task->call)
         interrupt_call(task, action);
     rseq_interrupt(task);
-    if (!frame_push(task, info, action)) {
+    if (!signal_frame_push(task, info, action)) {
         if (info->signal == SIGSEGV)
             action->handler = SIG_DFL;
-        deliver_by_force(task, (struct signal_info){ SIGSEGV, .code = SI_KERNEL });
+        force_signal(task, (struct siginfo){ SIGSEGV, .code = SI_KERNEL });
         return;
     }
     task->fault.signal = 0;
@@ -167,7 +169,7 @@ bool deliver_signals(struct task *task)
         return false;
     }
     while (task->signalled && !process->stopped && !task->vfork_child) {
-        struct signal_info info;
+        struct siginfo info;
         unsigned signal = signal_take(task, ~task->blocked, &info);
 
         if (!signal) {

@@ -3,12 +3,12 @@
 #include "linux/process/load.h"
 
 #define SCRIPTS_MAX     5 /* each the interpreter of the one before */
-#define LINE_BYTES      256
-#define WORD_MAX_BYTES  (128 * KIB)
-#define WORDS_MAX_BYTES (2 * MIB) /* with their pointers */
+#define BINPRM_BUF_SIZE 256
+#define MAX_ARG_STRLEN  (128 * KIB)
+#define ARG_MAX         (2 * MIB) /* with their pointers */
 
 struct script {
-    char line[LINE_BYTES];
+    char line[BINPRM_BUF_SIZE];
     const char *interpreter, *argument;
 };
 
@@ -17,7 +17,7 @@ struct exec {
     struct script scripts[SCRIPTS_MAX];
     size_t script_count;
     enum err err; /* what a failure is in the user's words */
-    char path[PATH_BYTES], shown_path[PATH_BYTES + sizeof("/dev/fd/2147483647/")];
+    char path[PATH_MAX], shown_path[PATH_MAX + sizeof("/dev/fd/2147483647/")];
 };
 
 static bool is_blank(char c)
@@ -30,7 +30,7 @@ static bool parse_script(struct script *script, const uint8_t *bytes, uint64_t s
 {
     char *at = script->line, *end = at;
 
-    for (size_t i = 2; i < MIN(size_bytes, LINE_BYTES) && bytes[i] && bytes[i] != '\n'; i++)
+    for (size_t i = 2; i < MIN(size_bytes, BINPRM_BUF_SIZE) && bytes[i] && bytes[i] != '\n'; i++)
         *end++ = (char)bytes[i];
     while (end > at && is_blank(end[-1]))
         end--;
@@ -119,12 +119,12 @@ static long make_room(struct exec *exec, struct heap *heap)
     struct words *words = &exec->load.words;
 
     exec->err = ERR_ARGUMENTS;
-    if (words->size_bytes + words->count * sizeof(uint64_t) > WORDS_MAX_BYTES)
+    if (words->size_bytes + words->count * sizeof(uint64_t) > ARG_MAX)
         return -E2BIG;
-    if (words->capacity_bytes - words->size_bytes >= WORD_MAX_BYTES)
+    if (words->capacity_bytes - words->size_bytes >= MAX_ARG_STRLEN)
         return 0;
 
-    uint64_t capacity_bytes = 2 * MAX(words->capacity_bytes, WORD_MAX_BYTES);
+    uint64_t capacity_bytes = 2 * MAX(words->capacity_bytes, MAX_ARG_STRLEN);
     char *bytes = heap_resize(heap, words->bytes, words->capacity_bytes, capacity_bytes);
 
     if (!bytes)
@@ -142,7 +142,7 @@ static long add_word(struct exec *exec, struct heap *heap, const char *word)
 
     if (err)
         return err;
-    if (size_bytes > WORD_MAX_BYTES)
+    if (size_bytes > MAX_ARG_STRLEN)
         return -E2BIG;
     bytes_copy(words->bytes + words->size_bytes, word, size_bytes);
     words->size_bytes += size_bytes;
@@ -176,7 +176,7 @@ static long add_user_words(struct exec *exec, struct task *task, uint64_t vaddr,
         if (result)
             return result;
         result =
-            get_user_string(task, words->bytes + words->size_bytes, word_vaddr, WORD_MAX_BYTES);
+            get_user_string(task, words->bytes + words->size_bytes, word_vaddr, MAX_ARG_STRLEN);
         if (result < 0)
             return result == -ENAMETOOLONG ? -E2BIG : result;
         words->size_bytes += skips_first ? 0 : result + 1;
@@ -226,7 +226,7 @@ static void replace(struct task *task, const struct load *load)
     process->auxiliary = load->auxiliary;
     process->has_execed = true;
     task->tid = process->pid;
-    task->signal_stack = (struct signal_stack){ 0 };
+    task->altstack = (struct sigaltstack){ 0 };
     task->thread.space = &load->areas->space;
     task_set_name(task, last_name(load->path));
     thread_reset(&task->thread, load->entry_vaddr, load->stack_vaddr);

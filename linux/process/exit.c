@@ -3,14 +3,14 @@
 #include "linux/process/process.h"
 #include "linux/task/usage.h"
 
-#define WNOHANG    0x1
-#define WSTOPPED   0x2
-#define WEXITED    0x4
-#define WCONTINUED 0x8
-#define WNOWAIT    0x01000000
-#define WNOTHREAD  0x20000000
-#define WALL       0x40000000
-#define WCLONE     0x80000000
+#define WNOHANG     0x1
+#define WSTOPPED    0x2
+#define WEXITED     0x4
+#define WCONTINUED  0x8
+#define WNOWAIT     0x01000000
+#define __WNOTHREAD 0x20000000
+#define __WALL      0x40000000
+#define __WCLONE    0x80000000
 
 enum {
     P_ALL,
@@ -38,7 +38,7 @@ static void end_task(struct task *task)
 {
     struct system *system = task->system;
     struct process *process = task->process;
-    struct task **link = &process->tasks;
+    struct task **pprev = &process->tasks;
 
     thread_end(&task->thread);
     task_leave_memory(task);
@@ -46,9 +46,9 @@ static void end_task(struct task *task)
     if (task->vfork_child)
         task->vfork_child->vfork_parent = NULL;
     signal_discard(system, &task->pending, UINT64_MAX);
-    while (*link != task)
-        link = &(*link)->next;
-    *link = task->next;
+    while (*pprev != task)
+        pprev = &(*pprev)->next;
+    *pprev = task->next;
     process->ended_tasks_ns += task->thread.spent_ns;
     system->task_count--;
     heap_give(system->heap, task, sizeof(*task));
@@ -66,11 +66,11 @@ void task_end_others(struct task *task)
 
 static void reap(struct process *process)
 {
-    struct process **link = &process->system->processes;
+    struct process **pprev = &process->system->processes;
 
-    while (*link != process)
-        link = &(*link)->next;
-    *link = process->next;
+    while (*pprev != process)
+        pprev = &(*pprev)->next;
+    *pprev = process->next;
     heap_give(process->system->heap, process, sizeof(*process));
 }
 
@@ -85,7 +85,7 @@ static void orphan_children(const struct process *process)
             reap(child);
         else if (child->parent_death_signal)
             signal_send(child, NULL,
-                        &(struct signal_info){ .signal = (int)child->parent_death_signal });
+                        &(struct siginfo){ .signal = (int)child->parent_death_signal });
     }
 }
 
@@ -129,7 +129,7 @@ long process_end(struct task *task, unsigned status)
     orphan_children(process);
     signal_parent(process);
 
-    const struct signal_action *action =
+    const struct sigaction *action =
         process->parent ? &process->parent->actions[SIGCHLD - 1] : NULL;
 
     if (!action || (process->exit_signal == SIGCHLD &&
@@ -156,7 +156,7 @@ SYSCALL(exit, uint64_t code)
 
 static bool has_status_for(const struct process *child, unsigned options)
 {
-    if (!child->has_news)
+    if (!child->has_status)
         return false;
     if (!child->tasks)
         return options & WEXITED;
@@ -166,18 +166,18 @@ static bool has_status_for(const struct process *child, unsigned options)
 /* Whether a wait with these arguments is for this child. */
 static bool is_awaited(const struct process *child, unsigned type, int id, unsigned options)
 {
-    bool is_clone = child->exit_signal != SIGCHLD, wants_clone = options & WCLONE;
+    bool is_clone = child->exit_signal != SIGCHLD, wants_clone = options & __WCLONE;
 
     if (type == P_PID && child->pid != id)
         return false;
     if (type == P_PGID && child->group != (id ? id : child->parent->group))
         return false;
-    return options & WALL || is_clone == wants_clone;
+    return options & __WALL || is_clone == wants_clone;
 }
 
 /* Returns 0 with `*found` set or, after WNOHANG, NULL; or what the call is to return. */
-static long find_news(struct task *task, unsigned type, int id, unsigned options,
-                      struct process **found)
+static long find_changed_child(struct task *task, unsigned type, int id, unsigned options,
+                               struct process **found)
 {
     struct process *parent = task->process;
     bool has_child = false;
@@ -197,15 +197,15 @@ static long find_news(struct task *task, unsigned type, int id, unsigned options
     return options & WNOHANG ? 0 : task_wait(task, &parent->child_changed, "a child process");
 }
 
-static long take_news(struct task *task, struct process *child, unsigned options,
-                      uint64_t usage_vaddr)
+static long collect_status(struct task *task, struct process *child, unsigned options,
+                           uint64_t usage_vaddr)
 {
     uint64_t spent_ns = process_spent_ns(child) + child->children_ns;
     struct memory_use memory = usage_of_process(child);
 
     usage_add(&memory, child->children_memory);
-    child->has_news = options & WNOWAIT;
-    if (!child->tasks && !child->has_news) {
+    child->has_status = options & WNOWAIT;
+    if (!child->tasks && !child->has_status) {
         task->process->children_ns += spent_ns;
         usage_add(&task->process->children_memory, memory);
         reap(child);
@@ -218,7 +218,7 @@ SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_
     unsigned type = P_PGID;
     struct process *child;
 
-    if (options & ~(WNOHANG | WSTOPPED | WCONTINUED | WNOTHREAD | WALL | WCLONE))
+    if (options & ~(WNOHANG | WSTOPPED | WCONTINUED | __WNOTHREAD | __WALL | __WCLONE))
         return -EINVAL;
     if (pid == INT32_MIN)
         return -ESRCH;
@@ -227,7 +227,7 @@ SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_
     else if (pid > 0)
         type = P_PID;
 
-    long err = find_news(task, type, MAX(pid, -pid), options | WEXITED, &child);
+    long err = find_changed_child(task, type, MAX(pid, -pid), options | WEXITED, &child);
 
     if (!child)
         return err;
@@ -236,7 +236,7 @@ SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_
     unsigned status = child->status;
     int child_pid = child->pid;
 
-    if (take_news(task, child, options, usage_vaddr))
+    if (collect_status(task, child, options, usage_vaddr))
         return -EFAULT;
     if (status_vaddr && put_user(task, status_vaddr, &status, sizeof(status)))
         return -EFAULT;
@@ -246,22 +246,22 @@ SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_
 SYSCALL(waitid, uint32_t type, int id, uint64_t info_vaddr, uint32_t options, uint64_t usage_vaddr)
 {
     const unsigned kinds = WEXITED | WSTOPPED | WCONTINUED;
-    struct signal_info info = { 0 };
+    struct siginfo info = { 0 };
     struct process *child;
 
     if (type == P_PIDFD)
         return -ENOSYS;
     if (type > P_PIDFD || (type != P_ALL && id < (type == P_PID)) || !(options & kinds) ||
-        options & ~(kinds | WNOHANG | WNOWAIT | WNOTHREAD | WALL | WCLONE))
+        options & ~(kinds | WNOHANG | WNOWAIT | __WNOTHREAD | __WALL | __WCLONE))
         return -EINVAL;
 
-    long err = find_news(task, type, id, options, &child);
+    long err = find_changed_child(task, type, id, options, &child);
 
     if (child) {
         info = signal_describe_child(child);
-        err = take_news(task, child, options, usage_vaddr);
+        err = collect_status(task, child, options, usage_vaddr);
     }
     if (err || !info_vaddr)
         return err;
-    return put_user(task, info_vaddr, &info, offsetof(struct signal_info, user_ticks));
+    return put_user(task, info_vaddr, &info, offsetof(struct siginfo, user_ticks));
 }

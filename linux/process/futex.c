@@ -9,21 +9,21 @@ enum {
 };
 /* clang-format on */
 
-#define FUTEX_PRIVATE  BIT(7)
-#define FUTEX_REALTIME BIT(8)
-#define FUTEX_COMMAND  (~(FUTEX_PRIVATE | FUTEX_REALTIME))
-#define FUTEX_ANY_BITS UINT32_MAX
+#define FUTEX_PRIVATE_FLAG     BIT(7)
+#define FUTEX_CLOCK_REALTIME   BIT(8)
+#define FUTEX_CMD_MASK         (~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME))
+#define FUTEX_BITSET_MATCH_ANY UINT32_MAX
 
 /* In the word of a robust or priority-inheriting lock. */
-#define LOCK_WAITERS    0x80000000
-#define LOCK_OWNER_DIED 0x40000000
-#define LOCK_OWNER      0x3fffffff
+#define FUTEX_WAITERS    0x80000000
+#define FUTEX_OWNER_DIED 0x40000000
+#define FUTEX_TID_MASK   0x3fffffff
 
 #define OP_SHIFTS     BIT(31)
 #define OP_CHANGE     BITS(30, 28)
 #define OP_COMPARISON BITS(27, 24)
 
-#define ROBUST_LIST_MAX 2048
+#define ROBUST_LIST_LIMIT 2048
 
 /* The arguments of futex(), by the names in its manual page. */
 struct futex_call {
@@ -34,7 +34,7 @@ struct futex_call {
     uint64_t timeout_ns; /* from now, or NEVER */
 };
 
-struct robust_head {
+struct robust_list_head {
     uint64_t first_vaddr;
     int64_t word_offset;
     uint64_t pending_vaddr;
@@ -70,7 +70,7 @@ static struct task *next_waiter(struct thread *thread, struct futex_key key, uin
 
 static struct task *first_waiter(struct system *system, struct futex_key key)
 {
-    return next_waiter(queue_of(system, key)->first, key, FUTEX_ANY_BITS);
+    return next_waiter(queue_of(system, key)->first, key, FUTEX_BITSET_MATCH_ANY);
 }
 
 static long wake(struct system *system, struct futex_key key, int count, uint32_t bits)
@@ -92,12 +92,12 @@ static long wake(struct system *system, struct futex_key key, int count, uint32_
 
 void futex_wake_one(struct task *task, uint64_t vaddr)
 {
-    wake(task->system, key_of(task, vaddr, false), 1, FUTEX_ANY_BITS);
+    wake(task->system, key_of(task, vaddr, false), 1, FUTEX_BITSET_MATCH_ANY);
 }
 
 static long block(struct task *task, struct futex_key key, uint32_t bits, uint64_t span_ns)
 {
-    if (task_timeout(task, span_ns))
+    if (task_arm_timeout(task, span_ns))
         return -ETIMEDOUT;
     task->futex = key;
     task->futex_bits = bits;
@@ -109,7 +109,7 @@ static long wait(struct task *task, const struct futex_call *call, uint32_t bits
     uint32_t word;
 
     /* A wait that has timed out says so, whatever the word has become meanwhile. */
-    if (task->until_ns && task_timeout(task, 0))
+    if (task->until_ns && task_arm_timeout(task, 0))
         return -ETIMEDOUT;
     if (get_user(task, &word, call->uaddr, sizeof(word)))
         return -EFAULT;
@@ -132,10 +132,10 @@ static long requeue(struct task *task, const struct futex_call *call, bool compa
     if (compares && word != call->val3)
         return -EAGAIN;
 
-    long woken = wake(system, call->key, call->val, FUTEX_ANY_BITS), moved = 0;
+    long woken = wake(system, call->key, call->val, FUTEX_BITSET_MATCH_ANY), moved = 0;
 
     for (struct thread *from = queue_of(system, call->key)->first; moved < call->val2; moved++) {
-        struct task *other = next_waiter(from, call->key, FUTEX_ANY_BITS);
+        struct task *other = next_waiter(from, call->key, FUTEX_BITSET_MATCH_ANY);
 
         if (!other)
             break;
@@ -172,10 +172,10 @@ static long wake_op(struct task *task, const struct futex_call *call)
     if (put_user(task, call->uaddr2, &changes[change], sizeof(word)))
         return -EFAULT;
 
-    long woken = wake(task->system, call->key, MAX(call->val, 1), FUTEX_ANY_BITS);
+    long woken = wake(task->system, call->key, MAX(call->val, 1), FUTEX_BITSET_MATCH_ANY);
 
     if (comparisons[comparison])
-        woken += wake(task->system, call->key2, MAX(call->val2, 1), FUTEX_ANY_BITS);
+        woken += wake(task->system, call->key2, MAX(call->val2, 1), FUTEX_BITSET_MATCH_ANY);
     return woken;
 }
 
@@ -187,22 +187,22 @@ static long lock(struct task *task, const struct futex_call *call, bool waits)
     if (get_user(task, &word, call->uaddr, sizeof(word)))
         return -EFAULT;
 
-    int owner = (int)(word & LOCK_OWNER);
+    int owner = (int)(word & FUTEX_TID_MASK);
 
     if (owner == task->tid)
         return -EDEADLK;
     if (owner && !task_find(task->system, owner))
         return -ESRCH;
     if (!owner)
-        word = task->tid | (word & LOCK_OWNER_DIED);
+        word = task->tid | (word & FUTEX_OWNER_DIED);
     if (owner || first_waiter(task->system, call->key))
-        word |= LOCK_WAITERS; /* so that the owner unlocks through the kernel */
+        word |= FUTEX_WAITERS; /* so that the owner unlocks through the kernel */
     if (put_user(task, call->uaddr, &word, sizeof(word)))
         return -EFAULT;
     task->restarts = true;
     if (!owner)
         return 0;
-    return waits ? block(task, call->key, FUTEX_ANY_BITS, call->timeout_ns) : -EAGAIN;
+    return waits ? block(task, call->key, FUTEX_BITSET_MATCH_ANY, call->timeout_ns) : -EAGAIN;
 }
 
 /* Hands the lock to the first that waits for it. */
@@ -213,18 +213,18 @@ static long unlock(struct task *task, struct futex_key key, uint64_t vaddr, uint
 
     if (get_user(task, &word, vaddr, sizeof(word)))
         return -EFAULT;
-    if ((int)(word & LOCK_OWNER) != task->tid)
+    if ((int)(word & FUTEX_TID_MASK) != task->tid)
         return -EPERM;
-    word = died_flag | (next ? next->tid | LOCK_WAITERS : 0);
-    wake(task->system, key, 1, FUTEX_ANY_BITS);
+    word = died_flag | (next ? next->tid | FUTEX_WAITERS : 0);
+    wake(task->system, key, 1, FUTEX_BITSET_MATCH_ANY);
     return put_user(task, vaddr, &word, sizeof(word));
 }
 
 /* How long a command may wait from now. FUTEX_WAIT is given a span, and the others a time. */
 static long get_timeout(struct task *task, unsigned op, uint64_t vaddr, uint64_t *span_ns)
 {
-    unsigned command = op & FUTEX_COMMAND;
-    bool is_real_time = op & FUTEX_REALTIME || command == FUTEX_LOCK_PI;
+    unsigned command = op & FUTEX_CMD_MASK;
+    bool is_real_time = op & FUTEX_CLOCK_REALTIME || command == FUTEX_LOCK_PI;
     uint64_t now_ns;
 
     *span_ns = NEVER;
@@ -246,17 +246,18 @@ static long check_address(struct task *task, uint64_t vaddr, unsigned op)
 {
     if (vaddr % sizeof(uint32_t))
         return -EINVAL;
-    return op & FUTEX_PRIVATE || space_page(task->thread.space, vaddr, ACCESS_READ) ? 0 : -EFAULT;
+    return op & FUTEX_PRIVATE_FLAG || space_page(task->thread.space, vaddr, ACCESS_READ) ? 0
+                                                                                         : -EFAULT;
 }
 
 /* The fourth argument is the address of a timeout for some commands, and a count for others. */
 SYSCALL(futex, uint64_t uaddr, uint32_t op, int val, uint64_t timeout_or_val2, uint64_t uaddr2,
         uint32_t val3)
 {
-    unsigned command = op & FUTEX_COMMAND;
+    unsigned command = op & FUTEX_CMD_MASK;
     bool has_uaddr2 = command >= FUTEX_REQUEUE && command <= FUTEX_WAKE_OP;
     bool has_bits = command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET;
-    uint32_t bits = has_bits ? val3 : FUTEX_ANY_BITS;
+    uint32_t bits = has_bits ? val3 : FUTEX_BITSET_MATCH_ANY;
     uint64_t timeout_ns;
 
     /* The call waited, and is now made again because a waker chose it. */
@@ -270,7 +271,7 @@ SYSCALL(futex, uint64_t uaddr, uint32_t op, int val, uint64_t timeout_or_val2, u
 
     if (err)
         return err;
-    if (op & FUTEX_REALTIME && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI2 &&
+    if (op & FUTEX_CLOCK_REALTIME && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI2 &&
         command != FUTEX_WAIT_REQUEUE_PI) {
         /* Linux's own answer, so it is not to be reported as a missing call. */
         task->thread.registers->rax = -ENOSYS;
@@ -284,12 +285,12 @@ SYSCALL(futex, uint64_t uaddr, uint32_t op, int val, uint64_t timeout_or_val2, u
     if (err)
         return err;
 
-    struct futex_key key = key_of(task, uaddr, op & FUTEX_PRIVATE);
+    struct futex_key key = key_of(task, uaddr, op & FUTEX_PRIVATE_FLAG);
     const struct futex_call call = {
         .uaddr = uaddr,
         .uaddr2 = uaddr2,
         .key = key,
-        .key2 = has_uaddr2 ? key_of(task, uaddr2, op & FUTEX_PRIVATE) : key,
+        .key2 = has_uaddr2 ? key_of(task, uaddr2, op & FUTEX_PRIVATE_FLAG) : key,
         .val = val,
         .val2 = (int)timeout_or_val2,
         .val3 = val3,
@@ -328,9 +329,9 @@ static void release_entry(struct task *task, uint64_t entry_vaddr, int64_t word_
     if (vaddr % sizeof(word) || get_user(task, &word, vaddr, sizeof(word)))
         return;
     if (entry_vaddr & BIT(0)) {
-        unlock(task, key_of(task, vaddr, false), vaddr, LOCK_OWNER_DIED);
-    } else if ((int)(word & LOCK_OWNER) == task->tid) {
-        word = (word & LOCK_WAITERS) | LOCK_OWNER_DIED;
+        unlock(task, key_of(task, vaddr, false), vaddr, FUTEX_OWNER_DIED);
+    } else if ((int)(word & FUTEX_TID_MASK) == task->tid) {
+        word = (word & FUTEX_WAITERS) | FUTEX_OWNER_DIED;
         put_user(task, vaddr, &word, sizeof(word));
         futex_wake_one(task, vaddr);
     } else if (!word) {
@@ -341,14 +342,14 @@ static void release_entry(struct task *task, uint64_t entry_vaddr, int64_t word_
 void futex_release_robust(struct task *task)
 {
     uint64_t head_vaddr = task->robust_list_vaddr;
-    struct robust_head head;
+    struct robust_list_head head;
 
     if (!head_vaddr || get_user(task, &head, head_vaddr, sizeof(head)))
         return;
     uint64_t at = head.first_vaddr, next;
 
     /* The list is the program's, and may have a loop. */
-    for (unsigned i = 0; i < ROBUST_LIST_MAX && at != head_vaddr; i++, at = next) {
+    for (unsigned i = 0; i < ROBUST_LIST_LIMIT && at != head_vaddr; i++, at = next) {
         if (get_user(task, &next, at & ~BIT(0), sizeof(next)))
             break;
         if (at != head.pending_vaddr)
@@ -360,7 +361,7 @@ void futex_release_robust(struct task *task)
 
 SYSCALL(set_robust_list, uint64_t head_vaddr, uint64_t size_bytes)
 {
-    if (size_bytes != sizeof(struct robust_head))
+    if (size_bytes != sizeof(struct robust_list_head))
         return -EINVAL;
     task->robust_list_vaddr = head_vaddr;
     return 0;
@@ -372,7 +373,8 @@ SYSCALL(get_robust_list, int tid, uint64_t head_vaddr, uint64_t size_vaddr)
 
     if (!other)
         return -ESRCH;
-    if (put_user(task, size_vaddr, &(uint64_t){ sizeof(struct robust_head) }, sizeof(uint64_t)))
+    if (put_user(task, size_vaddr, &(uint64_t){ sizeof(struct robust_list_head) },
+                 sizeof(uint64_t)))
         return -EFAULT;
     return put_user(task, head_vaddr, &other->robust_list_vaddr, sizeof(uint64_t));
 }

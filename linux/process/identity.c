@@ -14,9 +14,9 @@ enum {
 };
 /* clang-format on */
 
-#define CAPABILITY_VERSION 0x20080522
-#define CAPABILITY_BYTES   24
-#define CAPABILITY_LAST    40
+#define LINUX_CAPABILITY_VERSION_3 0x20080522
+#define CAPABILITY_BYTES           24
+#define CAP_LAST_CAP               40
 
 SYSCALL(getpid)
 {
@@ -151,9 +151,9 @@ SYSCALL(capget, uint64_t header_vaddr, uint64_t data_vaddr)
 
     if (get_user(task, &version, header_vaddr, sizeof(version)))
         return -EFAULT;
-    if (version == CAPABILITY_VERSION)
+    if (version == LINUX_CAPABILITY_VERSION_3)
         return data_vaddr ? put_user(task, data_vaddr, NULL, CAPABILITY_BYTES) : 0;
-    if (put_user(task, header_vaddr, &(uint32_t){ CAPABILITY_VERSION }, sizeof(version)))
+    if (put_user(task, header_vaddr, &(uint32_t){ LINUX_CAPABILITY_VERSION_3 }, sizeof(version)))
         return -EFAULT;
     return data_vaddr ? -ENOSYS : 0;
 }
@@ -174,7 +174,7 @@ SYSCALL(prctl, int option, uint64_t argument)
 
     switch (option) {
     case PR_SET_PDEATHSIG:
-        if (argument > SIGNAL_COUNT)
+        if (argument > NSIG)
             return -EINVAL;
         *death_signal = argument;
         return 0;
@@ -187,7 +187,7 @@ SYSCALL(prctl, int option, uint64_t argument)
     case PR_GET_DUMPABLE:
         return 1;
     case PR_CAPBSET_READ:
-        return argument <= CAPABILITY_LAST ? 1 : -EINVAL;
+        return argument <= CAP_LAST_CAP ? 1 : -EINVAL;
     case PR_GET_SECCOMP:
     case PR_SET_TIMERSLACK:  /* timers have none */
     case PR_SET_THP_DISABLE: /* pages are large only where that is asked for */

@@ -148,7 +148,7 @@ static void fill_stack(struct load *load, struct system *system, uint64_t *point
         { AT_MINSIGSTKSZ, SIGNAL_STACK_BYTES },
         { AT_HWCAP, system->cpu->hwcap },
         { AT_PAGESZ, PAGE_BYTES },
-        { AT_CLKTCK, TICKS_A_SECOND },
+        { AT_CLKTCK, USER_HZ },
         { AT_PHDR, program->base_vaddr + program->elf.headers_vaddr },
         { AT_PHENT, EXECUTABLE_HEADER_BYTES },
         { AT_PHNUM, program->elf.header_count },
@@ -180,7 +180,7 @@ static enum err map_stack(struct load *load, struct process *process, uint64_t g
 {
     const struct executable *elf = &load->program.elf;
     struct areas *areas = load->areas;
-    struct limit *limit = &process->limits[RLIMIT_STACK];
+    struct rlimit *limit = &process->limits[RLIMIT_STACK];
     uint64_t size_bytes = MAX(elf->stack_bytes, limit->soft);
 
     /* Built-in programs ask for a small one, which makes each of their many runs start sooner. */
@@ -221,7 +221,7 @@ enum err load_program(struct load *load, struct task *task)
     load->areas->break_start_vaddr = load->areas->break_vaddr = image_end(program);
 
     enum err err =
-        map_stack(load, task->process, load->words.size_bytes + pointer_bytes + PATH_BYTES);
+        map_stack(load, task->process, load->words.size_bytes + pointer_bytes + PATH_MAX);
 
     if (!err)
         err = map_image(load->areas, program);

@@ -45,7 +45,7 @@ SYSCALL(getrandom, uint64_t buffer_vaddr, uint64_t size_bytes, uint32_t flags)
 
 void limits_set_defaults(struct process *process)
 {
-    static const struct limit finite[RLIMIT_COUNT] = {
+    static const struct rlimit finite[RLIM_NLIMITS] = {
         [RLIMIT_STACK] = { LOAD_STACK_BYTES, RLIM_INFINITY },
         [RLIMIT_CORE] = { 0, RLIM_INFINITY },
         [RLIMIT_NPROC] = { TASKS_MAX, TASKS_MAX },
@@ -53,10 +53,10 @@ void limits_set_defaults(struct process *process)
         [RLIMIT_SIGPENDING] = { 4096, 4096 },
     };
 
-    for (size_t i = 0; i < RLIMIT_COUNT; i++)
+    for (size_t i = 0; i < RLIM_NLIMITS; i++)
         process->limits[i] = finite[i].hard || i == RLIMIT_NICE || i == RLIMIT_RTPRIO
                                  ? finite[i]
-                                 : (struct limit){ RLIM_INFINITY, RLIM_INFINITY };
+                                 : (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
 }
 
 static long exchange_limit(struct task *task, struct process *process, unsigned resource,
@@ -64,10 +64,10 @@ static long exchange_limit(struct task *task, struct process *process, unsigned 
 {
     if (!process)
         return -ESRCH;
-    if (resource >= RLIMIT_COUNT)
+    if (resource >= RLIM_NLIMITS)
         return -EINVAL;
 
-    struct limit before = process->limits[resource], after = before;
+    struct rlimit before = process->limits[resource], after = before;
 
     if (new_vaddr && get_user(task, &after, new_vaddr, sizeof(after)))
         return -EFAULT;

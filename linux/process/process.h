@@ -9,7 +9,7 @@
 /* A process with one task and no memory yet. NULL when out of memory. */
 struct task *process_create_first(struct system *system);
 
-/* Runs the job's program in it. */
+/* Loads the job's program into it. */
 enum err exec_first(struct task *task);
 
 void task_set_name(struct task *task, const char *name);
@@ -26,8 +26,8 @@ long system_end(struct task *task, const char *limit);
 /* Signals. */
 
 /* Exceptions beyond those that arch/ names. Intel SDM vol. 3A, table 6-1. */
-#define VECTOR_X87  16
-#define VECTOR_SIMD 19
+#define X86_TRAP_MF 16
+#define X86_TRAP_XF 19
 
 /* For a new program: a signal that was ignored stays so, and the rest get their default action. */
 void signal_reset_handlers(struct process *process);
@@ -41,14 +41,14 @@ void deliver_fault(struct task *task, uint64_t vaddr);
 const char *deliver_fault_name(const struct task *task);
 
 /* Sends a signal that can be neither blocked nor ignored: then it kills. */
-void deliver_by_force(struct task *task, struct signal_info info);
+void force_signal(struct task *task, struct siginfo info);
 
 /* Makes the task call the handler. Returns false if its stack or the handler will not do. */
-bool frame_push(struct task *task, const struct signal_info *info,
-                const struct signal_action *action);
+bool signal_frame_push(struct task *task, const struct siginfo *info,
+                       const struct sigaction *action);
 
-long frame_set_stack(struct task *task, const struct signal_stack *stack, uint64_t rsp);
-struct signal_stack frame_stack(const struct task *task, uint64_t rsp);
+long altstack_set(struct task *task, const struct sigaltstack *stack, uint64_t rsp);
+struct sigaltstack altstack_get(const struct task *task, uint64_t rsp);
 
 /* Futexes and restartable sequences. */
 
@@ -60,13 +60,13 @@ void rseq_interrupt(struct task *task);
 
 /* Time. */
 
-/* Returns 0 or -EINVAL. A clock that counts work has been pinned. */
+/* Returns 0 or -EINVAL. A CPU-time clock must come from clock_resolve(). */
 long clock_read(struct system *system, int clock, uint64_t *now_ns);
 
-bool clock_counts_work(int clock);
+bool clock_is_cpu_time(int clock);
 
 /* The same clock, by a number that means it to any task. */
-int clock_pin(const struct task *task, int clock);
+int clock_resolve(const struct task *task, int clock);
 
 long put_user_usage(struct task *task, uint64_t vaddr, uint64_t spent_ns, struct memory_use memory);
 

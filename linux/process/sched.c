@@ -2,9 +2,9 @@
 #include "linux/process/process.h"
 
 #define PRIO_PROCESS 0
-#define NICE_MIN     (-20)
-#define NICE_MAX     19
-#define NICE_BIAS    20 /* getpriority() returns this less the niceness */
+#define MIN_NICE     (-20)
+#define MAX_NICE     19
+#define NICE_BIAS    20 /* getpriority() returns this less the nice value */
 
 #define PRIORITY_MAX 99
 
@@ -13,14 +13,10 @@ enum { SCHED_OTHER, SCHED_FIFO, SCHED_RR, SCHED_BATCH, SCHED_IDLE = 5, SCHED_DEA
 /* clang-format on */
 
 /* Each command of membarrier() is a bit. A private one is registered for by the next bit. */
-#define MEMBARRIER_COMMANDS BITS(8, 0)
-#define MEMBARRIER_RSEQ     BIT(7)
-#define MEMBARRIER_PRIVATE  (BIT(3) | BIT(5) | MEMBARRIER_RSEQ)
-#define MEMBARRIER_FLAG_CPU 1
-
-#define RSEQ_BYTES           32
-#define RSEQ_UNREGISTER      1
-#define RSEQ_SEQUENCE_OFFSET 8 /* after two CPU numbers */
+#define MEMBARRIER_COMMANDS                   BITS(8, 0)
+#define MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ BIT(7)
+#define MEMBARRIER_PRIVATE                    (BIT(3) | BIT(5) | MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ)
+#define MEMBARRIER_CMD_FLAG_CPU               1
 
 SYSCALL(sched_yield)
 {
@@ -46,21 +42,21 @@ SYSCALL(getpriority, int which, int who)
 
     if (which != PRIO_PROCESS)
         return -ENOSYS;
-    return other ? NICE_BIAS - other->niceness : -ESRCH;
+    return other ? NICE_BIAS - other->nice_value : -ESRCH;
 }
 
 SYSCALL(setpriority, int which, int who, int nice)
 {
     struct task *other = task_named(task, who);
-    int niceness = MAX(MIN(nice, NICE_MAX), NICE_MIN);
+    int nice_value = MAX(MIN(nice, MAX_NICE), MIN_NICE);
 
     if (which != PRIO_PROCESS)
         return -ENOSYS;
     if (!other)
         return -ESRCH;
-    if (niceness < other->niceness)
+    if (nice_value < other->nice_value)
         return -EACCES;
-    other->niceness = niceness;
+    other->nice_value = nice_value;
     return 0;
 }
 
@@ -148,14 +144,14 @@ SYSCALL(sched_setaffinity, int tid, uint32_t size_bytes, uint64_t mask_vaddr)
         return -ESRCH;
     if (!(cpus & all_cpus(task->system)))
         return -EINVAL;
-    other->barred_cpus = ~cpus;
+    other->excluded_cpus = ~cpus;
     return 0;
 }
 
 SYSCALL(sched_getaffinity, int tid, uint32_t size_bytes, uint64_t mask_vaddr)
 {
     const struct task *other = task_named(task, tid);
-    uint64_t cpus = other ? all_cpus(task->system) & ~other->barred_cpus : 0;
+    uint64_t cpus = other ? all_cpus(task->system) & ~other->excluded_cpus : 0;
 
     if (!other)
         return -ESRCH;
@@ -176,7 +172,8 @@ SYSCALL(membarrier, uint32_t command, uint32_t flags)
 {
     unsigned *registered = &task->process->areas->registered_barriers;
 
-    if (flags && (command != MEMBARRIER_RSEQ || flags != MEMBARRIER_FLAG_CPU))
+    if (flags &&
+        (command != MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ || flags != MEMBARRIER_CMD_FLAG_CPU))
         return -EINVAL;
     if (!command)
         return MEMBARRIER_COMMANDS;
@@ -186,40 +183,4 @@ SYSCALL(membarrier, uint32_t command, uint32_t flags)
         return *registered & command << 1 ? 0 : -EPERM;
     *registered |= command;
     return 0;
-}
-
-SYSCALL(rseq, uint64_t rseq_vaddr, uint32_t size_bytes, int flags)
-{
-    bool ends = flags == RSEQ_UNREGISTER;
-
-    if ((flags && !ends) || size_bytes != RSEQ_BYTES || rseq_vaddr % RSEQ_BYTES)
-        return -EINVAL;
-    /* A thread has one area at a time. */
-    if ((ends || task->rseq_vaddr) && task->rseq_vaddr != rseq_vaddr)
-        return -EINVAL;
-    if (!ends && task->rseq_vaddr)
-        return -EBUSY;
-    if (put_user(task, rseq_vaddr, (int32_t[]){ 0, -ends }, 2 * sizeof(int32_t)))
-        return -EFAULT;
-    task->rseq_vaddr = ends ? 0 : rseq_vaddr;
-    return 0;
-}
-
-void rseq_interrupt(struct task *task)
-{
-    uint64_t *rip = &task->thread.registers->rip, at = task->rseq_vaddr + RSEQ_SEQUENCE_OFFSET,
-             vaddr;
-    struct {
-        uint64_t version_and_flags, start_vaddr, size_bytes, abort_vaddr;
-    } sequence;
-
-    if (!task->rseq_vaddr || get_user(task, &vaddr, at, sizeof(vaddr)) || !vaddr)
-        return;
-    if (get_user(task, &sequence, vaddr, sizeof(sequence)) ||
-        sequence.abort_vaddr >= SPACE_END_VADDR || put_user(task, at, NULL, sizeof(vaddr))) {
-        task->rseq_vaddr = 0;
-        deliver_by_force(task, (struct signal_info){ SIGSEGV, .code = SI_KERNEL });
-    } else if (*rip - sequence.start_vaddr < sequence.size_bytes) {
-        *rip = sequence.abort_vaddr;
-    }
 }

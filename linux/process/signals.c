@@ -13,10 +13,10 @@ enum {
 
 void signal_reset_handlers(struct process *process)
 {
-    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
+    for (size_t i = 0; i < NSIG; i++) {
         bool is_ignored = process->actions[i].handler == SIG_IGN;
 
-        process->actions[i] = (struct signal_action){ .handler = is_ignored ? SIG_IGN : SIG_DFL };
+        process->actions[i] = (struct sigaction){ .handler = is_ignored ? SIG_IGN : SIG_DFL };
     }
 }
 
@@ -24,11 +24,11 @@ SYSCALL(rt_sigaction, uint32_t signal, uint64_t new_vaddr, uint64_t old_vaddr, u
 {
     struct process *process = task->process;
 
-    if (set_bytes != sizeof(uint64_t) || !signal || signal > SIGNAL_COUNT ||
+    if (set_bytes != sizeof(uint64_t) || !signal || signal > NSIG ||
         (new_vaddr && SIGNAL_BIT(signal) & SIGNALS_UNBLOCKABLE))
         return -EINVAL;
 
-    struct signal_action before = process->actions[signal - 1], after;
+    struct sigaction before = process->actions[signal - 1], after;
 
     if (new_vaddr) {
         if (get_user(task, &after, new_vaddr, sizeof(after)))
@@ -72,11 +72,11 @@ SYSCALL(rt_sigpending, uint64_t set_vaddr, uint64_t set_bytes)
 SYSCALL(sigaltstack, uint64_t new_vaddr, uint64_t old_vaddr)
 {
     uint64_t rsp = task->thread.registers->rsp;
-    struct signal_stack before = frame_stack(task, rsp), after;
+    struct sigaltstack before = altstack_get(task, rsp), after;
     long err = new_vaddr ? get_user(task, &after, new_vaddr, sizeof(after)) : 0;
 
     if (new_vaddr && !err)
-        err = frame_set_stack(task, &after, rsp);
+        err = altstack_set(task, &after, rsp);
     return old_vaddr && !err ? put_user(task, old_vaddr, &before, sizeof(before)) : err;
 }
 
@@ -96,7 +96,7 @@ SYSCALL(rt_sigtimedwait, uint64_t set_vaddr, uint64_t info_vaddr, uint64_t timeo
         uint64_t set_bytes)
 {
     uint64_t set, span_ns = NEVER;
-    struct signal_info info;
+    struct siginfo info;
 
     if (set_bytes != sizeof(set))
         return -EINVAL;
@@ -110,27 +110,26 @@ SYSCALL(rt_sigtimedwait, uint64_t set_vaddr, uint64_t info_vaddr, uint64_t timeo
 
     unsigned signal = signal_take(task, set & ~SIGNALS_UNBLOCKABLE, &info);
 
-    if (!signal && task_timeout(task, span_ns))
+    if (!signal && task_arm_timeout(task, span_ns))
         return -EAGAIN;
     if (!signal)
         return task_wait(task, &task->system->polling, "a signal");
-    if (info_vaddr && (put_user(task, info_vaddr, NULL, SIGNAL_INFO_BYTES) ||
+    if (info_vaddr && (put_user(task, info_vaddr, NULL, SI_MAX_SIZE) ||
                        put_user(task, info_vaddr, &info, sizeof(info))))
         return -EFAULT;
     return signal;
 }
 
-static struct signal_info info_from(const struct task *sender, int signal, int code)
+static struct siginfo info_from(const struct task *sender, int signal, int code)
 {
-    return (struct signal_info){ signal, .code = code, .pid = sender->process->pid,
-                                 .uid = USER_ID };
+    return (struct siginfo){ signal, .code = code, .pid = sender->process->pid, .uid = USER_ID };
 }
 
-static long send(struct process *process, struct task *task, struct signal_info info)
+static long send(struct process *process, struct task *task, struct siginfo info)
 {
     if (!process)
         return -ESRCH;
-    if ((unsigned)info.signal > SIGNAL_COUNT)
+    if ((unsigned)info.signal > NSIG)
         return -EINVAL;
     return info.signal ? signal_send(process, task, &info) : 0;
 }
@@ -145,7 +144,7 @@ static struct process *find_receiver(const struct system *system, int pid)
 
 SYSCALL(kill, int pid, int signal)
 {
-    struct signal_info info = info_from(task, signal, SI_USER);
+    struct siginfo info = info_from(task, signal, SI_USER);
     long group = pid ? -(long)pid : task->process->group, result = -ESRCH;
 
     if (pid > 0)
@@ -160,14 +159,14 @@ SYSCALL(kill, int pid, int signal)
 }
 
 /* `pid` is 0 for any process. */
-static long send_to_task(struct task *sender, int pid, int tid, struct signal_info info)
+static long send_to_task(struct task *sender, int pid, int tid, struct siginfo info)
 {
     struct task *task = task_find(sender->system, tid);
 
     if (tid <= 0)
         return -EINVAL;
     if (!task && (!pid || pid == tid) && process_find(sender->system, tid))
-        return (unsigned)info.signal > SIGNAL_COUNT ? -EINVAL : 0; /* a leader that has ended */
+        return (unsigned)info.signal > NSIG ? -EINVAL : 0; /* a leader that has ended */
     return send(task && (!pid || task->process->pid == pid) ? task->process : NULL, task, info);
 }
 
@@ -182,7 +181,7 @@ SYSCALL(tgkill, int pid, int tid, int signal)
 }
 
 /* Only to itself may a task pass for the kernel or for kill(). */
-static long get_info(struct task *task, struct signal_info *info, int receiver, int signal,
+static long get_info(struct task *task, struct siginfo *info, int receiver, int signal,
                      uint64_t vaddr)
 {
     if (get_user(task, info, vaddr, sizeof(*info)))
@@ -193,7 +192,7 @@ static long get_info(struct task *task, struct signal_info *info, int receiver, 
 
 SYSCALL(rt_sigqueueinfo, int pid, int signal, uint64_t info_vaddr)
 {
-    struct signal_info info;
+    struct siginfo info;
     long err = get_info(task, &info, pid, signal, info_vaddr);
 
     return err ? err : send(find_receiver(task->system, pid), NULL, info);
@@ -201,7 +200,7 @@ SYSCALL(rt_sigqueueinfo, int pid, int signal, uint64_t info_vaddr)
 
 SYSCALL(rt_tgsigqueueinfo, int pid, int tid, int signal, uint64_t info_vaddr)
 {
-    struct signal_info info;
+    struct siginfo info;
     long err = pid <= 0 ? -EINVAL : get_info(task, &info, tid, signal, info_vaddr);
 
     return err ? err : send_to_task(task, pid, tid, info);

@@ -6,8 +6,8 @@
 /* A timer rings no more often than this, so that a program gets on between its signals. */
 #define INTERVAL_MIN_NS 100000
 
-/* How often a timer on a clock that counts work is looked at, once that is nearly due. */
-#define WORK_POLL_NS 1000000
+/* How often a timer on a CPU-time clock is looked at, once that is nearly due. */
+#define CPU_CLOCK_POLL_NS 1000000
 
 enum {
     ITIMER_REAL,
@@ -44,12 +44,12 @@ static void send(struct signal_timer *timer, uint64_t overruns)
 {
     struct process *process = timer->process;
     struct task *task = timer->tid ? task_find(process->system, timer->tid) : NULL;
-    struct signal_info info = timer->info;
+    struct siginfo info = timer->info;
 
     if (!info.signal || (timer->tid && !task))
         return;
     if (info.code == SI_TIMER) {
-        struct signal_info *queued =
+        struct siginfo *queued =
             signal_find_timer(task ? &task->pending : &process->pending, timer->id);
 
         /* A timer has one signal pending at most, which counts the expiries that follow it. */
@@ -61,7 +61,7 @@ static void send(struct signal_timer *timer, uint64_t overruns)
             return;
         }
     }
-    if (!task && clock_counts_work(timer->clock))
+    if (!task && clock_is_cpu_time(timer->clock))
         signal_send_to_running(process, &info);
     else
         signal_send(process, task, &info);
@@ -73,7 +73,7 @@ static void ring(struct timer *alarm)
     uint64_t now_ns = now_of(timer);
 
     if (now_ns < timer->due_ns) {
-        schedule(timer, WORK_POLL_NS);
+        schedule(timer, CPU_CLOCK_POLL_NS);
         return;
     }
 
@@ -86,11 +86,11 @@ static void ring(struct timer *alarm)
 
 static struct signal_timer **find(struct process *process, int id)
 {
-    struct signal_timer **link = &process->timers;
+    struct signal_timer **pprev = &process->timers;
 
-    while (*link && (*link)->id != id)
-        link = &(*link)->next;
-    return link;
+    while (*pprev && (*pprev)->id != id)
+        pprev = &(*pprev)->next;
+    return pprev;
 }
 
 static struct signal_timer *add(struct process *process, struct signal_timer model)
@@ -107,23 +107,23 @@ static struct signal_timer *add(struct process *process, struct signal_timer mod
     return timer;
 }
 
-static void delete_timer(struct signal_timer **link)
+static void delete_timer(struct signal_timer **pprev)
 {
-    struct signal_timer *timer = *link;
+    struct signal_timer *timer = *pprev;
     struct system *system = timer->process->system;
 
-    *link = timer->next;
+    *pprev = timer->next;
     timer_set(system->scheduler, &timer->timer, NEVER);
     heap_give(system->heap, timer, sizeof(*timer));
 }
 
 void timers_delete(struct process *process, bool all)
 {
-    for (struct signal_timer **link = &process->timers; *link;)
-        if (all || (*link)->id >= 0)
-            delete_timer(link);
+    for (struct signal_timer **pprev = &process->timers; *pprev;)
+        if (all || (*pprev)->id >= 0)
+            delete_timer(pprev);
         else
-            link = &(*link)->next;
+            pprev = &(*pprev)->next;
 }
 
 static uint64_t left_of(const struct signal_timer *timer, uint64_t unit_ns)
@@ -177,7 +177,7 @@ static struct signal_timer *interval_timer(struct task *task, unsigned which)
 
     const struct signal_timer model = {
         .id = id,
-        .clock = clock_pin(task, clock),
+        .clock = clock_resolve(task, clock),
         .info = { signals[which], .code = SI_KERNEL },
     };
 
@@ -227,7 +227,7 @@ static bool is_valid_event(const struct task *task, const struct sigevent *event
 {
     if (event->sigev_notify == SIGEV_NONE)
         return true;
-    if (event->sigev_signo < 1 || event->sigev_signo > SIGNAL_COUNT)
+    if (event->sigev_signo < 1 || event->sigev_signo > NSIG)
         return false;
     if (event->sigev_notify != SIGEV_THREAD_ID)
         return event->sigev_notify == SIGEV_SIGNAL || event->sigev_notify == SIGEV_THREAD;
@@ -245,7 +245,7 @@ SYSCALL(timer_create, int clock, uint64_t event_vaddr, uint64_t id_vaddr)
     size_t count = 0;
     uint64_t now_ns;
 
-    clock = clock_pin(task, clock);
+    clock = clock_resolve(task, clock);
     if (event_vaddr && get_user(task, &event, event_vaddr, sizeof(event)))
         return -EFAULT;
     if (clock_read(task->system, clock, &now_ns) || !is_valid_event(task, &event))

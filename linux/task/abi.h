@@ -20,7 +20,7 @@ enum {
     SIGHUP = 1, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGUSR1,
     SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGSTKFLT, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP,
     SIGTTIN, SIGTTOU, SIGURG, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGWINCH, SIGIO, SIGPWR, SIGSYS,
-    SIGRTMIN, SIGNAL_COUNT = 64,
+    SIGRTMIN, NSIG = 64,
 };
 
 enum { SI_TKILL = -6, SI_TIMER = -2, SI_QUEUE, SI_USER, SI_KERNEL = 0x80 };
@@ -29,7 +29,7 @@ enum { CLD_EXITED = 1, CLD_KILLED, CLD_STOPPED = 5, CLD_CONTINUED };
 enum {
     RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_STACK, RLIMIT_CORE, RLIMIT_RSS, RLIMIT_NPROC,
     RLIMIT_NOFILE, RLIMIT_MEMLOCK, RLIMIT_AS, RLIMIT_LOCKS, RLIMIT_SIGPENDING, RLIMIT_MSGQUEUE,
-    RLIMIT_NICE, RLIMIT_RTPRIO, RLIMIT_RTTIME, RLIMIT_COUNT,
+    RLIMIT_NICE, RLIMIT_RTPRIO, RLIMIT_RTTIME, RLIM_NLIMITS,
 };
 
 enum {
@@ -69,12 +69,13 @@ struct kernel_timespec {
     int64_t tv_sec, tv_nsec;
 };
 
-struct signal_action {
+/* As rt_sigaction() takes it, which is not the C library's layout. */
+struct sigaction {
     uint64_t handler, flags, restorer, mask;
 };
 
 /* The start of a siginfo_t. The rest is zero. */
-struct signal_info {
+struct siginfo {
     int32_t signal, error, code, padding;
     union {
         struct {
@@ -89,20 +90,20 @@ struct signal_info {
     uint64_t user_ticks, system_ticks;
 };
 
-#define SIGNAL_INFO_BYTES 128
+#define SI_MAX_SIZE 128
 
-struct signal_stack {
+struct sigaltstack {
     uint64_t vaddr;
     uint32_t flags, padding;
     uint64_t size_bytes;
 };
 
 /* Who and when a program is, in every run. */
-#define INIT_PID       1 /* the parent of the first process and of orphans, and their session */
-#define FIRST_PID      1000
-#define USER_ID        1000
-#define NS_PER_US      1000
-#define NS_PER_MS      1000000
-#define NS_PER_SECOND  1000000000
-#define TICKS_A_SECOND 100
-#define NS_PER_TICK    (NS_PER_SECOND / TICKS_A_SECOND)
+#define INIT_PID      1 /* the parent of the first process and of orphans, and their session */
+#define FIRST_PID     1000
+#define USER_ID       1000
+#define NS_PER_US     1000
+#define NS_PER_MS     1000000
+#define NS_PER_SECOND 1000000000
+#define USER_HZ       100
+#define NS_PER_TICK   (NS_PER_SECOND / USER_HZ)

@@ -5,15 +5,15 @@
 #include "kernel/thread.h"
 #include "lib/avl.h"
 
-#define AREA_LARGE        SPACE_LARGE
-#define AREA_CONTIGUOUS   SPACE_CONTIGUOUS
-#define AREA_SHARED       BIT(2)
-#define AREA_READ_ONLY    BIT(3) /* shared, through a descriptor that cannot write */
-#define AREA_LAZY         BIT(4) /* its pages get memory when they are touched */
-#define AREA_STACK        BIT(5)
-#define AREA_BREAK        BIT(6)
-#define AREA_NOT_FORKED   BIT(7)
-#define AREA_FORKED_EMPTY BIT(8)
+#define AREA_LARGE      SPACE_LARGE
+#define AREA_CONTIGUOUS SPACE_CONTIGUOUS
+#define AREA_SHARED     BIT(2)
+#define AREA_READ_ONLY  BIT(3) /* shared, through a descriptor that cannot write */
+#define AREA_LAZY       BIT(4) /* its pages get memory when they are touched */
+#define AREA_STACK      BIT(5)
+#define AREA_BRK        BIT(6)
+#define AREA_DONTFORK   BIT(7)
+#define AREA_WIPEONFORK BIT(8)
 
 /* What getrusage() says of memory. */
 struct memory_use {
@@ -30,7 +30,7 @@ struct area {
     /* Set when it is added to a process. */
     struct areas *areas;
     struct avl_node place; /* its room is the gap below it */
-    struct area *next_of_node, **link_of_node;
+    struct area *next_of_node, **pprev_of_node;
 };
 
 struct areas {

@@ -9,7 +9,7 @@
 
 struct queued_signal {
     struct queued_signal *next;
-    struct signal_info info;
+    struct siginfo info;
 };
 
 bool signal_is_ignored(const struct process *process, unsigned signal)
@@ -29,23 +29,23 @@ bool signal_interrupts(const struct task *task)
     return task->signalled && signal_pending(task) & ~task->blocked;
 }
 
-static void unlink_signal(struct system *system, struct queued_signal **link)
+static void remove_signal(struct system *system, struct queued_signal **pprev)
 {
-    struct queued_signal *queued = *link;
+    struct queued_signal *queued = *pprev;
 
-    *link = queued->next;
+    *pprev = queued->next;
     system->queued_signals--;
     heap_give(system->heap, queued, sizeof(*queued));
 }
 
-void signal_discard(struct system *system, struct pending *pending, uint64_t set)
+void signal_discard(struct system *system, struct sigpending *pending, uint64_t set)
 {
     pending->set &= ~set;
-    for (struct queued_signal **link = &pending->first; *link;)
-        if (set & SIGNAL_BIT((*link)->info.signal))
-            unlink_signal(system, link);
+    for (struct queued_signal **pprev = &pending->first; *pprev;)
+        if (set & SIGNAL_BIT((*pprev)->info.signal))
+            remove_signal(system, pprev);
         else
-            link = &(*link)->next;
+            pprev = &(*pprev)->next;
 }
 
 void signal_discard_all(struct process *process, uint64_t set)
@@ -55,7 +55,7 @@ void signal_discard_all(struct process *process, uint64_t set)
         signal_discard(process->system, &task->pending, set);
 }
 
-struct signal_info *signal_find_timer(const struct pending *pending, int timer)
+struct siginfo *signal_find_timer(const struct sigpending *pending, int timer)
 {
     for (struct queued_signal *queued = pending->first; queued; queued = queued->next)
         if (queued->info.code == SI_TIMER && queued->info.timer == timer)
@@ -63,33 +63,33 @@ struct signal_info *signal_find_timer(const struct pending *pending, int timer)
     return NULL;
 }
 
-static struct queued_signal **find(struct queued_signal **link, unsigned signal)
+static struct queued_signal **find(struct queued_signal **pprev, unsigned signal)
 {
-    while (*link && (*link)->info.signal != (int)signal)
-        link = &(*link)->next;
-    return link;
+    while (*pprev && (*pprev)->info.signal != (int)signal)
+        pprev = &(*pprev)->next;
+    return pprev;
 }
 
-unsigned signal_take(struct task *task, uint64_t set, struct signal_info *info)
+unsigned signal_take(struct task *task, uint64_t set, struct siginfo *info)
 {
-    struct pending *pending = task->pending.set & set ? &task->pending : &task->process->pending;
+    struct sigpending *pending = task->pending.set & set ? &task->pending : &task->process->pending;
 
     set &= pending->set;
     if (!set)
         return 0;
 
     unsigned signal = __builtin_ctzll(set & FROM_FAULTS ? set & FROM_FAULTS : set) + 1;
-    struct queued_signal **link = find(&pending->first, signal);
+    struct queued_signal **pprev = find(&pending->first, signal);
 
-    *info = *link ? (*link)->info : (struct signal_info){ .signal = (int)signal };
-    if (*link)
-        unlink_signal(task->system, link);
-    if (!*find(link, signal))
+    *info = *pprev ? (*pprev)->info : (struct siginfo){ .signal = (int)signal };
+    if (*pprev)
+        remove_signal(task->system, pprev);
+    if (!*find(pprev, signal))
         pending->set &= ~SIGNAL_BIT(signal);
     return signal;
 }
 
-static void alert(struct task *task)
+static void wake_for_signal(struct task *task)
 {
     task->signalled = task->thread.attention = true;
     thread_wake(&task->thread);
@@ -100,7 +100,7 @@ void signal_reassign(struct process *process, uint64_t set)
     set &= process->pending.set;
     for (struct task *task = process->tasks; set && task; task = task->next) {
         if (set & ~task->blocked)
-            alert(task);
+            wake_for_signal(task);
         set &= task->blocked;
     }
 }
@@ -132,8 +132,7 @@ long signal_mask_during_call(struct task *task, uint64_t vaddr, uint64_t size_by
     return 0;
 }
 
-static long enqueue(struct process *process, struct pending *pending,
-                    const struct signal_info *info)
+static long enqueue(struct process *process, struct sigpending *pending, const struct siginfo *info)
 {
     struct system *system = process->system;
     struct queued_signal *queued = NULL;
@@ -156,9 +155,9 @@ static long enqueue(struct process *process, struct pending *pending,
 
 /* NOLINTBEGIN(misc-no-recursion): a child that is continued tells its parent by SIGCHLD */
 
-/* A signal for the process goes to `favourite`, unless that is NULL or blocks it. */
-static long send(struct process *process, struct task *task, struct task *favourite,
-                 const struct signal_info *info)
+/* A signal for the process goes to `preferred`, unless that is NULL or blocks it. */
+static long send(struct process *process, struct task *task, struct task *preferred,
+                 const struct siginfo *info)
 {
     struct system *system = process->system;
     uint64_t bit = SIGNAL_BIT(info->signal);
@@ -181,23 +180,23 @@ static long send(struct process *process, struct task *task, struct task *favour
 
     long err = enqueue(process, task ? &task->pending : &process->pending, info);
 
-    if (favourite && !(favourite->blocked & bit))
-        alert(favourite);
+    if (preferred && !(preferred->blocked & bit))
+        wake_for_signal(preferred);
     else if (!task)
         signal_reassign(process, bit);
     for (struct signal_listener *listener = system->signal_listeners; listener;
          listener = listener->next)
-        listener->hear(system, listener, info->signal);
+        listener->notify(system, listener, info->signal);
     thread_wake_all(&system->polling);
     return err;
 }
 
-long signal_send(struct process *process, struct task *task, const struct signal_info *info)
+long signal_send(struct process *process, struct task *task, const struct siginfo *info)
 {
     return send(process, task, task, info);
 }
 
-long signal_send_to_running(struct process *process, const struct signal_info *info)
+long signal_send_to_running(struct process *process, const struct siginfo *info)
 {
     struct thread *thread = process->system->scheduler->current;
     struct task *running = thread ? CONTAINER_OF(thread, struct task, thread) : NULL;
@@ -205,10 +204,10 @@ long signal_send_to_running(struct process *process, const struct signal_info *i
     return send(process, NULL, running && running->process == process ? running : NULL, info);
 }
 
-struct signal_info signal_describe_child(const struct process *process)
+struct siginfo signal_describe_child(const struct process *process)
 {
     unsigned signal = FIELD_GET(STATUS_SIGNAL, process->status);
-    struct signal_info info = {
+    struct siginfo info = {
         .signal = SIGCHLD,
         .code = CLD_EXITED,
         .pid = process->pid,
@@ -232,9 +231,9 @@ struct signal_info signal_describe_child(const struct process *process)
 void signal_parent(struct process *process)
 {
     struct process *parent = process->parent;
-    struct signal_info info = signal_describe_child(process);
+    struct siginfo info = signal_describe_child(process);
 
-    process->has_news = true;
+    process->has_status = true;
     if (!parent)
         return;
     thread_wake_all(&parent->child_changed);
@@ -251,5 +250,5 @@ void signal_parent(struct process *process)
 void signal_raise(struct task *task, unsigned signal)
 {
     signal_send(task->process, task,
-                &(struct signal_info){ (int)signal, .pid = task->process->pid, .uid = USER_ID });
+                &(struct siginfo){ (int)signal, .pid = task->process->pid, .uid = USER_ID });
 }

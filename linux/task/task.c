@@ -70,7 +70,7 @@ long task_wait(struct task *task, struct wait_queue *queue, const char *what)
     return CALL_WAITS;
 }
 
-bool task_timeout(struct task *task, uint64_t span_ns)
+bool task_arm_timeout(struct task *task, uint64_t span_ns)
 {
     uint64_t now_ns = system_now_ns(task->system);
 

@@ -13,23 +13,23 @@
 
 struct tree;        /* linux/fs/: all that the processes share of files */
 struct descriptors; /* linux/fs/: a table of descriptors */
-struct folders;     /* linux/fs/: a working directory and a umask */
+struct fs_struct;   /* linux/fs/: a working directory and a umask */
 struct open_file;   /* linux/fs/: what a descriptor names */
 
 #define HELD_FILES_MAX 2
 
 /* Told of each signal that becomes pending: a signalfd. */
 struct signal_listener {
-    void (*hear)(struct system *system, struct signal_listener *listener, unsigned signal);
+    void (*notify)(struct system *system, struct signal_listener *listener, unsigned signal);
     struct signal_listener *next;
 };
 
-struct limit {
+struct rlimit {
     uint64_t soft, hard;
 };
 
 /* Signals that have been sent and not taken. */
-struct pending {
+struct sigpending {
     uint64_t set;
     struct queued_signal *first;
 };
@@ -40,14 +40,14 @@ struct signal_timer {
     struct signal_timer *next;
     struct process *process;
     int id, clock;
-    int tid;                 /* of the task that it signals; 0 for the process */
-    struct signal_info info; /* with no signal, it only runs down */
-    uint64_t due_ns;         /* by its clock; 0 if it is not set */
+    int tid;             /* of the task that it signals; 0 for the process */
+    struct siginfo info; /* with no signal, it only runs down */
+    uint64_t due_ns;     /* by its clock; 0 if it is not set */
     uint64_t interval_ns;
     int32_t overruns; /* that its last signal had */
 };
 
-/* Part of a file that was mapped to be run, by which the host names addresses. */
+/* Part of a file that was mapped as code, by which the host names addresses. */
 struct code_range {
     struct code_range *next, *next_in_space;
     unsigned space;
@@ -79,10 +79,10 @@ struct system {
     struct wait_queue futexes[FUTEX_QUEUES];
     struct code_range *code, **code_end;
     struct signal_listener *signal_listeners;
-    struct memory_use memory; /* of all processes together, as last counted */
-    int64_t resident_bytes;   /* likewise */
-    bool out_of_memory;       /* for a page that a program had been promised */
-    bool had_company;         /* two threads were alive at once */
+    struct memory_use memory;    /* of all processes together, as last counted */
+    int64_t resident_bytes;      /* likewise */
+    bool out_of_memory;          /* for a page that a program had been promised */
+    bool had_concurrent_threads; /* two threads were alive at once */
 
     /* How it ended. */
     struct task *last_task;
@@ -104,12 +104,12 @@ struct process {
     struct areas *areas;                             /* NULL for a zombie */
     struct node *program;                            /* for /proc/self/exe */
     struct extent arguments, environment, auxiliary; /* on its stack, for /proc */
-    struct limit limits[RLIMIT_COUNT];
+    struct rlimit limits[RLIM_NLIMITS];
 
     struct wait_queue child_changed, continued;
     struct task *vfork_parent;
     bool stopped, has_execed;
-    bool has_news;   /* wait() has yet to report `status` */
+    bool has_status; /* wait() has yet to collect `status` */
     unsigned status; /* as wait() gives it */
     unsigned exit_signal, parent_death_signal;
     uint64_t ended_tasks_ns, children_ns;
@@ -118,8 +118,8 @@ struct process {
 
     struct signal_timer *timers;
     int next_timer_id;
-    struct pending pending;
-    struct signal_action actions[SIGNAL_COUNT]; /* by the signal less 1 */
+    struct sigpending pending;
+    struct sigaction actions[NSIG]; /* by the signal less 1 */
 };
 
 struct task {
@@ -130,11 +130,11 @@ struct task {
     int tid;
     char name[16];
     struct descriptors *descriptors;
-    struct folders *folders;
+    struct fs_struct *fs;
 
     /* The present call's, kept while it waits. Both start at 0. */
     uint64_t progress; /* if a signal ends the wait, this is the result unless it is 0 */
-    uint64_t until_ns; /* set by task_timeout() */
+    uint64_t until_ns; /* set by task_arm_timeout() */
 
     const struct call *call; /* NULL unless one waits */
     struct wait_queue *queue;
@@ -147,11 +147,11 @@ struct task {
         struct open_file *file;
     } held[HELD_FILES_MAX]; /* what its descriptors named when it began to wait */
 
-    struct pending pending;
+    struct sigpending pending;
     uint64_t blocked, blocked_after_call;
     bool restores_blocked;
     bool signalled; /* it was chosen to take a signal */
-    struct signal_stack signal_stack;
+    struct sigaltstack altstack;
     struct {
         uint64_t vector, error, vaddr;
         unsigned signal; /* until a handler has been called for it */
@@ -164,8 +164,8 @@ struct task {
     uint32_t futex_bits;
     bool futex_woken;
     uint64_t clear_tid_vaddr, robust_list_vaddr, rseq_vaddr;
-    uint64_t barred_cpus;
-    int niceness;
+    uint64_t excluded_cpus;
+    int nice_value;
 };
 
 /* These return NULL if there is none. A zombie is a process, and has no task. */
@@ -183,14 +183,17 @@ long get_user_string(struct task *task, char *to, uint64_t vaddr, uint64_t capac
 
 /*
  * For `return task_wait(...)`: the call is made again, from the start and at no cost to the
- * program, once `queue` is woken or task_timeout()'s time has come. `queue` may be NULL. `what`
+ * program, once `queue` is woken or task_arm_timeout()'s time has come. `queue` may be NULL. `what`
  * completes "waits for" in the report of a deadlock. A signal ends the wait with `progress`, a
  * restart or -EINTR, as the table of calls says.
  */
 long task_wait(struct task *task, struct wait_queue *queue, const char *what);
 
-/* Whether `span_ns` has passed since the call was first made. NEVER never does. */
-bool task_timeout(struct task *task, uint64_t span_ns);
+/*
+ * Makes the call's waits end `span_ns` from now, or NEVER. A call that is made again keeps the time
+ * that it set at first. Returns whether that time has come.
+ */
+bool task_arm_timeout(struct task *task, uint64_t span_ns);
 
 /* A timespec, or with `unit_ns` NS_PER_US a timeval. Returns 0, -EFAULT or -EINVAL. */
 long get_user_time(struct task *task, uint64_t *span_ns, uint64_t vaddr, uint64_t unit_ns);
@@ -221,25 +224,25 @@ static inline void system_notice(struct system *system, enum notice_code code)
 /* Signals. */
 
 /* To one task, or if that is NULL to any. Returns 0, or -EAGAIN if too many are queued. */
-long signal_send(struct process *process, struct task *task, const struct signal_info *info);
+long signal_send(struct process *process, struct task *task, const struct siginfo *info);
 
 /* To the process, from a timer on a CPU clock: the task that is running is the first choice. */
-long signal_send_to_running(struct process *process, const struct signal_info *info);
+long signal_send_to_running(struct process *process, const struct siginfo *info);
 
 /* Tells its parent that a process has ended, stopped or continued, by its `status`. */
 void signal_parent(struct process *process);
-struct signal_info signal_describe_child(const struct process *process);
+struct siginfo signal_describe_child(const struct process *process);
 
 uint64_t signal_pending(const struct task *task);
 
 /* Takes the next of those in `set`, blocked or not, and returns its number; or 0. */
-unsigned signal_take(struct task *task, uint64_t set, struct signal_info *info);
+unsigned signal_take(struct task *task, uint64_t set, struct siginfo *info);
 
-void signal_discard(struct system *system, struct pending *pending, uint64_t set);
+void signal_discard(struct system *system, struct sigpending *pending, uint64_t set);
 void signal_discard_all(struct process *process, uint64_t set);
 
 /* A timer's signal that has not been taken, or NULL. */
-struct signal_info *signal_find_timer(const struct pending *pending, int timer);
+struct siginfo *signal_find_timer(const struct sigpending *pending, int timer);
 
 bool signal_is_ignored(const struct process *process, unsigned signal);
 void signal_block(struct task *task, uint64_t set); /* that set and no other */

@@ -1,6 +1,6 @@
 /*
  * Pages mostly get their memory before they are touched, so no fault announces a touch. The CPU
- * marks it in the page tables, and the marks are counted when someone asks. Use falls only when
+ * sets a page's accessed bit, and those bits are counted when someone asks. Use falls only when
  * pages are released, so a count just before each release finds every peak.
  */
 #include "linux/task/usage.h"

@@ -149,7 +149,7 @@ void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns)
 void signal_raise(struct task *task, unsigned signal) {}
 bool signal_interrupts(const struct task *task) { return true; }
 uint64_t signal_pending(const struct task *task) { return 0; }
-unsigned signal_take(struct task *task, uint64_t set, struct signal_info *info) { return 0; }
+unsigned signal_take(struct task *task, uint64_t set, struct siginfo *info) { return 0; }
 long signal_mask_during_call(struct task *task, uint64_t vaddr, uint64_t size_bytes) { return 0; }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters) */
@@ -182,8 +182,7 @@ static inline uint32_t plan_put(const void *bytes, size_t size_bytes)
 static inline struct plan_file given(const char *name, unsigned mode, const void *data,
                                      uint32_t count)
 {
-    size_t size_bytes =
-        count * ((mode & MODE_TYPE) == MODE_DIRECTORY ? sizeof(struct plan_file) : 1);
+    size_t size_bytes = count * ((mode & S_IFMT) == S_IFDIR ? sizeof(struct plan_file) : 1);
 
     return (struct plan_file){
         .name_offset = plan_put(name, strlen(name)),
@@ -208,9 +207,9 @@ static inline void reset(void)
 /* With these entries, which are in order, in the working directory. Returns them in the plan. */
 static inline struct plan_file *start(const struct plan_file *entries, uint32_t count)
 {
-    const struct plan_file working = given("ringside", MODE_DIRECTORY | 0755, entries, count);
-    const struct plan_file home = given("home", MODE_DIRECTORY | 0755, &working, 1);
-    const struct plan_file root = given("", MODE_DIRECTORY | 0755, &home, 1);
+    const struct plan_file cwd = given("ringside", S_IFDIR | 0755, entries, count);
+    const struct plan_file home = given("home", S_IFDIR | 0755, &cwd, 1);
+    const struct plan_file root = given("", S_IFDIR | 0755, &home, 1);
 
     world.job.root_offset = plan_put(&root, sizeof(root));
     world.job.output_max_bytes = PAGE_BYTES;
@@ -230,5 +229,5 @@ static inline struct plan_file *start(const struct plan_file *entries, uint32_t 
     world.process.limits[RLIMIT_NOFILE].soft = 24;
     world.process.limits[RLIMIT_FSIZE].soft = RLIM_INFINITY;
     assert_true(fs_start(task));
-    return (struct plan_file *)(plan_bytes + working.data.first);
+    return (struct plan_file *)(plan_bytes + cwd.data.first);
 }

@@ -15,7 +15,7 @@ static uint64_t below(uint64_t limit)
 static void start_with_a_file(void)
 {
     reset();
-    start((struct plan_file[]){ given("given", MODE_FILE | 0644, "from the plan", 13) }, 1);
+    start((struct plan_file[]){ given("given", S_IFREG | 0644, "from the plan", 13) }, 1);
 }
 
 TEST(a_file_holds_what_a_flat_array_would)
@@ -55,9 +55,9 @@ TEST(a_file_holds_what_a_flat_array_would)
 static void expect_listing(const bool *model)
 {
     bool seen[NAME_COUNT] = { false };
-    long folder = CALL(open, text("."), O_RDONLY);
+    long dir = CALL(open, text("."), O_RDONLY);
 
-    for (long size_bytes; (size_bytes = CALL(getdents64, folder, MEMORY_VADDR, 100));) {
+    for (long size_bytes; (size_bytes = CALL(getdents64, dir, MEMORY_VADDR, 100));) {
         assert_true(size_bytes > 0);
         for (const uint8_t *entry = memory; entry < memory + size_bytes; entry += entry[16]) {
             long number = strtol((const char *)entry + 19, NULL, 10);
@@ -67,7 +67,7 @@ static void expect_listing(const bool *model)
         }
     }
     assert_memory_equal(seen, model, sizeof(seen));
-    CALL(close, folder);
+    CALL(close, dir);
 }
 
 static uint64_t name_of(size_t number)
@@ -78,15 +78,14 @@ static uint64_t name_of(size_t number)
     return text(name);
 }
 
-TEST(a_folder_lists_each_name_once_as_they_come_and_go)
+TEST(a_dir_lists_each_name_once_as_they_come_and_go)
 {
     struct plan_file entries[NAME_COUNT / 2];
     bool model[NAME_COUNT] = { false };
 
     reset();
     for (size_t i = 0; i < NAME_COUNT; i += 2) {
-        entries[i / 2] =
-            given((char *)memory + (name_of(i) - MEMORY_VADDR), MODE_FILE | 0644, "", 0);
+        entries[i / 2] = given((char *)memory + (name_of(i) - MEMORY_VADDR), S_IFREG | 0644, "", 0);
         model[i] = true;
     }
     start(entries, ARRAY_LEN(entries));
@@ -168,7 +167,7 @@ TEST(the_host_is_asked_for_a_file_once_and_only_when_it_is_opened)
     reset();
     world.job.flags = JOB_ASKS;
     world.answer = give_absent_entry;
-    absent_entry = start((struct plan_file[]){ given("f", MODE_FILE | 0644, "", 0) }, 1);
+    absent_entry = start((struct plan_file[]){ given("f", S_IFREG | 0644, "", 0) }, 1);
     absent_entry->flags = PLAN_FILE_ABSENT;
     absent_entry->number = 7;
     assert_int_equal(CALL(stat, text("f"), MEMORY_VADDR), 0);
@@ -183,11 +182,10 @@ TEST(an_entry_that_points_outside_the_plan_is_not_there)
 {
     reset();
 
-    struct plan_file *entries =
-        start((struct plan_file[]){ given("a", MODE_FILE | 0644, "", 0),
-                                    given("b", MODE_DIRECTORY | 0755, "", 0),
-                                    given("c", MODE_LINK | 0777, "", 0) },
-              3);
+    struct plan_file *entries = start((struct plan_file[]){ given("a", S_IFREG | 0644, "", 0),
+                                                            given("b", S_IFDIR | 0755, "", 0),
+                                                            given("c", S_IFLNK | 0777, "", 0) },
+                                      3);
 
     entries[0].data.count = PLAN_BYTES;
     entries[1].data.count = PLAN_BYTES / sizeof(struct plan_file) + 1;
@@ -259,7 +257,7 @@ TEST(random_calls_with_a_failing_heap_break_nothing_and_leak_nothing)
             for (const struct entry *entry = world.system.tree->buckets[i]; entry;
                  entry = entry->next_in_bucket)
                 if (entry->node && !entry->node->origin)
-                    assert_int_equal(entry->node->references, entry->node->links);
+                    assert_int_equal(entry->node->references, entry->node->nlink);
     }
 }
 

@@ -1,10 +1,10 @@
-/* The frame that a signal handler is called with, and the way back from it. */
+/* The signal frame that a handler is called with, and the way back from it. */
 #include "lib/bytes.h"
 #include "linux/process/process.h"
 
-#define VECTORS_ALIGNMENT 64
-#define STACK_ALIGNMENT   16
-#define USER_END_VADDR    BIT(47) /* IRETQ would fault in ring 0 on the addresses that follow */
+#define XSAVE_ALIGNMENT 64
+#define STACK_ALIGNMENT 16
+#define USER_END_VADDR  BIT(47) /* IRETQ would fault in ring 0 on the addresses that follow */
 
 #define SS_ONSTACK    1
 #define SS_DISABLE    2
@@ -16,12 +16,12 @@
 #define UC_STRICT_RESTORE_SS 0x4
 
 /* Around the XSAVE components, which come in for a program only if the markers do. */
-#define XSTATE_MAGIC     0x46505853
-#define XSTATE_END_MAGIC 0x46505845
+#define FP_XSTATE_MAGIC1 0x46505853
+#define FP_XSTATE_MAGIC2 0x46505845
 
 /* AMX's 8 KiB come last, and are left out while they are not in use. */
-#define STATES_OF_TILES    BITS(18, 17)
-#define BYTES_BEFORE_TILES 2696
+#define XFEATURE_MASK_XTILE BITS(18, 17)
+#define BYTES_BEFORE_TILES  2696
 
 /* clang-format off */
 #define FOR_EACH_REGISTER(DO)                                                                      \
@@ -34,13 +34,13 @@
 #define RESTORE(name) registers->name = context.name;
 
 /* A ucontext_t, as the kernel has it. */
-struct context {
-    uint64_t flags, link;
-    struct signal_stack stack;
+struct ucontext {
+    uint64_t flags, uc_link;
+    struct sigaltstack stack;
     FOR_EACH_REGISTER(DECLARE)
     uint64_t rflags;
     uint16_t cs, gs, fs, ss;
-    uint64_t error, vector, old_blocked, fault_vaddr, vectors_vaddr, reserved[8];
+    uint64_t error, vector, old_blocked, fault_vaddr, fpstate_vaddr, reserved[8];
     uint64_t blocked;
 };
 
@@ -49,26 +49,26 @@ struct fpx_sw_bytes {
     uint32_t magic1, extended_size, xfeatures, xfeatures_high, xstate_size;
 };
 
-struct frame {
+struct rt_sigframe {
     uint64_t return_vaddr;
-    struct context context;
-    struct signal_info info;
-    uint8_t info_rest[SIGNAL_INFO_BYTES - sizeof(struct signal_info)];
+    struct ucontext context;
+    struct siginfo info;
+    uint8_t info_rest[SI_MAX_SIZE - sizeof(struct siginfo)];
 };
 
-static bool is_within(const struct signal_stack *stack, uint64_t rsp)
+static bool is_within(const struct sigaltstack *stack, uint64_t rsp)
 {
     return rsp > stack->vaddr && rsp - stack->vaddr <= stack->size_bytes;
 }
 
 static bool is_on_stack(const struct task *task, uint64_t rsp)
 {
-    return !(task->signal_stack.flags & SS_AUTODISARM) && is_within(&task->signal_stack, rsp);
+    return !(task->altstack.flags & SS_AUTODISARM) && is_within(&task->altstack, rsp);
 }
 
-struct signal_stack frame_stack(const struct task *task, uint64_t rsp)
+struct sigaltstack altstack_get(const struct task *task, uint64_t rsp)
 {
-    struct signal_stack stack = task->signal_stack;
+    struct sigaltstack stack = task->altstack;
 
     if (!stack.size_bytes)
         stack.flags |= SS_DISABLE;
@@ -77,7 +77,7 @@ struct signal_stack frame_stack(const struct task *task, uint64_t rsp)
     return stack;
 }
 
-long frame_set_stack(struct task *task, const struct signal_stack *stack, uint64_t rsp)
+long altstack_set(struct task *task, const struct sigaltstack *stack, uint64_t rsp)
 {
     unsigned mode = stack->flags & ~SS_AUTODISARM;
 
@@ -87,8 +87,8 @@ long frame_set_stack(struct task *task, const struct signal_stack *stack, uint64
         return -EINVAL;
     if (mode != SS_DISABLE && stack->size_bytes < MINSIGSTKSZ)
         return -ENOMEM;
-    task->signal_stack = mode == SS_DISABLE ? (struct signal_stack){ 0 } : *stack;
-    task->signal_stack.flags = stack->flags & SS_AUTODISARM;
+    task->altstack = mode == SS_DISABLE ? (struct sigaltstack){ 0 } : *stack;
+    task->altstack.flags = stack->flags & SS_AUTODISARM;
     return 0;
 }
 
@@ -96,25 +96,25 @@ static uint32_t vectors_bytes(const struct scheduler *scheduler, uint64_t states
 {
     if (!scheduler->vector_states)
         return VECTORS_LEGACY_BYTES; /* the CPU has only FXSAVE */
-    if (states & STATES_OF_TILES)
+    if (states & XFEATURE_MASK_XTILE)
         return scheduler->vectors_bytes;
     return MIN(scheduler->vectors_bytes, BYTES_BEFORE_TILES);
 }
 
 /* Returns where they are, below `rsp`; 0 if they cannot be written. */
-static uint64_t push_vectors(struct task *task, uint64_t rsp)
+static uint64_t push_xsave_area(struct task *task, uint64_t rsp)
 {
     const struct scheduler *scheduler = task->thread.scheduler;
     struct vectors *vectors = thread_vectors(&task->thread);
-    uint64_t states = scheduler->vector_states & (vectors->in_use | ~STATES_OF_TILES);
-    const uint32_t size_bytes = vectors_bytes(scheduler, states), end_magic = XSTATE_END_MAGIC;
+    uint64_t states = scheduler->vector_states & (vectors->in_use | ~XFEATURE_MASK_XTILE);
+    const uint32_t size_bytes = vectors_bytes(scheduler, states), end_magic = FP_XSTATE_MAGIC2;
     const struct fpx_sw_bytes sw_bytes = {
-        .magic1 = states ? XSTATE_MAGIC : 0,
+        .magic1 = states ? FP_XSTATE_MAGIC1 : 0,
         .extended_size = size_bytes + sizeof(end_magic),
         .xfeatures = states,
         .xstate_size = size_bytes,
     };
-    uint64_t vaddr = align_down(rsp - size_bytes - sizeof(end_magic), VECTORS_ALIGNMENT);
+    uint64_t vaddr = align_down(rsp - size_bytes - sizeof(end_magic), XSAVE_ALIGNMENT);
 
     bytes_copy(vectors->for_software, &sw_bytes, sizeof(sw_bytes));
 
@@ -128,13 +128,13 @@ static uint64_t push_vectors(struct task *task, uint64_t rsp)
 }
 
 /* All that rt_sigreturn() will put back, and what a handler may want to know of a fault. */
-static struct context save_context(const struct task *task, struct signal_stack stack,
-                                   uint64_t vectors_vaddr)
+static struct ucontext save_context(const struct task *task, struct sigaltstack stack,
+                                    uint64_t fpstate_vaddr)
 {
     const struct user_registers *registers = task->thread.registers;
     /* A mask that ppoll() or its kin set for their wait ends with the handler. */
     uint64_t blocked = task->restores_blocked ? task->blocked_after_call : task->blocked;
-    struct context context = {
+    struct ucontext context = {
         .flags = UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS,
         .stack = stack,
         FOR_EACH_REGISTER(SAVE).rflags = registers->rflags,
@@ -144,7 +144,7 @@ static struct context save_context(const struct task *task, struct signal_stack 
         .vector = task->fault.vector,
         .old_blocked = blocked,
         .fault_vaddr = task->fault.vaddr,
-        .vectors_vaddr = vectors_vaddr,
+        .fpstate_vaddr = fpstate_vaddr,
         .blocked = blocked,
     };
 
@@ -153,21 +153,21 @@ static struct context save_context(const struct task *task, struct signal_stack 
     return context;
 }
 
-bool frame_push(struct task *task, const struct signal_info *info,
-                const struct signal_action *action)
+bool signal_frame_push(struct task *task, const struct siginfo *info,
+                       const struct sigaction *action)
 {
     struct user_registers *registers = task->thread.registers;
-    struct signal_stack stack = frame_stack(task, registers->rsp);
+    struct sigaltstack stack = altstack_get(task, registers->rsp);
     bool enters_altstack = action->flags & SA_ONSTACK && !(stack.flags & (SS_ONSTACK | SS_DISABLE));
     uint64_t top_vaddr =
         enters_altstack ? stack.vaddr + stack.size_bytes : registers->rsp - RED_ZONE_BYTES;
 
     /* The XSAVE area comes first, and the signal frame below it, aligned as after a call. */
-    uint64_t vectors_vaddr = push_vectors(task, top_vaddr);
+    uint64_t fpstate_vaddr = push_xsave_area(task, top_vaddr);
     uint64_t vaddr =
-        align_down(vectors_vaddr - sizeof(struct frame), STACK_ALIGNMENT) - sizeof(uint64_t);
+        align_down(fpstate_vaddr - sizeof(struct rt_sigframe), STACK_ALIGNMENT) - sizeof(uint64_t);
 
-    if (!vectors_vaddr)
+    if (!fpstate_vaddr)
         return false;
     /* On x86-64 the kernel has no trampoline of its own for a handler to return to. */
     if (!(action->flags & SA_RESTORER) || action->handler >= USER_END_VADDR)
@@ -176,9 +176,9 @@ bool frame_push(struct task *task, const struct signal_info *info,
     if ((enters_altstack || stack.flags & SS_ONSTACK) && !is_within(&stack, vaddr))
         return false;
 
-    const struct frame frame = {
+    const struct rt_sigframe frame = {
         .return_vaddr = action->restorer,
-        .context = save_context(task, stack, vectors_vaddr),
+        .context = save_context(task, stack, fpstate_vaddr),
         .info = *info,
     };
 
@@ -187,10 +187,10 @@ bool frame_push(struct task *task, const struct signal_info *info,
 
     /* The handler starts as handler(signal, &info, &context), with the FPU as a new thread's. */
     if (stack.flags & SS_AUTODISARM)
-        task->signal_stack = (struct signal_stack){ 0 };
+        task->altstack = (struct sigaltstack){ 0 };
     registers->rdi = info->signal;
-    registers->rsi = vaddr + offsetof(struct frame, info);
-    registers->rdx = vaddr + offsetof(struct frame, context);
+    registers->rsi = vaddr + offsetof(struct rt_sigframe, info);
+    registers->rdx = vaddr + offsetof(struct rt_sigframe, context);
     registers->rax = 0;
     registers->rsp = vaddr;
     registers->rip = action->handler;
@@ -200,7 +200,7 @@ bool frame_push(struct task *task, const struct signal_info *info,
 }
 
 /* XRSTOR would fault on a header or an MXCSR that has reserved bits set. */
-static bool pop_vectors(struct task *task, uint64_t vaddr)
+static bool pop_xsave_area(struct task *task, uint64_t vaddr)
 {
     const struct scheduler *scheduler = task->thread.scheduler;
     struct vectors *vectors = task->thread.vectors;
@@ -214,7 +214,7 @@ static bool pop_vectors(struct task *task, uint64_t vaddr)
     uint64_t states = vectors->for_software[2] & scheduler->vector_states;
 
     vectors->in_use = VECTORS_LEGACY_STATES;
-    if (readable && scheduler->vector_states && vectors->for_software[0] == XSTATE_MAGIC) {
+    if (readable && scheduler->vector_states && vectors->for_software[0] == FP_XSTATE_MAGIC1) {
         readable = !get_user(task, &vectors->in_use, vaddr + VECTORS_LEGACY_BYTES,
                              vectors_bytes(scheduler, states) - VECTORS_LEGACY_BYTES);
         reserved = vectors->in_use & ~scheduler->vector_states;
@@ -231,17 +231,17 @@ static bool pop_vectors(struct task *task, uint64_t vaddr)
 SYSCALL(rt_sigreturn)
 {
     struct user_registers *registers = task->thread.registers;
-    struct context context;
+    struct ucontext context;
 
     if (get_user(task, &context, registers->rsp, sizeof(context)) ||
         context.rip >= USER_END_VADDR || context.cs != (uint16_t)registers->cs ||
-        !pop_vectors(task, context.vectors_vaddr)) {
-        deliver_by_force(task, (struct signal_info){ SIGSEGV, .code = SI_KERNEL });
+        !pop_xsave_area(task, context.fpstate_vaddr)) {
+        force_signal(task, (struct siginfo){ SIGSEGV, .code = SI_KERNEL });
         return 0;
     }
     FOR_EACH_REGISTER(RESTORE)
     registers->rflags = (registers->rflags & ~RFLAGS_USER) | (context.rflags & RFLAGS_USER);
     signal_block(task, context.blocked);
-    frame_set_stack(task, &context.stack, registers->rsp);
+    altstack_set(task, &context.stack, registers->rsp);
     return CALL_DONE;
 }

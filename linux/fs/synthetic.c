@@ -1,5 +1,5 @@
 /* Finds, lists and reads the rows of the tables. */
-#include "linux/fs/made_up.h"
+#include "linux/fs/synthetic.h"
 
 #include "lib/bytes.h"
 #include "linux/fs/transfer.h"
@@ -7,14 +7,14 @@
 #define DIGITS_MAX     9
 #define TEXT_MAX_BYTES (64 * MIB)
 
-static const struct made_up top[] = {
-    MADE_UP_FOLDER("dev", made_up_dev, .is_partial = true),
-    MADE_UP_FOLDER("proc", made_up_proc, .is_partial = true),
-    MADE_UP_FOLDER("sys", made_up_sys, .is_partial = true),
+static const struct synthetic top[] = {
+    SYNTHETIC_DIR("dev", synthetic_dev, .is_partial = true),
+    SYNTHETIC_DIR("proc", synthetic_proc, .is_partial = true),
+    SYNTHETIC_DIR("sys", synthetic_sys, .is_partial = true),
     { 0 },
 };
 
-const struct made_up made_up_root = MADE_UP_FOLDER("", top, );
+const struct synthetic synthetic_root = SYNTHETIC_DIR("", top, );
 
 static struct subject subject_of(struct task *asker, const struct node *node)
 {
@@ -47,21 +47,21 @@ static int number_in(struct name name, size_t start)
     return number;
 }
 
-const struct made_up *made_up_find(struct task *task, const struct node *folder, struct name name,
-                                   int *number)
+const struct synthetic *synthetic_find(struct task *task, const struct node *dir, struct name name,
+                                       int *number)
 {
-    for (const struct made_up *row = folder->made_up->children; row && row->name; row++) {
+    for (const struct synthetic *row = dir->synthetic->children; row && row->name; row++) {
         size_t same = 0;
 
         while (same < name.length && row->name[same] && row->name[same] == name.bytes[same])
             same++;
         if (row->name[same])
             continue;
-        *number = row->next ? number_in(name, same) : folder->number;
+        *number = row->next ? number_in(name, same) : dir->number;
         if (!row->next && same == name.length)
             return row;
         if (row->next && *number >= 0) {
-            const struct subject subject = subject_of(task, folder);
+            const struct subject subject = subject_of(task, dir);
 
             return row->next(&subject, *number) == *number ? row : NULL;
         }
@@ -77,7 +77,7 @@ static void close_text(struct system *system, struct open_file *file)
 
 static long write_text(struct task *task, struct open_file *file)
 {
-    const struct made_up *row = file->node->made_up;
+    const struct synthetic *row = file->node->synthetic;
     const struct subject subject = subject_of(task, file->node);
     uint64_t capacity_bytes = PAGE_BYTES;
 
@@ -120,53 +120,53 @@ static const struct operations text_operations = {
     .seeks = true,
 };
 
-static const struct operations *operations_of(const struct made_up *row)
+static const struct operations *operations_of(const struct synthetic *row)
 {
-    switch (row->mode & MODE_TYPE) {
-    case MODE_DIRECTORY:
-        return &folder_operations;
-    case MODE_LINK:
-        return &link_operations;
-    case MODE_FILE:
+    switch (row->mode & S_IFMT) {
+    case S_IFDIR:
+        return &dir_operations;
+    case S_IFLNK:
+        return &symlink_operations;
+    case S_IFREG:
         return &text_operations;
     default:
         return row->operations;
     }
 }
 
-struct node *made_up_create(struct system *system, const struct made_up *row)
+struct node *synthetic_create(struct system *system, const struct synthetic *row)
 {
-    unsigned type = row->mode & MODE_TYPE;
+    unsigned type = row->mode & S_IFMT;
     struct node *node = node_create(system, operations_of(row), row->mode);
 
-    if (node && type == MODE_LINK && row->text) {
+    if (node && type == S_IFLNK && row->text) {
         node->target = row->text;
         node->size_bytes = string_length(row->text);
     }
     return node;
 }
 
-void made_up_adopt(struct node *node, const struct node *folder, const struct made_up *row,
-                   int number)
+void synthetic_adopt(struct node *node, const struct node *dir, const struct synthetic *row,
+                     int number)
 {
-    node->made_up = row;
+    node->synthetic = row;
     node->number = number;
-    node->subject = row->is_of_task ? number : folder->subject;
+    node->subject = row->is_of_task ? number : dir->subject;
 }
 
-bool made_up_exists(struct task *task, const struct node *node)
+bool synthetic_exists(struct task *task, const struct node *node)
 {
-    if (!node->made_up->next)
+    if (!node->synthetic->next)
         return true;
 
-    const struct subject subject = subject_of(task, node->names->folder);
+    const struct subject subject = subject_of(task, node->names->dir);
 
-    return node->made_up->next(&subject, node->number) == node->number;
+    return node->synthetic->next(&subject, node->number) == node->number;
 }
 
-uint32_t made_up_row_count(const struct node *folder)
+uint32_t synthetic_row_count(const struct node *dir)
 {
-    const struct made_up *rows = folder->made_up ? folder->made_up->children : NULL;
+    const struct synthetic *rows = dir->synthetic ? dir->synthetic->children : NULL;
     uint32_t count = 0;
 
     while (rows && rows[count].name)
@@ -174,11 +174,11 @@ uint32_t made_up_row_count(const struct node *folder)
     return count;
 }
 
-bool made_up_next(struct task *task, const struct node *folder, uint32_t row_index, uint32_t *index,
-                  struct listed *listed)
+bool synthetic_next(struct task *task, const struct node *dir, uint32_t row_index, uint32_t *index,
+                    struct listed *listed)
 {
-    const struct made_up *row = &folder->made_up->children[row_index];
-    struct subject subject = subject_of(task, folder);
+    const struct synthetic *row = &dir->synthetic->children[row_index];
+    struct subject subject = subject_of(task, dir);
 
     struct text name = TEXT_IN(listed->room);
     int number = -1;
@@ -199,33 +199,33 @@ bool made_up_next(struct task *task, const struct node *folder, uint32_t row_ind
     return true;
 }
 
-struct node *made_up_follow(struct task *task, const struct node *link)
+struct node *synthetic_follow(struct task *task, const struct node *symlink)
 {
-    const struct subject subject = subject_of(task, link);
+    const struct subject subject = subject_of(task, symlink);
 
-    return link->subject && !subject.task ? NULL : link->made_up->leads_to(&subject);
+    return symlink->subject && !subject.task ? NULL : symlink->synthetic->leads_to(&subject);
 }
 
-bool made_up_read_link(struct task *task, const struct node *link, struct text *text)
+bool synthetic_readlink(struct task *task, const struct node *symlink, struct text *text)
 {
-    const struct subject subject = subject_of(task, link);
-    const struct node *node = made_up_follow(task, link);
+    const struct subject subject = subject_of(task, symlink);
+    const struct node *node = synthetic_follow(task, symlink);
 
-    if (node && link->made_up->write)
-        link->made_up->write(&subject, text);
+    if (node && symlink->synthetic->write)
+        symlink->synthetic->write(&subject, text);
     else if (node)
         node_describe(node, text);
     return node;
 }
 
-bool made_up_is_in_proc(const struct node *node)
+bool synthetic_is_in_proc(const struct node *node)
 {
-    while (node->names && node->made_up && node->made_up->children != made_up_proc)
-        node = node->names->folder;
-    return node->made_up && node->made_up->children == made_up_proc;
+    while (node->names && node->synthetic && node->synthetic->children != synthetic_proc)
+        node = node->names->dir;
+    return node->synthetic && node->synthetic->children == synthetic_proc;
 }
 
-int made_up_next_cpu(const struct subject *subject, int from)
+int synthetic_next_cpu(const struct subject *subject, int from)
 {
     return (unsigned)from < subject->asker->system->cpu_count ? from : -1;
 }
