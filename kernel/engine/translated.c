@@ -151,7 +151,7 @@ static bool answer(struct translator *translator, struct space *space)
 {
     struct translator_control *control = space->control;
     struct translator_range range = control->range;
-    bool is_region = range.start >= TRANSLATOR_REGIONS_VADDR && range.start < range.end &&
+    bool is_region = range.start >= TRANSLATOR_ARRAYS_VADDR && range.start < range.end &&
                      range.end <= TRANSLATOR_END_VADDR && !(range.start % PAGE_BYTES);
 
     switch (control->request) {

@@ -3,7 +3,7 @@
 
 #define STEP_BYTES (64 * KIB)
 
-_Static_assert(TRANSLATOR_REGIONS_VADDR + ARRAY_COUNT * GIB <= TRANSLATOR_END_VADDR, "no room");
+_Static_assert(TRANSLATOR_ARRAYS_VADDR + ARRAY_COUNT * GIB <= TRANSLATOR_END_VADDR, "no room");
 
 static size_t lengths_bytes[ARRAY_COUNT];
 

@@ -22,7 +22,7 @@ enum array {
 
 static inline void *array_start(enum array array)
 {
-    return (void *)(TRANSLATOR_REGIONS_VADDR + array * GIB);
+    return (void *)(TRANSLATOR_ARRAYS_VADDR + array * GIB);
 }
 
 /* Makes it at least that long, or ends the run. */

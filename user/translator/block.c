@@ -98,7 +98,7 @@ static void write_emulation_exit(struct writer *writer, const struct scanned *it
         EMIT(CODE, "\x48\x8b\x0c\x24"); /* mov rcx, [rsp] */
         writer_restore(writer, RCX);
     }
-    emit_exit_stub(CODE, CAUSE_SPECIAL + arena_offset(writer->block));
+    emit_exit_stub(CODE, CAUSE_EMULATION + arena_offset(writer->block));
 }
 
 /* Returns what block_write() does. */

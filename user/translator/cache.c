@@ -24,7 +24,7 @@ static uint64_t write_miss_stub(enum entry entry)
 
     emit_constant(code, R10, 0);
     cache.miss_stubs[entry] = arena_offset(code->next);
-    emit_exit_stub(code, CAUSE_MISS + entry * CAUSE_COUNT);
+    emit_exit_stub(code, CAUSE_IBL_MISS + entry * CAUSE_COUNT);
     return vaddr;
 }
 

@@ -208,7 +208,7 @@ uint64_t dispatch(void)
         return on_exit_stub(record);
     case CAUSE_BUDGET:
         return on_budget(record);
-    case CAUSE_SPECIAL:
+    case CAUSE_EMULATION:
         return on_emulation(record);
     case CAUSE_STALE:
         return on_stale(record);

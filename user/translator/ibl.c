@@ -14,7 +14,7 @@ static void write_slot_address(enum entry entry)
 void ibl_write_jump(const struct writer *writer)
 {
     if (writer->single_step) {
-        emit_exit_stub(CODE, CAUSE_MISS + ENTRY_SINGLE * CAUSE_COUNT);
+        emit_exit_stub(CODE, CAUSE_IBL_MISS + ENTRY_SINGLE * CAUSE_COUNT);
         return;
     }
     write_slot_address(ENTRY_INDIRECT);

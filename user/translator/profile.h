@@ -24,7 +24,7 @@ void profile_subtract_from(const struct block *block, unsigned first);
 /* The block was not counted, but its first `count` instructions have run. */
 void profile_add_first(const struct block *block, unsigned count);
 
-/* When the kernel has entered. `stepped` is the block whose last instruction it was to run, if any.
+/* When the kernel has entered. `stepped` is the block whose last instruction it stepped, or NULL.
  */
 void profile_enter(const struct block *stepped);
 

@@ -1,6 +1,7 @@
 /*
  * The translator: ring-3 code that the kernel carries, and that runs a program from a cache of
- * counted copies of its code (docs/translation.md). This is all that the two know of each other.
+ * counted copies of its code (docs/translator-internals.md). This is all that the two know of each
+ * other.
  *
  * The kernel enters it at TRANSLATOR_IMAGE_VADDR with the program's registers, and it comes back by
  * SYSCALL. Each address space has its own.
@@ -14,11 +15,11 @@
 #define TRANSLATOR_IMAGE_VADDR   UINT64_C(0x200000000000)
 #define TRANSLATOR_MEMORY_VADDR  (TRANSLATOR_IMAGE_VADDR + LARGE_PAGE_BYTES)
 #define TRANSLATOR_CONTROL_VADDR (TRANSLATOR_MEMORY_VADDR + MIB)
-#define TRANSLATOR_REGIONS_VADDR (TRANSLATOR_IMAGE_VADDR + GIB) /* small pages, for a profile */
+#define TRANSLATOR_ARRAYS_VADDR  (TRANSLATOR_IMAGE_VADDR + GIB) /* small pages, for a profile */
 #define TRANSLATOR_END_VADDR     (TRANSLATOR_IMAGE_VADDR + 16 * GIB)
 
 /* What a forked child needs of its parent's call stack. The kernel copies it with the rest. */
-#define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_REGIONS_VADDR + GIB)
+#define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_ARRAYS_VADDR + GIB)
 #define TRANSLATOR_INHERITED_STACK_BYTES (64 * KIB)
 
 #define TRANSLATOR_CHANGES_MAX 8
@@ -29,12 +30,14 @@ enum cause {
     CAUSE_ENTER,  /* go on at `rip` */
     CAUSE_FAULT,  /* the cache faulted at `rip`: find the program's state */
     CAUSE_FINISH, /* the space ends: hand over the rest of the profile */
-    CAUSE_CHAIN,
-    CAUSE_BUDGET,
-    CAUSE_SPECIAL,
-    CAUSE_STALE,
-    CAUSE_MISS,
-    CAUSE_COUNT = 8 /* the bits above say more */
+
+    /* Exit stubs give these. */
+    CAUSE_CHAIN,     /* a direct exit is not chained yet */
+    CAUSE_BUDGET,    /* the budget has run out */
+    CAUSE_EMULATION, /* an instruction is left to the dispatcher */
+    CAUSE_STALE,     /* a block's bytes have changed */
+    CAUSE_IBL_MISS,  /* an indirect branch's target is not in its table */
+    CAUSE_COUNT = 8  /* the bits above hold the offset of a record, or an enum entry */
 };
 
 struct translator_range {
