@@ -43,10 +43,6 @@ uint64_t alarm_set(struct alarm *alarm, uint64_t aim)
     uint64_t position = alarm_position(alarm), before = alarm->slot->last;
     uint64_t period = MIN(MAX(aim, position + PLAN_PERIOD_MIN) - position, ALARM_PERIOD_MAX);
 
-    period &= alarm->period_mask;
-    alarm->aim = aim;
-    alarm->overflow_at = alarm->slot->total + period;
-    alarm->slot->last = -period;
-    arch_pmu_arm(alarm->trigger, period);
-    return -period - before;
+    alarm_arm(alarm, aim, period);
+    return alarm->slot->last - before;
 }

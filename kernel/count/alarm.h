@@ -32,5 +32,15 @@ static inline uint64_t alarm_position(const struct alarm *alarm)
 /* Reads it, and returns whether it has newly overflowed. Then `past_events` says how long ago. */
 bool alarm_update(struct alarm *alarm, const struct meter *meter, uint64_t *past_events);
 
+/* The total is up to date, and the period lies between PLAN_PERIOD_MIN and ALARM_PERIOD_MAX. */
+static inline void alarm_arm(struct alarm *alarm, uint64_t aim, uint64_t period_events)
+{
+    period_events &= alarm->period_mask;
+    alarm->aim = aim;
+    alarm->overflow_at = alarm->slot->total + period_events;
+    alarm->slot->last = -period_events;
+    arch_pmu_arm(alarm->trigger, period_events);
+}
+
 /* The total is up to date. Returns by how much this has changed the counter's reading. */
 uint64_t alarm_set(struct alarm *alarm, uint64_t aim);

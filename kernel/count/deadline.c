@@ -33,8 +33,8 @@ void deadline_start(struct deadline *deadline, uint64_t limit_ticks, uint64_t po
             MIN(deadline->tick_ticks, meter->slots[i].mask / EVENTS_PER_TICK_MAX);
     if (meter->msr_count)
         deadline->tick_ticks = MIN(deadline->tick_ticks, arch_ticks_of_us(MSR_POLL_US));
-    if (deadline->sampler && deadline->sampler->quick_events)
-        arch_user_on_nmi(sampler_take_quickly, deadline->sampler);
+    if (deadline->sampler && deadline->sampler->suits_nmi)
+        arch_user_on_nmi(sampler_take_in_nmi, deadline->sampler);
     set_timer(deadline);
 }
 
@@ -59,9 +59,10 @@ static void start_scheduling(struct deadline *deadline)
     const struct alarm *alarm = deadline->work_alarm;
 
     deadline->has_scheduled = true;
-    arch_user_on_nmi(NULL, NULL);
-    if (deadline->sampler)
-        deadline->sampler->quick_events = 0;
+
+    /* With a second counter that interrupts, one NMI may stand for both. */
+    if (alarm == &deadline->own_alarm)
+        arch_user_on_nmi(NULL, NULL);
     if (!alarm || !alarm->is_counter)
         return;
     deadline->tick_ticks = MIN(
@@ -103,41 +104,53 @@ static void arm(struct deadline *deadline, struct alarm *alarm, uint64_t aim, ui
     marks_shift(deadline->marks, alarm->slot - deadline->meter->slots, by);
 }
 
+/* If nothing counts instructions, the timer ends a time slice. */
+static void arm_timer_for_scheduler(struct deadline *deadline, uint64_t *budget)
+{
+    if (deadline->until != deadline->timer_until)
+        set_timer(deadline);
+    if (deadline->work >= deadline->until)
+        *budget = 1;
+    deadline->entered_tsc = arch_tsc();
+}
+
 uint64_t deadline_arm(struct deadline *deadline, uint64_t ip)
 {
     struct sampler *sampler = deadline->sampler;
     struct alarm *work_alarm = deadline->work_alarm;
-    uint64_t budget = NEVER, work_aim = NEVER;
+    uint64_t budget = NEVER, work_aim = NEVER, sample_aim = NEVER;
 
+    /* Ask where the scheduler and the sampler want an overflow. */
     if (deadline->until != NEVER && !deadline->has_scheduled)
         start_scheduling(deadline);
     if (deadline->until != NEVER && work_alarm)
         work_aim =
             aim_for(work_alarm, deadline->until, (int64_t)deadline->lead_events, true, &budget);
-    if (sampler) {
-        uint64_t aim = aim_for(&sampler->alarm, sampler->target, sampler->lead_events,
-                               sampler->exact, &budget);
+    if (sampler)
+        sample_aim = aim_for(&sampler->alarm, sampler->target, sampler->lead_events, sampler->exact,
+                             &budget);
 
-        if (work_alarm == &sampler->alarm)
-            work_aim = MIN(work_aim, aim);
-        else
-            arm(deadline, &sampler->alarm, aim, ip, &budget);
-    }
-    if (work_alarm) {
-        arm(deadline, work_alarm, work_aim, ip, &budget);
+    /* Arm each one's counter. If they share one, the nearer aim wins. */
+    if (sampler && work_alarm == &sampler->alarm) {
+        arm(deadline, work_alarm, MIN(work_aim, sample_aim), ip, &budget);
     } else {
-        if (deadline->until != deadline->timer_until)
-            set_timer(deadline);
-        budget = deadline->work >= deadline->until ? 1 : budget;
-        deadline->entered_tsc = arch_tsc();
+        if (sampler)
+            arm(deadline, &sampler->alarm, sample_aim, ip, &budget);
+        if (work_alarm)
+            arm(deadline, work_alarm, work_aim, ip, &budget);
+        else
+            arm_timer_for_scheduler(deadline, &budget);
     }
-    if (sampler && sampler->quick_events)
-        sampler_begin_streak(sampler);
+
+    /* Arming acknowledges the last NMI. If nothing was armed, that is still to do. */
     if (deadline->masked)
         arch_pmu_acknowledge(deadline->masked);
     deadline->masked = NULL;
+
     deadline->stepping = budget == 1;
     deadline->is_idle = deadline->until == NEVER && !sampler && work_alarm;
+    if (sampler)
+        sampler->latest_aim = deadline->stepping ? 0 : work_aim;
     return budget;
 }
 
@@ -186,8 +199,6 @@ void deadline_pass(struct deadline *deadline, enum user_exit exit, uint64_t ip)
     if (work_alarm == &deadline->own_alarm)
         deadline->nmis_owed += alarm_update(work_alarm, deadline->meter, &past_events);
     if (sampler) {
-        if (sampler->quick_events)
-            sampler_end_streak(sampler);
         if (alarm_update(&sampler->alarm, deadline->meter, &past_events)) {
             deadline->nmis_owed++;
             deadline->lost_interrupt |= !nmi && past_events > deadline->late_events;

@@ -6,9 +6,6 @@
 #define MEMORY_SHARE        3 /* the buffer's, unless the job gives a number of samples */
 #define ROWS_BESIDE_SAMPLES 1 /* the state at the start */
 
-/* In `steps`, with the number of rows: they are a streak, and are completed after the run. */
-#define STREAK BIT(63)
-
 static uint64_t target_after(const struct sampler *sampler, uint64_t position)
 {
     uint64_t period = sampler->period_events;
@@ -56,20 +53,19 @@ bool sampler_open(struct sampler *sampler, struct meter *meter, const struct pla
     alarm_open(&sampler->alarm, meter, trigger, core, counted ? core->pmu.triggers : NULL);
 
     /* Neither rounding nor the interrupt's own overcount may leave it short of the target. */
-    uint64_t each_excess = meter_excess(trigger, &sampler->each_interrupt);
-    uint64_t slack = ~sampler->alarm.period_mask + each_excess;
+    sampler->interrupt_excess = meter_excess(trigger, &sampler->each_interrupt);
+
+    uint64_t slack = ~sampler->alarm.period_mask + sampler->interrupt_excess;
 
     sampler->lead_events = sampler->exact ? margin_events : -slack;
-    sampler->quick_period = job->period_events + slack;
-    sampler->quick_stride = job->period_events + each_excess;
-    if (!(job->flags & (JOB_EXACT | JOB_SCATTER)) && !recorder &&
-        meter->slot_count == meter->counter_count && sampler->quick_period <= ALARM_PERIOD_MAX)
-        sampler->quick_events =
-            MIN(job->period_events, sampler->quick_period - PLAN_PERIOD_MIN + 1);
+    sampler->suits_nmi = counted && meter->slot_count == meter->counter_count && !recorder &&
+                         !sampler->exact && !sampler->scatters &&
+                         job->period_events + slack <= ALARM_PERIOD_MAX;
     return true;
 }
 
-static struct sample_row *start_row(struct sampler *sampler, const struct meter *meter, uint64_t ip)
+static inline struct sample_row *start_row(struct sampler *sampler, const struct meter *meter,
+                                           uint64_t ip)
 {
     struct sample_row *row = (struct sample_row *)sampler->next_row;
 
@@ -144,105 +140,43 @@ uint64_t sampler_poll(struct sampler *sampler, uint64_t ip)
     return late_events;
 }
 
-static inline uint64_t period_after(const struct sampler *sampler, uint64_t late_events)
-{
-    return (sampler->quick_period - late_events) & sampler->alarm.period_mask;
-}
-
-/* Its row has only the address and the readings, the trigger's being how late it was. */
-bool sampler_take_quickly(void *argument, uint64_t ip)
+/*
+ * This does the work of alarm_update(), sampler_poll() and alarm_set() for the plainest case. They
+ * are reached through the run loop, at several times the instructions, and every instruction of a
+ * sample disturbs the caches and predictors that are being measured.
+ */
+bool sampler_take_in_nmi(void *argument, uint64_t ip)
 {
     struct sampler *sampler = argument;
-    struct sample_row *row = (struct sample_row *)sampler->next_row;
+    struct alarm *alarm = &sampler->alarm;
 
-    /* A counter that has not overflowed is still negative, which reads as very late. */
-    uint64_t late_events = sampler->overflow_late + arch_rdpmc(sampler->alarm.rdpmc_index);
+    /* A counter that has not overflowed is still negative, which reads as far too late. */
+    uint64_t total = alarm->overflow_at + arch_rdpmc(alarm->rdpmc_index);
+    uint64_t position = total - *alarm->excess - sampler->interrupt_excess;
+    uint64_t next_target = sampler->target + sampler->period_events;
+    uint64_t aim = MIN(next_target - sampler->lead_events, sampler->latest_aim);
 
-    if (late_events >= sampler->quick_events || sampler->next_row >= sampler->last_row)
+    /* A sample was missed; or none is due, and the difference has wrapped round. */
+    if (position - sampler->target >= sampler->period_events)
         return false;
 
-    uint64_t period = period_after(sampler, late_events);
+    /* The next deadline is too near to arm for, or the buffer is full. */
+    if (aim < position + PLAN_PERIOD_MIN || sampler->next_row >= sampler->last_row)
+        return false;
 
-    sampler->overflow_late = late_events + period - sampler->quick_stride;
-    sampler->next_row += sampler->row_bytes;
-    row->ip = ip;
-    row->readings[SAMPLER_TRIGGER_SLOT] = late_events;
-    read_counters(sampler, row);
-    arch_pmu_arm(sampler->alarm.trigger, period);
+    alarm->slot->total = total;
+    meter_cross(sampler->meter, &sampler->each_interrupt);
+    sampler->target = next_target;
+    sampler->nmis++;
+    read_counters(sampler, start_row(sampler, sampler->meter, ip));
+    alarm_arm(alarm, aim, aim - position);
     return true;
-}
-
-void sampler_begin_streak(struct sampler *sampler)
-{
-    const struct alarm *alarm = &sampler->alarm;
-
-    sampler->streak_row = sampler->next_row;
-    sampler->streak_overcount = sampler->meter->overcount;
-    sampler->overflow_late = alarm->overflow_at - *alarm->excess - sampler->target -
-                             (sampler->quick_stride - sampler->period_events);
-}
-
-void sampler_end_streak(struct sampler *sampler)
-{
-    if (sampler->next_row == sampler->streak_row)
-        return;
-
-    struct alarm *alarm = &sampler->alarm;
-    struct sample_row *first = (struct sample_row *)sampler->streak_row;
-    const struct sample_row *last = (struct sample_row *)(sampler->next_row - sampler->row_bytes);
-    uint64_t count = (sampler->next_row - sampler->streak_row) / sampler->row_bytes;
-    uint64_t late_events = last->readings[SAMPLER_TRIGGER_SLOT];
-
-    first->steps = STREAK | count;
-    first->owner = sampler->owner;
-    first->overcount = sampler->streak_overcount;
-    first->readings[SAMPLER_TRIGGER_SLOT] += sampler->target;
-    alarm->slot->total = sampler->target + count * sampler->quick_stride - sampler->period_events +
-                         late_events + meter_excess(alarm->slot, &first->overcount);
-    alarm->slot->last = -period_after(sampler, late_events);
-    alarm->overflow_at = alarm->slot->total - alarm->slot->last;
-    sampler->target += count * sampler->period_events;
-    alarm->aim = sampler->target - sampler->lead_events;
-    sampler->nmis += count;
-    meter_cross(sampler->meter, &(struct overcount){ count * sampler->each_interrupt.instructions,
-                                                     count * sampler->each_interrupt.branches });
-}
-
-static void complete_streaks(const struct sampler *sampler)
-{
-    struct overcount overcount = { 0 };
-    struct sample_owner owner = { 0 };
-    uint64_t left = 0, target = 0;
-
-    for (uint8_t *at = sampler->rows; at < sampler->next_row; at += sampler->row_bytes) {
-        struct sample_row *row = (struct sample_row *)at;
-        uint64_t *reading = &row->readings[SAMPLER_TRIGGER_SLOT];
-
-        if (!left && row->steps & STREAK) {
-            left = row->steps & ~STREAK;
-            owner = row->owner;
-            overcount = row->overcount;
-            target = *reading - *reading % sampler->period_events;
-            *reading -= target;
-        }
-        if (!left)
-            continue;
-        overcount.instructions += sampler->each_interrupt.instructions;
-        overcount.branches += sampler->each_interrupt.branches;
-        *row = (struct sample_row){ row->ip, owner, 0, overcount };
-        *reading += target + meter_excess(sampler->alarm.slot, &overcount);
-        target += sampler->period_events;
-        left--;
-    }
 }
 
 void sampler_finish(struct sampler *sampler, uint64_t ip)
 {
     uint64_t position = alarm_position(&sampler->alarm);
     const struct sample_row *last = (struct sample_row *)(sampler->next_row - sampler->row_bytes);
-
-    if (sampler->streak_row)
-        complete_streaks(sampler);
 
     /* A sample at the very end would leave nothing for the last row. */
     if (sampler->next_row > sampler->rows + sampler->row_bytes && last->ip == ip &&

@@ -40,13 +40,10 @@ struct sampler {
     bool scatters; /* a sample then stands for every target that it passed, and none is missed */
     uint64_t seed;
 
-    /* For a streak: the samples that are taken quickly in one stay in ring 3. */
-    uint64_t quick_events;  /* only those that are less late than this; 0 if none may be */
-    uint64_t quick_period;  /* what the trigger is armed with after one that was on time */
-    uint64_t quick_stride;  /* the period, and what an interrupt adds to the trigger */
-    uint64_t overflow_late; /* how far past the target the next overflow lies */
-    uint8_t *streak_row;
-    struct overcount streak_overcount; /* before it */
+    /* For sampler_take_in_nmi(). */
+    bool suits_nmi;            /* rows hold only counters, at plain multiples of the period */
+    uint64_t interrupt_excess; /* what an interrupt adds to the trigger */
+    uint64_t latest_aim;       /* the scheduler's, if it shares the alarm; 0 declines every NMI */
 
     uint8_t *rows, *next_row;
     uint8_t *last_row; /* kept for the end of the run */
@@ -79,13 +76,10 @@ static inline size_t sampler_count(const struct sampler *sampler)
 uint64_t sampler_poll(struct sampler *sampler, uint64_t ip);
 
 /*
- * The hot path, for arch_user_on_nmi(): takes an ordinary sample and re-arms the alarm, or changes
- * nothing and returns false. It keeps no books, so the other two come before and after each stay in
- * ring 3. Only while `quick_events` is set, and the alarm is the only one.
+ * For arch_user_on_nmi(), if `suits_nmi` and no other counter interrupts. Takes the sample that is
+ * due and re-arms the alarm; or changes nothing and returns false, which leaves it to the run loop.
  */
-bool sampler_take_quickly(void *argument, uint64_t ip);
-void sampler_begin_streak(struct sampler *sampler);
-void sampler_end_streak(struct sampler *sampler);
+bool sampler_take_in_nmi(void *argument, uint64_t ip);
 
-/* Completes the rows, and adds the last interval. The meter's totals are up to date. */
+/* Adds the last interval. The meter's totals are up to date. */
 void sampler_finish(struct sampler *sampler, uint64_t ip);

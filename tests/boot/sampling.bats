@@ -178,14 +178,26 @@ adds_up() {
     [ "$status" -eq 78 ]
 }
 
-@test "one sample of four events takes at most 120 kernel instructions" {
+@test "one sample of four events takes at most 160 kernel instructions, with threads as without" {
     [ -z "${SANITIZED:-}" ] || skip "UBSan's checks add instructions to this kernel"
+    local costs='[.jobs[0].samples[1:-1][].counts["instructions:k"]]'
+    local events=instructions,instructions:k,branches,cycles alone
+
+    # clone() with CLONE_VM, FS, FILES, SIGHAND and THREAD; both threads then run the loop.
+    assemble pair 'mov edi, 0x10f00' 'mov rsi, rsp' 'mov eax, 56' syscall 'mov ecx, 5000000' \
+        'again: dec ecx' 'jnz again' 'xor edi, edi' 'mov eax, 231' syscall
     for cpu in skylake zen2; do
         for every in 1M 100k; do
-            measure sample --machine "emulated:$cpu" --every "$every" \
-                -e instructions,instructions:k,branches,cycles -- "$WORKLOADS/long-loop"
-            expect '[.jobs[0].samples[1:-1][].counts["instructions:k"]] | min > 0 and max <= 120' true
+            measure sample --machine "emulated:$cpu" --every "$every" -e "$events" \
+                -- "$WORKLOADS/long-loop"
+            expect "$costs | min > 0 and max <= 160" true
         done
+        alone=$(jq "$costs | min" result.json)
+
+        # Some intervals also hold a switch of threads or a tick of the timer, so take the median.
+        measure sample --machine "emulated:$cpu" --every 100k -e "$events" -- ./pair
+        expect '.jobs[0].threads | length' 2
+        expect "$costs | sort | .[length / 2 | floor]" "$alone"
     done
 }
 

@@ -198,6 +198,7 @@ TEST(turns_end_exactly_on_the_counter_that_is_sampled)
 {
     run((struct world){ 40, 1, .turn = 4567 }, 300);
     expect_rows(40 + PLAN_PERIOD_MIN);
+    assert_true(cpu.quick_count > 150);
     assert_false(cpu.deadline.switched_late);
     run((struct world){ 40, 0, JOB_EXACT, .turn = 4567 }, 300);
     expect_rows(0);
