@@ -51,6 +51,11 @@ static void report_header(const char *command)
     machine_report(&machine);
 }
 
+static bool lacks_needed_pmu(void)
+{
+    return machine.options.need_pmu && !machine.cores[0].usable;
+}
+
 /* Why nothing of a sound plan is to run, or NULL. */
 static const char *why_not_run(const struct plan *plan)
 {
@@ -62,43 +67,64 @@ static const char *why_not_run(const struct plan *plan)
             boot_options_select(&machine.options, plan->strings + plan->jobs[i].name_string);
     if (!any_chosen)
         return "no job of the plan has a name that the boot option `jobs` gives";
-    if (machine.options.need_pmu && !machine.cores[0].usable)
+    if (lacks_needed_pmu())
         return core_why_unusable(&machine.cores[0], UINT64_MAX);
     return NULL;
+}
+
+/* Returns why the module is no sound plan, or NULL. */
+static const char *open_plan(struct plan *plan, struct extent module)
+{
+    /* Shared memory damages nothing, so a plan that came by the link needs no checksum. */
+    enum err err = plan_open(plan, arch_physical(module.start), module.end - module.start,
+                             link_is_open() ? NULL : arch_crc32);
+
+    if (!err)
+        return NULL;
+    receive_forget_files(); /* one of those that were kept from earlier plans may be the cause */
+    return module.end ? err_text(err) : "the boot loader passed no plan; add a module2 line";
+}
+
+static void start_report(const char *command)
+{
+    announce("running");
+    report_header(command);
+    log_summary("Ringside " RINGSIDE_VERSION " on %s%s\n", machine.cpu.brand,
+                machine.emulated_cpu[0] ? " (emulated PMU)" : "");
+}
+
+static void report_problem(const char *problem)
+{
+    log_summary("PMU: %s\n", core_describe_pmu(&machine.cores[0]));
+    LOG(problem, .text = problem);
 }
 
 static enum pmu_verdict run_plan(struct extent module)
 {
     struct plan plan;
-    enum err err = plan_open(&plan, arch_physical(module.start), module.end - module.start,
-                             link_is_open() ? NULL : arch_crc32);
-    const char *command = err ? "" : plan.strings + plan.header->command_string;
-    const char *problem = !module.end ? "the boot loader passed no plan; add a module2 line"
-                          : err       ? err_text(err)
-                                      : why_not_run(&plan);
+    const char *problem = open_plan(&plan, module);
 
-    if (err)
-        receive_forget_files();
-    announce("running");
-    report_header(command);
-    log_summary("Ringside " RINGSIDE_VERSION " on %s%s\n", machine.cpu.brand,
-                machine.emulated_cpu[0] ? " (emulated PMU)" : "");
-    verdict_reset();
     if (problem) {
-        log_summary("PMU: %s\n", core_describe_pmu(&machine.cores[0]));
-        LOG(problem, .text = problem);
-    } else {
-        log_summary("Each run's own counts, unchecked: `ringside report` checks and joins them.\n");
-        job_run_all(&machine, &plan);
-        report_header(command); /* for a capture that started late */
+        start_report("");
+        report_problem(problem);
+        return VERDICT_UNFINISHED;
     }
 
-    /* If `need-pmu` is what kept the jobs from running, the self-test has the last word. */
-    bool has_verdict = !problem || (!err && machine.options.need_pmu && !machine.cores[0].usable);
-    enum pmu_verdict verdict = has_verdict ? verdict_report(&machine) : VERDICT_UNFINISHED;
+    const char *command = plan.strings + plan.header->command_string;
 
-    log_end();
-    return verdict;
+    start_report(command);
+    verdict_reset();
+    problem = why_not_run(&plan);
+    if (problem) {
+        report_problem(problem);
+
+        /* If `need-pmu` keeps the jobs from running, the self-test has the last word. */
+        return lacks_needed_pmu() ? verdict_report(&machine) : VERDICT_UNFINISHED;
+    }
+    log_summary("Each run's own counts, unchecked: `ringside report` checks and joins them.\n");
+    job_run_all(&machine, &plan);
+    report_header(command); /* for a capture that started late */
+    return verdict_report(&machine);
 }
 
 _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
@@ -116,11 +142,13 @@ _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
 
         log_restart();
         run_plan(plan);
+        log_end();
         extents_add(&machine.memory, plan.start, align_up(plan.end, PAGE_BYTES));
     }
 
     enum pmu_verdict verdict = run_plan(machine.boot.module);
 
+    log_end();
     if (machine.options.finish == FINISH_HALT ||
         (machine.options.finish != FINISH_REBOOT && !machine.cpu.hypervisor[0]))
         screen_page_through(log_summary_text());
