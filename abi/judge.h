@@ -1,4 +1,4 @@
-/* The judgements on a count that both the machine's summary and the host make. */
+/* The judgements on a count, each made in one place for all who need it. */
 #pragma once
 
 #include "lib/base.h"

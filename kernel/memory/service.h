@@ -2,7 +2,6 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "lib/bytes.h"
 #include "user/service/service.h"
 
 extern const struct service_entries service_image;
@@ -32,8 +31,3 @@ struct user_registers *service_start_call(uint64_t function);
 
 /* Enters the space for probes, and returns the one that it left. */
 uint64_t service_enter(void);
-
-/* Former names, for callers that are still to be renamed. */
-#define service_copy             bytes_copy
-#define service_exchange_vectors arch_vectors_exchange
-#define service_has_taken_over   arch_ring_0_is_interpreted
