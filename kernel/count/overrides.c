@@ -105,9 +105,5 @@ void overrides_report(const struct overrides *overrides, unsigned job_id)
         LOG(msr, .job = job_id, .address = s->address, .option = s->option, .reason = s->reason,
             .before = { !s->reason, s->before }, .after = { !s->reason, s->after },
             .writes = SOME(s->writes), .written = SOME(s->written));
-        if (s->reason)
-            log_summary("  MSR 0x%x %s: %s\n", s->address, s->option, s->reason);
-        else
-            log_summary("  MSR 0x%x: 0x%lx before, 0x%lx after\n", s->address, s->before, s->after);
     }
 }

@@ -130,6 +130,15 @@ static void print_stop(const struct record_stop *record)
         log_summary("  %s\n", record->waits);
 }
 
+static void print_msr(const struct record_msr *record)
+{
+    if (record->reason)
+        log_summary("  MSR 0x%lx %s: %s\n", record->address, record->option, record->reason);
+    else
+        log_summary("  MSR 0x%lx: 0x%lx before, 0x%lx after\n", record->address,
+                    record->before.value, record->after.value);
+}
+
 void summary_print_record(enum record_type type, const void *fields)
 {
     switch (type) {
@@ -150,6 +159,9 @@ void summary_print_record(enum record_type type, const void *fields)
         break;
     case RECORD_count:
         print_count(fields);
+        break;
+    case RECORD_msr:
+        print_msr(fields);
         break;
     case RECORD_sampling:
         log_summary("  %'lu samples: `ringside report` shows them\n",

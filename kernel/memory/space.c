@@ -2,6 +2,7 @@
 #include "kernel/memory/space.h"
 
 #include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "user/translator/translator.h"
 
 bool space_create(struct space *space, struct heap *heap, struct service_data *data)
