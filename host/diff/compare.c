@@ -262,8 +262,7 @@ static void compare_functions(struct context *context, struct change place)
 static void compare_job(struct context *context, const struct job_result *old,
                         const struct job_result *new)
 {
-    static const struct job_result nothing;
-    const struct job_result *before = old ? old : &nothing;
+    const struct job_result nothing = { 0 }, *before = old ? old : &nothing;
     g_autofree char *name = value_job_name(new);
     struct change place = { .job = g_string_chunk_insert(context->comparison.names, name) };
     g_autoptr(GArray) figures = PAIR_UP(&before->figures, &new->figures);
@@ -307,12 +306,14 @@ static void compare_jobs(struct context *context)
         return;
     }
     FOR_EACH_PAIR (pair, jobs) {
-        g_autofree char *vanished = pair->new ? NULL : value_job_name(pair->old);
-
-        if (vanished)
-            say(context->comparison.failures, "%s is missing from the new result", vanished);
-        else
+        if (pair->new) {
             compare_job(context, pair->old, pair->new);
+            continue;
+        }
+
+        g_autofree char *vanished = value_job_name(pair->old);
+
+        say(context->comparison.failures, "%s is missing from the new result", vanished);
     }
 }
 

@@ -40,7 +40,7 @@ static void parse_quirk(GString *quirks, const char *text)
 static struct target parse_emulated(const char *text)
 {
     g_auto(GStrv) words = g_strsplit(text, ",", -1);
-    GString *quirks = g_string_new(NULL);
+    g_autoptr(GString) quirks = g_string_new(NULL);
 
     for (char **word = words + 1; *word; word++)
         parse_quirk(quirks, *word);
@@ -53,7 +53,7 @@ static struct target parse_emulated(const char *text)
         fail("%s cannot be " CATALOG_NESTED ", because QEMU emulates only AMD's virtualisation; "
              "choose an AMD CPU, such as zen4",
              cpu->name);
-    return (struct target){ TARGET_EMULATED, cpu, g_string_free(quirks, FALSE), features, NULL };
+    return (struct target){ TARGET_EMULATED, cpu, g_intern_string(quirks->str), features, NULL };
 }
 
 struct target setup_emulated_target(void)

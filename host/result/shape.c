@@ -2,6 +2,8 @@
 #include "host/base/text.h"
 #include "host/result/shape_table.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): they take names */
+
 /* A field's row needs the struct that it is in, so a function gives each shape's rows a scope. */
 #define FIELD_ROW(name, kind, flags) { #name, offsetof(owner, name), KIND_##kind, flags, NULL },
 #define NESTED_ROW(name, kind, shape, flags)                                                       \
@@ -18,6 +20,8 @@
     const struct shape_table shape_of_##shape = { sizeof(struct shape),                            \
                                                   offsetof(struct shape, kept),                    \
                                                   fields_of_##shape };
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 FOR_EACH_SHAPE(DEFINE_TABLE, FIELD_ROW, NESTED_ROW, NO_ROW)
 

@@ -132,7 +132,7 @@ void *shape_copy(const struct shape_table *shape, const void *object);
 json_t *shape_to_json(const struct shape_table *shape, const void *object, enum json_use use);
 void *shape_from_json(const struct shape_table *shape, const json_t *json, enum json_use use,
                       GError **error);
-void *map_find_item(const void *map, const char *name);
-void map_put_item(const struct shape_table *shape, void *map, void *item);
-void map_remove_item(const struct shape_table *shape, void *map, const char *name);
-void map_clear_items(const struct shape_table *shape, void *map);
+void *map_find_item(const void *any, const char *name);
+void map_put_item(const struct shape_table *shape, void *any, void *item);
+void map_remove_item(const struct shape_table *shape, void *any, const char *name);
+void map_clear_items(const struct shape_table *shape, void *any);
