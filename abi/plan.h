@@ -104,7 +104,7 @@ struct plan_job {
     uint64_t samples_max;      /* 0: as many as a third of memory holds */
     uint64_t output_max_bytes; /* 0: none is kept, and all goes through the link as it comes */
     uint64_t timeout_ms;
-    uint64_t seed;         /* of the threads' turns; 0: equal ones, in order */
+    uint64_t seed;         /* of the time slices; 0: equal ones, in order */
     uint64_t memory_bytes; /* that the program is told of; 0: the default */
     uint64_t visible_cpus; /* likewise */
     uint64_t start_time_s; /* of its real-time clock, since 1970 */

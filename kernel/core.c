@@ -146,8 +146,8 @@ const char *core_describe_pmu(const struct core *core)
 
 void core_report(const struct core *core)
 {
-    static const char *const crossings[] = { "syscall",    "interrupt", "step",   "rep_step",
-                                             "breakpoint", "fault",     "vm_exit" };
+    static const char *const transitions[] = { "syscall",    "interrupt", "step",   "rep_step",
+                                               "breakpoint", "fault",     "vm_exit" };
     const struct cpu_info *cpu = &core->cpu;
     const char *type = cpu->identity.core_type == CPU_CORE_TYPE_CORE ? "p-core" : "e-core";
 
@@ -162,8 +162,8 @@ void core_report(const struct core *core)
     FOR_EACH_COUNTER (counter, core->pmu.caps.counters)
         LOG(counter, .cpu = core->number, .name = core_counter_name(counter),
             .rdpmc = pmu_rdpmc_index(counter), .state = states[core->states[counter]].name);
-    for (size_t i = 0; i < CROSSING_COUNT; i++)
-        LOG(overcount, .cpu = core->number, .crossing = crossings[i],
+    for (size_t i = 0; i < TRANSITION_COUNT; i++)
+        LOG(overcount, .cpu = core->number, .crossing = transitions[i],
             .instructions = core->overcounts[i].instructions,
             .branches = core->overcounts[i].branches);
     for (unsigned i = 0; i < ERRATUM_COUNT; i++)

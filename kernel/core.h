@@ -18,17 +18,17 @@ enum counter_state {
     COUNTER_NOT_MODELLED,
 };
 
-/* Ways out of ring 3, each with the way back in. */
-enum crossing {
-    CROSSING_SYSCALL,
-    CROSSING_INTERRUPT,
-    CROSSING_STEP,
-    CROSSING_REP_STEP, /* a debug trap between two turns of a REP instruction */
-    CROSSING_BREAKPOINT,
-    CROSSING_FAULT,   /* which in a VM, unlike an interrupt, may need no exit */
-    CROSSING_VM_EXIT, /* to a hypervisor, unseen by this kernel */
-    CROSSING_COUNT,
-    CROSSING_NONE = CROSSING_COUNT, /* ring 3 was not entered */
+/* Ring transitions: the ways out of ring 3, each with the way back in. */
+enum transition {
+    TRANSITION_SYSCALL,
+    TRANSITION_INTERRUPT,
+    TRANSITION_STEP,
+    TRANSITION_REP_STEP, /* a debug trap between two turns of a REP instruction */
+    TRANSITION_BREAKPOINT,
+    TRANSITION_FAULT,   /* which in a VM, unlike an interrupt, may need no exit */
+    TRANSITION_VM_EXIT, /* to a hypervisor, unseen by this kernel */
+    TRANSITION_COUNT,
+    TRANSITION_NONE = TRANSITION_COUNT, /* ring 3 was not entered */
 };
 
 #define CORE_UNLISTED UINT32_MAX /* in place of an APIC ID: it cannot be started */
@@ -46,7 +46,7 @@ struct core {
     struct pmu pmu;
     uint8_t states[PMU_COUNTERS_END]; /* enum counter_state */
     uint64_t usable;                  /* the counters that are COUNTER_OK */
-    struct overcount overcounts[CROSSING_COUNT];
+    struct overcount overcounts[TRANSITION_COUNT];
     bool counts_branches; /* a hypervisor may filter that event out, and it then reads 0 */
     bool wraps;           /* an armed counter went through zero and counted on */
     bool interrupts;      /* an overflow was seen to raise an NMI */

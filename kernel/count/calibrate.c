@@ -151,31 +151,32 @@ static uint64_t measure_exit_ticks(const struct gauge *gauge, uint64_t ending, u
 }
 
 /* Returns false if the event does not count what it should. */
-static bool calibrate(const struct gauge *gauge, uint64_t extra[CROSSING_COUNT])
+static bool calibrate(const struct gauge *gauge, uint64_t extra[TRANSITION_COUNT])
 {
     start_gauge(gauge, 0);
     if (!counts_the_loop(gauge))
         return false;
-    extra[CROSSING_SYSCALL] =
+    extra[TRANSITION_SYSCALL] =
         measure_excess(gauge, service_image.loop, 1, gauge->per_turn + gauge->per_other, 0);
 
-    uint64_t ending = gauge->per_other + extra[CROSSING_SYSCALL];
+    uint64_t ending = gauge->per_other + extra[TRANSITION_SYSCALL];
 
-    extra[CROSSING_STEP] = measure_excess(gauge, service_image.loop, STEP_TURNS,
-                                          STEP_TURNS * gauge->per_turn + ending, 1);
-    extra[CROSSING_REP_STEP] = measure_excess(gauge, service_image.rep, STEP_TURNS,
-                                              gauge->per_other + extra[CROSSING_STEP] + ending, 2);
-    if (extra[CROSSING_SYSCALL] > EXCESS_MAX)
+    extra[TRANSITION_STEP] = measure_excess(gauge, service_image.loop, STEP_TURNS,
+                                            STEP_TURNS * gauge->per_turn + ending, 1);
+    extra[TRANSITION_REP_STEP] =
+        measure_excess(gauge, service_image.rep, STEP_TURNS,
+                       gauge->per_other + extra[TRANSITION_STEP] + ending, 2);
+    if (extra[TRANSITION_SYSCALL] > EXCESS_MAX)
         return false;
-    extra[CROSSING_BREAKPOINT] =
+    extra[TRANSITION_BREAKPOINT] =
         measure_excess(gauge, service_image.int3, 1, gauge->per_other + ending, 1);
-    extra[CROSSING_FAULT] = measure_excess(gauge, service_image.fault, 1, gauge->per_other, 0);
+    extra[TRANSITION_FAULT] = measure_excess(gauge, service_image.fault, 1, gauge->per_other, 0);
     if (gauge->core->guest)
-        extra[CROSSING_VM_EXIT] =
+        extra[TRANSITION_VM_EXIT] =
             measure_excess(gauge, service_image.cpuid, 1, gauge->per_other + ending, 0);
-    if (extra[CROSSING_VM_EXIT] && !gauge->core->exit_ticks)
-        gauge->core->exit_ticks = measure_exit_ticks(gauge, ending, extra[CROSSING_VM_EXIT]);
-    extra[CROSSING_INTERRUPT] = measure_interrupts(gauge, ending);
+    if (extra[TRANSITION_VM_EXIT] && !gauge->core->exit_ticks)
+        gauge->core->exit_ticks = measure_exit_ticks(gauge, ending, extra[TRANSITION_VM_EXIT]);
+    extra[TRANSITION_INTERRUPT] = measure_interrupts(gauge, ending);
     return true;
 }
 
@@ -183,7 +184,7 @@ void selftest_calibrate(struct core *core)
 {
     uint64_t general = core->usable & COUNTER_GENERAL_MASK;
     uint64_t either = general | (core->usable & BIT(COUNTER_FIXED_BASE));
-    uint64_t instructions[CROSSING_COUNT] = { 0 }, branches[CROSSING_COUNT] = { 0 };
+    uint64_t instructions[TRANSITION_COUNT] = { 0 }, branches[TRANSITION_COUNT] = { 0 };
     struct gauge gauge = { core, { .select = SELECT_INSTRUCTIONS | SELECT_USER }, 2, 1 };
 
     if (!either)
@@ -198,6 +199,6 @@ void selftest_calibrate(struct core *core)
     gauge.setting.select = meter_branches_select(&core->pmu) | SELECT_USER;
     core->counts_branches =
         general && calibrate(&(struct gauge){ core, gauge.setting, 1, 0 }, branches);
-    for (size_t i = 0; i < CROSSING_COUNT; i++)
+    for (size_t i = 0; i < TRANSITION_COUNT; i++)
         core->overcounts[i] = (struct overcount){ instructions[i], branches[i] };
 }

@@ -58,19 +58,19 @@ void meter_update(struct meter *meter);
 void meter_split(struct meter *meter, uint64_t *counts);
 
 /* For any exit but a single step. */
-static inline enum crossing meter_transition_of(enum user_exit exit,
-                                                const struct user_registers *registers)
+static inline enum transition meter_transition_of(enum user_exit exit,
+                                                  const struct user_registers *registers)
 {
     if (exit == EXIT_EARLY_NMI)
-        return CROSSING_NONE;
+        return TRANSITION_NONE;
     if (exit == EXIT_SYSCALL)
-        return CROSSING_SYSCALL;
+        return TRANSITION_SYSCALL;
     if (registers->vector == VECTOR_BREAKPOINT)
-        return CROSSING_BREAKPOINT;
-    return exit == EXIT_FAULT ? CROSSING_FAULT : CROSSING_INTERRUPT;
+        return TRANSITION_BREAKPOINT;
+    return exit == EXIT_FAULT ? TRANSITION_FAULT : TRANSITION_INTERRUPT;
 }
 
-static inline void meter_cross(struct meter *meter, const struct overcount *each)
+static inline void meter_add_overcount(struct meter *meter, const struct overcount *each)
 {
     meter->overcount.instructions += each->instructions;
     meter->overcount.branches += each->branches;

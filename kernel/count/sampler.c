@@ -38,7 +38,7 @@ bool sampler_open(struct sampler *sampler, struct meter *meter, const struct pla
     *sampler = (struct sampler){
         .meter = meter,
         .recorder = recorder,
-        .each_interrupt = core->overcounts[CROSSING_INTERRUPT],
+        .each_interrupt = core->overcounts[TRANSITION_INTERRUPT],
         .period_events = job->period_events,
         .scatters = job->flags & JOB_SCATTER,
         .seed = job->seed,
@@ -165,7 +165,7 @@ bool sampler_take_in_nmi(void *argument, uint64_t ip)
         return false;
 
     alarm->slot->total = total;
-    meter_cross(sampler->meter, &sampler->each_interrupt);
+    meter_add_overcount(sampler->meter, &sampler->each_interrupt);
     sampler->target = next_target;
     sampler->nmis++;
     read_counters(sampler, start_row(sampler, sampler->meter, ip));

@@ -74,7 +74,7 @@ static enum user_exit native_run(struct engine_context *context, struct thread *
 {
     struct native *native = native_of(context);
     struct user_registers *registers = thread->registers;
-    enum crossing transition;
+    enum transition transition;
     enum user_exit exit;
 
     if (entry->is_first) {
@@ -101,7 +101,7 @@ static enum user_exit native_run(struct engine_context *context, struct thread *
 
         /* In a VM a request's RDPMC exits. What it adds to a region is in the cost of the marks. */
         if (rdpmc_serve(&native->server, thread->space, registers)) {
-            meter_cross(native->meter, &native->overcounts[CROSSING_INTERRUPT]);
+            meter_add_overcount(native->meter, &native->overcounts[TRANSITION_INTERRUPT]);
             return EXIT_NONE;
         }
         if (registers->vector == VECTOR_PROTECTION && native->stepper.virtual_tsc &&
@@ -110,8 +110,8 @@ static enum user_exit native_run(struct engine_context *context, struct thread *
             exit = EXIT_NONE;
         }
     }
-    if (transition != CROSSING_NONE) {
-        meter_cross(native->meter, &native->overcounts[transition]);
+    if (transition != TRANSITION_NONE) {
+        meter_add_overcount(native->meter, &native->overcounts[transition]);
         marks_add_overcount(native->marks, &native->overcounts[transition]);
     }
     return exit;

@@ -134,7 +134,7 @@ static bool emulate(struct stepper *stepper, struct user_registers *registers, s
     registers->rip = step.end_vaddr;
     registers->vector = VECTOR_DEBUG;
     stepper->instructions++;
-    stepper->transition = CROSSING_NONE;
+    stepper->transition = TRANSITION_NONE;
     return true;
 }
 
@@ -214,13 +214,13 @@ enum user_exit stepper_run(struct stepper *stepper, struct user_registers *regis
     if (!trapped)
         stepper->transition = meter_transition_of(exit, registers);
     else
-        stepper->transition = unfinished && !follows_mov_ss ? CROSSING_REP_STEP : CROSSING_STEP;
+        stepper->transition = unfinished && !follows_mov_ss ? TRANSITION_REP_STEP : TRANSITION_STEP;
 
     /* SYSCALL and INT3 retire as they leave ring 3. An instruction that faults does not. */
     if (follows_mov_ss && registers->rip != start_vaddr)
         stepper->instructions++;
-    if ((trapped && !unfinished) || stepper->transition == CROSSING_SYSCALL ||
-        stepper->transition == CROSSING_BREAKPOINT)
+    if ((trapped && !unfinished) || stepper->transition == TRANSITION_SYSCALL ||
+        stepper->transition == TRANSITION_BREAKPOINT)
         stepper->instructions++;
 
     return trapped && (program_traps || step.quirk == RAISES_TRAP) ? EXIT_FAULT : exit;

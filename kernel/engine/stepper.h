@@ -9,8 +9,8 @@ struct stepper {
     bool virtual_tsc; /* RDTSC faults unless it is stepped, and then gives `clock_ns` */
     uint64_t clock_ns;
 
-    uint64_t instructions;    /* each step adds those that it retired */
-    enum crossing transition; /* by which the last step left ring 3 */
+    uint64_t instructions;      /* each step adds those that it retired */
+    enum transition transition; /* by which the last step left ring 3 */
 
     uint64_t page_vaddr;
     const uint8_t *page; /* the code there; NULL if it is not known */

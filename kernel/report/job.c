@@ -128,7 +128,7 @@ static uint64_t estimate_hidden(const struct run *run, const struct meter_slot *
     const struct core *core = run->job->core;
     uint64_t exits = core->exit_ticks ? run->ticks / core->exit_ticks + 1 : 0;
 
-    return meter_excess(slot, &core->overcounts[CROSSING_VM_EXIT]) *
+    return meter_excess(slot, &core->overcounts[TRANSITION_VM_EXIT]) *
            MIN(exits, raw / (slot->total / MAX(exits, 1) + 1) + 1);
 }
 

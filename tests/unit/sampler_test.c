@@ -121,7 +121,7 @@ static void start(struct world world, uint64_t samples_max)
     cpu.world = world;
     cpu.nmi_at = NEVER;
     cpu.core.pmu.errata = world.errata;
-    cpu.core.overcounts[CROSSING_INTERRUPT] =
+    cpu.core.overcounts[TRANSITION_INTERRUPT] =
         (struct overcount){ world.overcount, world.overcount };
     cpu.meter = (struct meter){
         .counter_count = 2,
@@ -145,7 +145,7 @@ static void run(struct world world, uint64_t samples_max)
     while (cpu.ip < PROGRAM_END) {
         enum user_exit exit = run_ring_3(deadline_next(&cpu.deadline, 0) == 1);
 
-        meter_cross(&cpu.meter, &cpu.core.overcounts[CROSSING_INTERRUPT]);
+        meter_add_overcount(&cpu.meter, &cpu.core.overcounts[TRANSITION_INTERRUPT]);
         deadline_pass(&cpu.deadline, exit, cpu.ip);
         assert_int_equal(cpu.deadline.work, cpu.ip);
         if (deadline_is_due(&cpu.deadline, 0)) {
