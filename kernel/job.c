@@ -5,7 +5,7 @@
 #include "kernel/count/verdict.h"
 #include "kernel/log/log.h"
 #include "lib/format.h"
-#include "lib/platform/shown.h"
+#include "lib/platform/virtual_cpuid.h"
 
 #define POLLS_PER_SAMPLE   4
 #define MARGIN_BASE_EVENTS 256
@@ -54,11 +54,11 @@ static const char *set_virtual_cpuid(struct job *job)
     const struct shown_leaf *leaves =
         (const void *)(job->plan->bytes + job->spec->shown_data.first);
     size_t count = job->spec->shown_data.count / sizeof(*leaves);
-    const char *lacking = shown_lacking(leaves, count, arch_cpuid);
+    const char *lacking = virtual_cpuid_lacking(leaves, count, arch_cpuid);
 
     job->cpu = job->core->cpu;
     if (count)
-        shown_decode(&job->cpu, leaves, count);
+        virtual_cpuid_decode(&job->cpu, leaves, count);
     if (!lacking)
         return NULL;
     format_append(&TEXT_IN(refusal), REFUSAL_CPU_LACKS_FEATURE, lacking);

@@ -5,7 +5,7 @@
 
 #include "host/base/assets.h"
 #include "host/events/events.h"
-#include "lib/platform/shown.h"
+#include "lib/platform/virtual_cpuid.h"
 
 #define FIXED_INSTRUCTIONS BIT(0)
 
@@ -53,7 +53,7 @@ const char *translation_lacking(const char *cpu)
     size_t count;
     const struct shown_leaf *rows = rows_of(cpu, &count);
 
-    return shown_lacking(rows, count, cpuid_execute);
+    return virtual_cpuid_lacking(rows, count, cpuid_execute);
 }
 
 static struct cpu_identity identity_of(const char *cpu)
@@ -63,7 +63,7 @@ static struct cpu_identity identity_of(const char *cpu)
     struct cpu_info info;
 
     if (count)
-        shown_decode(&info, rows, count);
+        virtual_cpuid_decode(&info, rows, count);
     else
         cpuid_decode(&info, cpuid_execute);
     return info.identity;

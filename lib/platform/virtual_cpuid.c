@@ -1,5 +1,5 @@
 /* Reads a table of CPUID's answers, and compares it with the real CPU's. */
-#include "lib/platform/shown.h"
+#include "lib/platform/virtual_cpuid.h"
 
 enum word {
     EAX,
@@ -53,14 +53,14 @@ static struct cpuid_leaf read_table(uint32_t leaf, uint32_t subleaf)
     return (struct cpuid_leaf){ row.eax, row.ebx, row.ecx, row.edx };
 }
 
-void shown_decode(struct cpu_info *cpu, const struct shown_leaf *leaves, size_t count)
+void virtual_cpuid_decode(struct cpu_info *cpu, const struct shown_leaf *leaves, size_t count)
 {
     table.leaves = leaves;
     table.count = count;
     cpuid_decode(cpu, read_table);
 }
 
-const char *shown_lacking(const struct shown_leaf *leaves, size_t count, cpuid_reader *real)
+const char *virtual_cpuid_lacking(const struct shown_leaf *leaves, size_t count, cpuid_reader *real)
 {
     uint32_t lacking[4] = { 0 };
 
