@@ -66,8 +66,7 @@ static void search_page(struct search *search, uint64_t vaddr)
             consider(search, vaddr + i * sizeof(*words), words[i]);
 }
 
-/* The end of the first writable area from `vaddr` on. After an overflow, RSP lies below its stack.
- */
+/* The end of the first writable area from `vaddr` on: after an overflow, RSP is below it. */
 static uint64_t find_stack_end(const struct areas *areas, uint64_t vaddr, uint64_t limit_vaddr)
 {
     for (; vaddr < limit_vaddr; vaddr += PAGE_BYTES) {

@@ -82,6 +82,7 @@ static bool make_call(struct task *task)
         note_unsupported(task->system, registers->rax);
     if (result != CALL_DONE)
         registers->rax = result;
+    /* After -EINTR, the call's own signal mask stays until the signal has been delivered. */
     if (task->restores_blocked && result != -EINTR) {
         task->restores_blocked = false;
         signal_block(task, task->blocked_after_call);

@@ -7,8 +7,7 @@
 
 #define WAITS_NAMED_MAX 6
 
-/* The one to show of a job that did not end by itself: the last to run, or in a deadlock the first.
- */
+/* For a job that did not end by itself: the last task to run, or in a deadlock the first. */
 static struct task *choose_task_to_show(const struct system *system, bool late)
 {
     struct thread *loaded = system->scheduler->loaded;

@@ -16,9 +16,10 @@ enum {
 
 static long duplicate(struct task *task, struct open_file *file, uint32_t from, bool closes_on_exec)
 {
-    long descriptor = from < task->process->limits[RLIMIT_NOFILE].soft
-                          ? descriptor_find_free(task, from)
-                          : -EINVAL;
+    if (from >= task->process->limits[RLIMIT_NOFILE].soft)
+        return -EINVAL;
+
+    long descriptor = descriptor_find_free(task, from);
 
     if (descriptor >= 0) {
         file->references++;

@@ -60,8 +60,7 @@ static inline struct open_file *descriptor_file(const struct task *task, uint32_
 /* The lowest that is free from `from` on, with room made for it; or an error. */
 long descriptor_find_free(struct task *task, uint32_t from);
 
-/* Gives the file the lowest free descriptor and returns that. Takes the reference, even on failure.
- */
+/* Returns the lowest free descriptor, now the file's. Takes the reference, even on failure. */
 long descriptor_add(struct task *task, struct open_file *file, bool closes_on_exec);
 
 /* Opens a node that was just made, or was not for lack of memory. Takes the reference likewise. */

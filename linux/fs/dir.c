@@ -1,5 +1,5 @@
 /*
- * A name of the plan's, or one that is synthetic, gets a node when it is first looked up. One hash
+ * A name from the plan, or a synthetic one, gets a node when it is first looked up. One hash
  * table holds those and the names that the program makes, so nothing costs more in a large tree.
  */
 #include "linux/fs/dir.h"

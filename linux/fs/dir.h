@@ -13,7 +13,7 @@ struct listed {
     struct name name;
     uint64_t inode;
     unsigned mode;
-    char room[32]; /* for a name that is synthetic */
+    char room[32]; /* for a synthetic name */
 };
 
 /* Makes the root and the table of names. */
@@ -31,8 +31,7 @@ long dir_add_name(struct system *system, struct node *dir, struct name name, str
 
 void dir_remove_name(struct system *system, struct entry *entry);
 
-/* Gives an entry's name to another node. The old one keeps the reference, for the caller to drop.
- */
+/* Gives an entry's name to another node. The caller must drop the name's hold on the old one. */
 void dir_replace(struct system *system, struct entry *entry, struct node *node);
 
 /* The first name from `position` on, which starts at 0 and is moved past it. */

@@ -73,9 +73,7 @@ static void merge_neighbours(const struct node *node, struct lock *request)
     }
 }
 
-/* Takes the request's range out of its owner's locks. Uses `spare` to split one in two, or frees
- * it.
- */
+/* Cuts the range out of its owner's locks. Uses `spare` to split one in two, or frees it. */
 static void cut_range(struct system *system, struct node *node, const struct lock *request,
                       struct lock *spare)
 {

@@ -57,8 +57,7 @@ void lookup_note_miss(struct system *system, const struct node *start, const cha
                        !path && start && node_is(start, S_IFDIR) ? start->origin : NULL };
 }
 
-/* Linux would not have found it either in a directory that the program made, or one that is whole.
- */
+/* The host has nothing more in a directory that the program made, or that the plan has whole. */
 static bool may_be_on_host(const struct node *dir)
 {
     return dir->origin ? !(dir->origin->flags & PLAN_FILE_CONCLUSIVE)
@@ -212,8 +211,9 @@ long lookup_user(struct task *task, struct lookup *found, int at, uint64_t path_
 {
     long length = get_user_string(task, found->path, path_vaddr, sizeof(found->path));
 
-    return length < 0 ? length
-                      : look_up(task, found, at, (struct name){ found->path, length }, flags);
+    if (length < 0)
+        return length;
+    return look_up(task, found, at, (struct name){ found->path, length }, flags);
 }
 
 long lookup_may_change(const struct lookup *found)

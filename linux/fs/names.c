@@ -162,10 +162,12 @@ static long refuse_dir(struct name name)
 SYSCALL(unlinkat, int at, uint64_t path_vaddr, uint32_t flags)
 {
     struct lookup found;
-    long err = flags & ~AT_REMOVEDIR
-                   ? -EINVAL
-                   : lookup_user(task, &found, at, path_vaddr,
-                                 LOOKUP_TO_CHANGE | LOOKUP_EXISTING | LOOKUP_QUIETLY);
+
+    if (flags & ~AT_REMOVEDIR)
+        return -EINVAL;
+
+    long err = lookup_user(task, &found, at, path_vaddr,
+                           LOOKUP_TO_CHANGE | LOOKUP_EXISTING | LOOKUP_QUIETLY);
 
     if (err)
         return err;

@@ -42,7 +42,7 @@ struct contents {
     struct node_mappings mappings;
 };
 
-/* A directory's names are its origin's, then those synthetic, then those in its slots. */
+/* A directory's names are its origin's, then the synthetic ones, then those in its slots. */
 struct dir {
     union slot *slots;
     uint32_t slot_count, slot_capacity, free_slot; /* the last is an index plus 1 */

@@ -15,8 +15,7 @@ static long fetch(struct system *system, struct node *node)
     return -EACCES;
 }
 
-/* Nobody may write to a program while a process executes it, as its code is mapped from the file.
- */
+/* Nobody may write to a program that is executing, as its code is mapped from the file. */
 static bool is_executing(const struct system *system, const struct node *node)
 {
     for (const struct process *process = system->processes; process; process = process->next)
@@ -46,8 +45,9 @@ static long check_existing(struct task *task, struct node *node, uint32_t flags)
         return -ETXTBSY;
     if (node_is(node, S_IFSOCK) || node_is(node, 0))
         return -ENXIO;
-    return flags & O_TRUNC && node_has_contents(node) ? contents_resize(task, node, 0)
-                                                      : fetch(task->system, node);
+    if (flags & O_TRUNC && node_has_contents(node))
+        return contents_resize(task, node, 0);
+    return fetch(task->system, node);
 }
 
 static long open_nameless(struct task *task, const struct node *dir, uint32_t flags,
@@ -79,8 +79,7 @@ struct open_file *open_take_unfinished(struct task *task)
     return NULL;
 }
 
-/* A FIFO counts as open while its opener waits for the other end, so the tree keeps it meanwhile.
- */
+/* A FIFO counts as open while its opener waits for the other end, so the tree keeps the file. */
 static long finish(struct task *task, struct open_file *file, uint32_t flags)
 {
     struct tree *tree = task->system->tree;

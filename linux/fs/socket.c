@@ -256,11 +256,10 @@ long socket_put_sized(struct task *task, struct sized_buffer to, const void *byt
         return -EINVAL;
 
     uint32_t put_bytes = MIN((uint32_t)room, size_bytes);
-    long err = put_user(task, to.vaddr, bytes, put_bytes);
 
-    return err ? err
-               : put_user(task, to.size_vaddr, tells_whole_size ? &size_bytes : &put_bytes,
-                          sizeof(room));
+    if (put_user(task, to.vaddr, bytes, put_bytes))
+        return -EFAULT;
+    return put_user(task, to.size_vaddr, tells_whole_size ? &size_bytes : &put_bytes, sizeof(room));
 }
 
 SYSCALL(getsockopt, uint32_t fd, uint32_t level, uint32_t option, uint64_t value_vaddr,

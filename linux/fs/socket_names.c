@@ -30,17 +30,18 @@ static long get_name(struct task *task, uint64_t vaddr, uint32_t size_bytes,
     return lookup_path(task, found, AT_FDCWD, found->path, lookup_flags);
 }
 
+/* The socket that is bound to `node` or, if that is NULL, to an abstract name. */
 static struct socket *find_bound(const struct tree *tree, const struct socket_name *name,
                                  const struct node *node)
 {
-    struct socket *socket = tree->bound;
-
-    while (socket &&
-           (node ? socket->bound_to != node
-                 : socket->name.size_bytes != name->size_bytes ||
-                       !bytes_equal(&socket->name.address, &name->address, name->size_bytes)))
-        socket = socket->next_bound;
-    return socket;
+    for (struct socket *socket = tree->bound; socket; socket = socket->next_bound) {
+        if (node && socket->bound_to == node)
+            return socket;
+        if (!node && socket->name.size_bytes == name->size_bytes &&
+            bytes_equal(&socket->name.address, &name->address, name->size_bytes))
+            return socket;
+    }
+    return NULL;
 }
 
 SYSCALL(bind, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
@@ -91,6 +92,15 @@ SYSCALL(listen, uint32_t fd, uint32_t backlog)
     return 0;
 }
 
+/* Waits for a change in the listener's backlog, unless the caller's own socket does not block. */
+static long wait_on_backlog(struct task *task, uint32_t fd, struct socket *listener,
+                            const char *what)
+{
+    if (descriptor_file(task, fd)->flags & O_NONBLOCK)
+        return -EAGAIN;
+    return task_wait(task, &listener->node->waiters, what);
+}
+
 SYSCALL(connect, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
 {
     struct socket *socket;
@@ -116,9 +126,7 @@ SYSCALL(connect, uint32_t fd, uint64_t address_vaddr, uint32_t address_bytes)
     if (socket->is_connected || socket->is_listening)
         return socket->is_connected ? -EISCONN : -EINVAL;
     if (listener->backlog_count > listener->backlog_max)
-        return descriptor_file(task, fd)->flags & O_NONBLOCK
-                   ? -EAGAIN
-                   : task_wait(task, &listener->node->waiters, "its connection to be accepted");
+        return wait_on_backlog(task, fd, listener, "its connection to be accepted");
 
     struct socket *served = socket_create(task, socket->type), **pprev = &listener->backlog;
 
@@ -157,9 +165,7 @@ SYSCALL(accept4, uint32_t fd, uint64_t address_vaddr, uint64_t size_vaddr, uint3
     struct socket *served = listener->backlog;
 
     if (!served)
-        return descriptor_file(task, fd)->flags & O_NONBLOCK
-                   ? -EAGAIN
-                   : task_wait(task, &listener->node->waiters, "a connection");
+        return wait_on_backlog(task, fd, listener, "a connection");
     if (address_vaddr) {
         err = put_name(task, address_vaddr, size_vaddr, &served->peer_name);
         if (err)

@@ -240,8 +240,9 @@ SYSCALL(readlinkat, int at, uint64_t path_vaddr, uint64_t buffer_vaddr, int room
         target = (struct name){ text.bytes, text.length };
     }
     target.length = MIN(target.length, (uint32_t)room_bytes);
-    return put_user(task, buffer_vaddr, target.bytes, target.length) ? -EFAULT
-                                                                     : (long)target.length;
+    if (put_user(task, buffer_vaddr, target.bytes, target.length))
+        return -EFAULT;
+    return (long)target.length;
 }
 
 SYSCALL(readlink, uint64_t path_vaddr, uint64_t buffer_vaddr, int room_bytes)

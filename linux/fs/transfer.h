@@ -29,8 +29,7 @@ struct transfer {
 long transfer_import_iovec(struct transfer *transfer, struct iovec *room, uint64_t vaddr,
                            uint64_t count);
 
-/* The next bytes that lie together, or NULL at a fault. Shortens `size_bytes` and moves past them.
- */
+/* Moves past the next contiguous bytes, and shortens `size_bytes` to them. NULL at a fault. */
 uint8_t *transfer_next(struct transfer *transfer, uint64_t *size_bytes);
 
 /* These move at most `left_bytes`, and less only at a fault. Putting NULL puts zeros. */

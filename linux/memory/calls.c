@@ -125,10 +125,11 @@ static long place(struct task *task, uint64_t vaddr, uint64_t size_bytes, unsign
 {
     struct areas *areas = task->process->areas;
 
-    if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE))
-        return vaddr % page_bytes
-                   ? -EINVAL
-                   : clear_place(task, vaddr, size_bytes, !(flags & MAP_FIXED_NOREPLACE));
+    if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) {
+        if (vaddr % page_bytes)
+            return -EINVAL;
+        return clear_place(task, vaddr, size_bytes, !(flags & MAP_FIXED_NOREPLACE));
+    }
     vaddr = align_down(vaddr, page_bytes);
     if (flags & MAP_32BIT)
         vaddr = areas_choose_within(areas, MAP_32BIT_RANGE, size_bytes, page_bytes);
@@ -384,6 +385,11 @@ static long populate_for(struct areas *areas, uint64_t start, uint64_t end, unsi
     return populate(areas, start, end);
 }
 
+static long set_flag(struct areas *areas, uint64_t start, uint64_t end, unsigned flag, bool set)
+{
+    return areas_set_flag(areas, start, end, flag, set) ? 0 : -ENOMEM;
+}
+
 static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned advice)
 {
     bool has_file;
@@ -400,15 +406,12 @@ static long advise(struct areas *areas, uint64_t start, uint64_t end, unsigned a
         return has_file ? -ENOSYS : -EINVAL;
     case MADV_DONTFORK:
     case MADV_DOFORK:
-        return areas_set_flag(areas, start, end, AREA_DONTFORK, advice == MADV_DONTFORK) ? 0
-                                                                                         : -ENOMEM;
+        return set_flag(areas, start, end, AREA_DONTFORK, advice == MADV_DONTFORK);
     case MADV_WIPEONFORK:
     case MADV_KEEPONFORK:
         if (has_file)
             return advice == MADV_WIPEONFORK ? -EINVAL : 0;
-        return areas_set_flag(areas, start, end, AREA_WIPEONFORK, advice == MADV_WIPEONFORK)
-                   ? 0
-                   : -ENOMEM;
+        return set_flag(areas, start, end, AREA_WIPEONFORK, advice == MADV_WIPEONFORK);
     case MADV_POPULATE_READ:
         return populate_for(areas, start, end, ACCESS_READ);
     case MADV_POPULATE_WRITE:

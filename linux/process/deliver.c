@@ -35,9 +35,9 @@ static const struct exception {
 
 static struct exception exception_of(uint64_t vector)
 {
-    return vector < ARRAY_LEN(exceptions) && exceptions[vector].name
-               ? exceptions[vector]
-               : (struct exception){ "exception", SIGSEGV, SI_KERNEL };
+    if (vector < ARRAY_LEN(exceptions) && exceptions[vector].name)
+        return exceptions[vector];
+    return (struct exception){ "exception", SIGSEGV, SI_KERNEL };
 }
 
 const char *deliver_fault_name(const struct task *task)
@@ -77,8 +77,7 @@ void force_signal(struct task *task, struct siginfo info)
     signal_send(task->process, task, &info);
 }
 
-/* Any of these rights would allow the access. A page that can be written or executed can be read.
- */
+/* Any of these rights would allow the access: on x86, a page that has any right can be read. */
 static unsigned access_needed(uint64_t error)
 {
     if (error & PAGE_FAULT_WRITE)

@@ -1,5 +1,4 @@
-/* Ends threads and processes, and tells those who wait for them. The first one's end is the job's.
- */
+/* Ends threads and processes, and tells those who wait. The job ends with its first process. */
 #include "linux/process/process.h"
 #include "linux/task/usage.h"
 

@@ -45,9 +45,9 @@ static struct futex_key key_of(const struct task *task, uint64_t vaddr, bool is_
     const struct areas *areas = task->process->areas;
     const struct area *area = is_private ? NULL : areas_find(areas, vaddr);
 
-    return area && area->flags & AREA_SHARED
-               ? (struct futex_key){ area->node, area->offset + (vaddr - area->start) }
-               : (struct futex_key){ areas, vaddr };
+    if (area && area->flags & AREA_SHARED)
+        return (struct futex_key){ area->node, area->offset + (vaddr - area->start) };
+    return (struct futex_key){ areas, vaddr };
 }
 
 static struct wait_queue *queue_of(struct system *system, struct futex_key key)
@@ -246,8 +246,9 @@ static long check_address(struct task *task, uint64_t vaddr, unsigned op)
 {
     if (vaddr % sizeof(uint32_t))
         return -EINVAL;
-    return op & FUTEX_PRIVATE_FLAG || space_page(task->thread.space, vaddr, ACCESS_READ) ? 0
-                                                                                         : -EFAULT;
+    if (op & FUTEX_PRIVATE_FLAG)
+        return 0;
+    return space_page(task->thread.space, vaddr, ACCESS_READ) ? 0 : -EFAULT;
 }
 
 /* The fourth argument is the address of a timeout for some commands, and a count for others. */

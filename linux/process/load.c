@@ -113,8 +113,7 @@ static uint64_t push(struct load *load, const void *bytes, uint64_t size_bytes)
     return load->stack_vaddr;
 }
 
-/* Pushes the strings, and fills `pointers`: a count, and two lists of addresses that end in null.
- */
+/* Pushes the strings, and fills `pointers` with argc, argv and envp. */
 static void push_words(struct load *load, uint64_t *pointers)
 {
     const struct words *words = &load->words;

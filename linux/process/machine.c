@@ -53,10 +53,13 @@ void limits_set_defaults(struct process *process)
         [RLIMIT_SIGPENDING] = { 4096, 4096 },
     };
 
-    for (size_t i = 0; i < RLIM_NLIMITS; i++)
-        process->limits[i] = finite[i].hard || i == RLIMIT_NICE || i == RLIMIT_RTPRIO
-                                 ? finite[i]
-                                 : (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
+    for (size_t i = 0; i < RLIM_NLIMITS; i++) {
+        /* The limits on raising one's priority are 0. */
+        if (finite[i].hard || i == RLIMIT_NICE || i == RLIMIT_RTPRIO)
+            process->limits[i] = finite[i];
+        else
+            process->limits[i] = (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
+    }
 }
 
 static long exchange_limit(struct task *task, struct process *process, unsigned resource,

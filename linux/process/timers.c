@@ -278,8 +278,9 @@ SYSCALL(timer_settime, int id, uint32_t flags, uint64_t new_vaddr, uint64_t old_
 {
     struct signal_timer *timer = posix_timer(task, id);
 
-    return timer && new_vaddr ? set(task, timer, new_vaddr, old_vaddr, 1, flags & TIMER_ABSTIME)
-                              : -EINVAL;
+    if (!timer || !new_vaddr)
+        return -EINVAL;
+    return set(task, timer, new_vaddr, old_vaddr, 1, flags & TIMER_ABSTIME);
 }
 
 SYSCALL(timer_gettime, int id, uint64_t value_vaddr)

@@ -33,8 +33,7 @@ static void recount(struct areas *areas)
     note_peak(&areas->use, areas->resident_bytes);
 }
 
-/* Recounts `areas`, unless that is NULL, and those of every process that has run since its count.
- */
+/* Recounts `areas`, which may be NULL, and those of each process that has run since its count. */
 static void recount_job(struct system *system, struct areas *areas)
 {
     if (areas)
