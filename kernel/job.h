@@ -65,9 +65,9 @@ struct run {
     struct stacks *stacks; /* NULL unless samples have them */
     struct overrides overrides;
 
-    struct account *account; /* that counts now go to */
-    struct space *space;     /* that the core is in */
-    bool virtual_tsc;        /* RDTSC gives the job's clock */
+    struct thread_counts *counts; /* that counts now go to */
+    struct space *space;          /* that the core is in */
+    bool virtual_tsc;             /* RDTSC gives the job's clock */
 
     enum outcome outcome;
     const char *refusal;

@@ -116,32 +116,32 @@ static const char *prepare(struct run *run)
 }
 
 /* From here on counts go to that thread's. The meter's totals are up to date. */
-static void redirect_counts(struct run *run, struct account *counts)
+static void redirect_counts(struct run *run, struct thread_counts *counts)
 {
-    if (run->account)
-        meter_split(&run->meter, run->account->counts);
-    marks_switch(&run->marks, run->account, counts);
-    run->account = counts;
+    if (run->counts)
+        meter_split(&run->meter, run->counts->values);
+    marks_switch(&run->marks, run->counts, counts);
+    run->counts = counts;
 }
 
 static void switch_to(struct run *run, struct thread *thread)
 {
     struct space *space = thread->space;
 
-    if (run->account != thread->account) {
-        if (run->account) {
+    if (run->counts != thread->counts) {
+        if (run->counts) {
             meter_update(&run->meter);
             run->switches++;
             if (run->sampler.recorder)
                 arch_branches_restart(run->sampler.recorder);
         }
-        redirect_counts(run, thread->account);
+        redirect_counts(run, thread->counts);
     }
     thread_load(thread);
     if (run->space != space || space->stale)
         arch_space_enter(space->root);
     run->space = space;
-    run->sampler.owner = (struct sample_owner){ thread->account->number, space->number };
+    run->sampler.owner = (struct sample_owner){ thread->counts->number, space->number };
     space->stale = false;
 }
 
@@ -267,7 +267,7 @@ static void stop_counting(struct run *run)
     if (run->virtual_tsc)
         arch_user_allow_rdtsc(true);
     redirect_counts(run, NULL);
-    marks_finish(&run->marks, run->scheduler.accounts);
+    marks_finish(&run->marks, run->scheduler.first_counts);
 }
 
 static void measure(struct run *run)

@@ -145,15 +145,15 @@ uint64_t scheduler_until(const struct scheduler *scheduler)
 
 bool thread_start(struct thread *thread, struct scheduler *scheduler, struct thread *parent)
 {
-    struct account *account = heap_take_zeroed(scheduler->heap, sizeof(*account));
-    struct account *last = scheduler->last_account;
+    struct thread_counts *counts = heap_take_zeroed(scheduler->heap, sizeof(*counts));
+    struct thread_counts *last = scheduler->last_counts;
 
     thread->vectors = heap_take_zeroed(scheduler->heap, scheduler->saved_bytes);
-    if (!account || !thread->vectors)
+    if (!counts || !thread->vectors)
         return false;
-    account->number = last ? last->number + 1 : 0;
-    *(last ? &last->next : &scheduler->accounts) = scheduler->last_account = account;
-    thread->account = account;
+    counts->number = last ? last->number + 1 : 0;
+    *(last ? &last->next : &scheduler->first_counts) = scheduler->last_counts = counts;
+    thread->counts = counts;
     thread->scheduler = scheduler;
     thread->registers = &thread->saved;
     thread->timeout.ring = end_sleep;

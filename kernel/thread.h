@@ -26,22 +26,22 @@ struct timer {
 };
 
 /* What a thread has counted. It outlives the thread. */
-struct account {
-    struct account *next;
+struct thread_counts {
+    struct thread_counts *next;
     unsigned number; /* in order of creation */
     int pid, tid;
     char name[16];
     bool ended_process; /* its process ended with it, and so with `wait_status` */
     unsigned wait_status;
-    struct thread_marks *marks; /* NULL until it has made one */
-    uint64_t counts[RINGSIDE_COUNTERS_MAX];
+    struct thread_marks *marks;             /* NULL until it has made one */
+    uint64_t values[RINGSIDE_COUNTERS_MAX]; /* for each slot of the meter */
 };
 
 struct thread {
     struct user_registers *registers; /* the core's while it is loaded, and otherwise `saved` */
     struct scheduler *scheduler;
     struct space *space;
-    struct account *account;
+    struct thread_counts *counts;
     uint64_t spent_ns;
     bool attention; /* Linux must see it before it goes back to ring 3 */
     bool waits;
@@ -72,7 +72,7 @@ struct scheduler {
     size_t vectors_bytes;        /* of those */
     size_t saved_bytes; /* of the real CPU's, which a translated program may not be shown */
     struct heap *heap;
-    struct account *accounts, *last_account;
+    struct thread_counts *first_counts, *last_counts;
 };
 
 /* Runs on the job's core. */

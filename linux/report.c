@@ -102,7 +102,8 @@ void linux_report_stop(struct system *system, const struct linux_report *report)
 
 static void report_processes(const struct system *system, unsigned job)
 {
-    for (const struct account *thread = system->scheduler->accounts; thread; thread = thread->next)
+    for (const struct thread_counts *thread = system->scheduler->first_counts; thread;
+         thread = thread->next)
         if (thread->ended_process)
             LOG(process, .job = job, .pid = thread->pid,
                 .exit_code = FIELD_GET(STATUS_CODE, thread->wait_status),

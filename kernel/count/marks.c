@@ -59,7 +59,7 @@ static void restore_marks(struct marks *marks, const struct thread_marks *own)
         data->regions[i].depth = own->depths[i];
 }
 
-void marks_switch(struct marks *marks, struct account *from, const struct account *to)
+void marks_switch(struct marks *marks, struct thread_counts *from, const struct thread_counts *to)
 {
     if (from && has_marked(marks->data)) {
         if (!from->marks)
@@ -102,10 +102,10 @@ void marks_add_overcount(struct marks *marks, const struct overcount *each)
     }
 }
 
-void marks_finish(struct marks *marks, const struct account *accounts)
+void marks_finish(struct marks *marks, const struct thread_counts *first_counts)
 {
-    for (const struct account *account = accounts; account; account = account->next) {
-        const struct thread_marks *own = account->marks;
+    for (const struct thread_counts *counts = first_counts; counts; counts = counts->next) {
+        const struct thread_marks *own = counts->marks;
 
         if (!own)
             continue;

@@ -20,12 +20,12 @@ struct marks {
     uint64_t paused_counts[RINGSIDE_COUNTERS_MAX];
 };
 
-/* These come while the thread is outside the service. Either account may be NULL. */
-void marks_switch(struct marks *marks, struct account *from, const struct account *to);
+/* These come while the thread is outside the service. Either thread may be NULL. */
+void marks_switch(struct marks *marks, struct thread_counts *from, const struct thread_counts *to);
 void marks_shift(struct marks *marks, size_t slot, uint64_t by);
 
 /* Notes a ring transition's overcount, unless it fell where no region counts. */
 void marks_add_overcount(struct marks *marks, const struct overcount *each);
 
 /* After the last thread has been switched from. A region is then open if it is in any thread. */
-void marks_finish(struct marks *marks, const struct account *accounts);
+void marks_finish(struct marks *marks, const struct thread_counts *first_counts);

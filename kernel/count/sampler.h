@@ -8,7 +8,7 @@
 
 /* Whose instructions a sample fell among. */
 struct sample_owner {
-    uint32_t account, space;
+    uint32_t thread, space;
 };
 
 /* Raw readings. Differences and corrections wait until the run is over. */

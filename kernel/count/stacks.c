@@ -177,7 +177,7 @@ void stacks_keep_up(struct stacks *stacks, const struct thread *thread, uint64_t
         stacks->image = frame;
     }
     if (frame)
-        frame = find_frame(stacks, frame, PROFILE_FRAME_THREAD, thread->account->tid);
+        frame = find_frame(stacks, frame, PROFILE_FRAME_THREAD, thread->counts->tid);
     for (size_t depth = walk(stacks, thread); frame && depth--;)
         frame = find_frame(stacks, frame, stacks->kinds[depth], stacks->sites[depth]);
     PUT(stacks, PROFILE_SAMPLE, frame ? frame->number : 0);

@@ -268,8 +268,8 @@ static void label_profile(const struct translator *translator, const struct thre
     struct translator_control *control = space->control;
 
     control->interval = sample_at ? sample_at / translator->interval_events - 1 : 0;
-    control->thread_number = thread->account->number;
-    control->thread_id = thread->account->tid;
+    control->thread_number = thread->counts->number;
+    control->thread_id = thread->counts->tid;
     control->space = space->number;
     control->replaced = (struct translator_range){ space->replaced.start, space->replaced.end };
 }

@@ -209,18 +209,18 @@ static void report_threads(const struct run *run)
 {
     const struct job *job = run->job;
 
-    for (const struct account *account = run->scheduler.accounts; account;
-         account = account->next) {
+    for (const struct thread_counts *counts = run->scheduler.first_counts; counts;
+         counts = counts->next) {
         uint8_t packed[RINGSIDE_COUNTERS_MAX * 2 * VARINT_MAX_BYTES];
         size_t size_bytes = 0;
 
         for (size_t i = 0; i < run->meter.slot_count; i++) {
             size_bytes +=
                 record_put_varint(packed + size_bytes, (int64_t)run->meter.slots[i].event);
-            size_bytes += record_put_varint(packed + size_bytes, (int64_t)account->counts[i]);
+            size_bytes += record_put_varint(packed + size_bytes, (int64_t)counts->values[i]);
         }
-        LOG(thread, .job = job->id, .run = job->run_count, .thread = account->number,
-            .pid = account->pid, .tid = account->tid, .name = account->name,
+        LOG(thread, .job = job->id, .run = job->run_count, .thread = counts->number,
+            .pid = counts->pid, .tid = counts->tid, .name = counts->name,
             .data = { packed, size_bytes });
     }
 }

@@ -44,9 +44,9 @@ static void report_owners(const struct run *run, size_t count)
     for (size_t index = 0; index < count; index++) {
         struct sample_owner owner = row_at(&run->sampler, index + 1)->owner;
 
-        if (owner.account != last.account || owner.space != last.space)
+        if (owner.thread != last.thread || owner.space != last.space)
             LOG(turn, .job = run->job->id, .run = run->job->run_count, .first = index,
-                .thread = owner.account, .space = owner.space);
+                .thread = owner.thread, .space = owner.space);
         last = owner;
     }
 }

@@ -35,7 +35,7 @@ void task_set_name(struct task *task, const char *name)
 {
     bytes_clear(task->name, sizeof(task->name));
     bytes_copy(task->name, name, MIN(string_length(name), sizeof(task->name) - 1));
-    bytes_copy(task->thread.account->name, task->name, sizeof(task->name));
+    bytes_copy(task->thread.counts->name, task->name, sizeof(task->name));
 }
 
 static struct process *add_process(struct system *system)
@@ -67,8 +67,8 @@ static struct task *add_task(struct process *process, struct task *parent)
     system->task_count++;
     task->system = system;
     task->process = process;
-    task->thread.account->tid = task->tid = ++system->last_id;
-    task->thread.account->pid = process->pid;
+    task->thread.counts->tid = task->tid = ++system->last_id;
+    task->thread.counts->pid = process->pid;
     return task;
 }
 

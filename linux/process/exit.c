@@ -108,8 +108,8 @@ long process_end(struct task *task, unsigned status)
     struct system *system = task->system;
     struct process *process = task->process;
 
-    task->thread.account->ended_process = true;
-    task->thread.account->wait_status = status;
+    task->thread.counts->ended_process = true;
+    task->thread.counts->wait_status = status;
     if (process->pid == FIRST_PID)
         return stop(task, status);
     if (status == SIGABRT || (task->fault.signal && task->fault.signal == status))

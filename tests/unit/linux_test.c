@@ -207,7 +207,7 @@ static uint64_t first_turns(uint64_t seed)
         CALL(task, clone, CLONE_A_THREAD);
     for (unsigned i = 0; i < 12; i++) {
         task = machine_choose();
-        turns = turns << 4 | task->thread.account->number;
+        turns = turns << 4 | task->thread.counts->number;
 
         uint64_t until = scheduler_until(&machine.scheduler);
 
