@@ -9,7 +9,7 @@
 
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
-#include "kernel/memory/service.h"
+#include "lib/bytes.h"
 #include "lib/random.h"
 #include "linux/fs/node.h"
 #include "linux/syscalls.h"
