@@ -92,3 +92,15 @@ bool pages_protect(struct areas *areas, const struct area *area);
 
 /* Gives the same area in a new process its pages. */
 bool pages_fork(struct areas *to, struct area *area);
+
+/* calls.c, for advice.c */
+
+/* Checks a call's range, any number of bytes from the start of a page, and gives its end. */
+long range_check(const struct areas *areas, uint64_t start, uint64_t size_bytes, uint64_t *end);
+
+/* The flags of all the areas in a range together. */
+unsigned range_flags(const struct areas *areas, uint64_t start, uint64_t end, bool *has_file);
+
+/* For pages that have memory. Those of no file count as written, so their first write is free. */
+void range_make_resident(struct areas *areas, const struct area *area, uint64_t start,
+                         uint64_t end);
