@@ -69,8 +69,9 @@ static bool job_is_valid(const struct plan *plan, size_t index)
     if (job->period_events &&
         (job->period_events > PLAN_PERIOD_MAX || job->margin_events > PLAN_PERIOD_MAX))
         return false;
-    if (!table(plan, job->shown_data, 1) ||
-        job->shown_data.count > SHOWN_LEAVES_MAX * sizeof(struct shown_leaf))
+    if (!table(plan, job->virtual_cpuid_data, 1) ||
+        job->virtual_cpuid_data.count >
+            VIRTUAL_CPUID_LEAVES_MAX * sizeof(struct virtual_cpuid_leaf))
         return false;
     return string_fits(plan, job->name_string, PLAN_NAME_MAX) &&
            string_fits(plan, job->program_string, PLAN_PATH_MAX) &&

@@ -96,7 +96,8 @@ struct plan_job {
     struct plan_span input_data;
     struct plan_span about_data;    /* for whoever reads the log; the kernel only repeats it */
     struct plan_span supplied_data; /* more of that, which the host gives after a JOB_ASKS run */
-    struct plan_span shown_data;    /* of struct shown_leaf; empty: the program sees the real CPU */
+    struct plan_span
+        virtual_cpuid_data; /* of struct virtual_cpuid_leaf; empty: the program sees the real CPU */
     uint32_t repeats;
     uint32_t trigger;          /* which of its events is sampled on */
     uint64_t period_events;    /* 0: no samples */

@@ -8,12 +8,12 @@
 
 /* System calls. To any job but the kind that is named, they do not exist. */
 
-#define SERVICE_SYS_NOTE    0x525301 /* a built-in program's results, for the host: (bytes, size) */
+#define HELPER_SYS_NOTE     0x525301 /* a built-in program's results, for the host: (bytes, size) */
 #define PASSTHROUGH_SYSCALL 0x525302 /* with PMU pass-through: (enum passthrough_request, a, b) */
 
 /*
  * Each returns 0 if it was refused or faulted, unless it names a result. The members that they name
- * are of struct passthrough_data, in user/service/passthrough.h.
+ * are of struct passthrough_data, in user/helper/passthrough.h.
  */
 enum passthrough_request {
     PASSTHROUGH_DESCRIBE,    /* fills in `core` */

@@ -11,21 +11,22 @@ enum tally {
     TALLY_COUNT
 };
 
-#define SHOWN_LEAVES_MAX 160
-#define SHOWN_ANY        UINT32_MAX
+#define VIRTUAL_CPUID_LEAVES_MAX 160
+#define VIRTUAL_CPUID_ANY        UINT32_MAX
 
 /* An answer of CPUID. The first that matches holds, and with none it answers zeros. */
-struct shown_leaf {
-    uint32_t leaf, subleaf; /* either may be SHOWN_ANY */
+struct virtual_cpuid_leaf {
+    uint32_t leaf, subleaf; /* either may be VIRTUAL_CPUID_ANY */
     uint32_t eax, ebx, ecx, edx;
 };
 
-static inline struct shown_leaf shown_find(const struct shown_leaf *leaves, size_t count,
-                                           uint32_t leaf, uint32_t subleaf)
+static inline struct virtual_cpuid_leaf virtual_cpuid_find(const struct virtual_cpuid_leaf *leaves,
+                                                           size_t count, uint32_t leaf,
+                                                           uint32_t subleaf)
 {
-    for (const struct shown_leaf *row = leaves; row < leaves + count; row++)
-        if ((row->leaf == leaf || row->leaf == SHOWN_ANY) &&
-            (row->subleaf == subleaf || row->subleaf == SHOWN_ANY))
+    for (const struct virtual_cpuid_leaf *row = leaves; row < leaves + count; row++)
+        if ((row->leaf == leaf || row->leaf == VIRTUAL_CPUID_ANY) &&
+            (row->subleaf == subleaf || row->subleaf == VIRTUAL_CPUID_ANY))
             return *row;
-    return (struct shown_leaf){ 0 };
+    return (struct virtual_cpuid_leaf){ 0 };
 }

@@ -5,7 +5,7 @@
 #include "lib/platform/acpi.h"
 #include "lib/platform/boot_options.h"
 #include "lib/platform/tsc_rate.h"
-#include "lib/platform/vectors.h"
+#include "lib/platform/xsave.h"
 #include "lib/pmu/errata.h"
 
 /* What the machine needs of kernel/. */
@@ -207,7 +207,7 @@ static inline uint64_t arch_user_xsave_states(const struct cpu_info *cpu)
 }
 
 /* Saves the core's x87 and vector registers, and then loads them. Either may be NULL. */
-void arch_vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave);
+void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave);
 
 enum segment {
     SEGMENT_FS,
@@ -273,7 +273,7 @@ struct pmu_trigger {
     enum unmask_order unmask_order;
 };
 
-#define PMU_TRIGGERS_MAX 2 /* one for samples, and one for the turns of threads */
+#define PMU_TRIGGERS_MAX 2 /* one for samples, and one for time slices */
 
 struct pmu {
     struct pmu_caps caps;

@@ -3,7 +3,7 @@
 
 #include "arch/arch.h"
 #include "lib/pmu/sources.h"
-#include "user/service/service.h"
+#include "user/helper/helper.h"
 
 struct machine;
 

@@ -51,9 +51,9 @@ static const char *trigger_refusal(const struct job *job)
 static const char *set_virtual_cpuid(struct job *job)
 {
     static char refusal[160];
-    const struct shown_leaf *leaves =
-        (const void *)(job->plan->bytes + job->spec->shown_data.first);
-    size_t count = job->spec->shown_data.count / sizeof(*leaves);
+    const struct virtual_cpuid_leaf *leaves =
+        (const void *)(job->plan->bytes + job->spec->virtual_cpuid_data.first);
+    size_t count = job->spec->virtual_cpuid_data.count / sizeof(*leaves);
     const char *lacking = virtual_cpuid_lacking(leaves, count, arch_cpuid);
 
     job->cpu = job->core->cpu;
@@ -261,7 +261,7 @@ static bool run_together(struct team *team)
         if (leaves_verdict_open(run))
             verdict_add(SHARED_UNFINISHED, 1);
         job->run_count++;
-        job->has_regions |= run->service && run->service->region_count;
+        job->has_regions |= run->helper && run->helper->region_count;
         job->abandoned |= run->outcome == OUTCOME_TIMEOUT || run->outcome == OUTCOME_REFUSED;
     }
     return true;

@@ -58,7 +58,7 @@ struct run {
     struct heap heap;
     struct scheduler scheduler;
     struct system *system;
-    struct service_data *service;
+    struct helper_data *helper;
     struct deadline deadline;
     struct marks marks;
     struct engine_context *engine;

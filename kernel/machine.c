@@ -4,7 +4,7 @@
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
 #include "kernel/log/screen.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 
 /* The parsers' reader takes no context. */
@@ -90,7 +90,7 @@ void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_i
     machine->tsc = arch_time_init(&machine->cpu, &machine->acpi, &machine->memory);
     source_emulated_cpu(machine->emulated_cpu, arch_cpuid);
     list_cores(machine);
-    if (!service_start(&machine->memory))
+    if (!helper_start(&machine->memory))
         kernel_panic("%s", err_text(ERR_NO_MEMORY));
 }
 

@@ -1,7 +1,7 @@
 /* One run of a program: prepare it, choose a thread, run that, and handle why it stopped. */
 #include "kernel/count/pass.h"
 #include "kernel/job.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 #define SIBLING_WAIT_US  60000000
 #define LATE_BASE_EVENTS 20000      /* Zen's skid is known to pass 10,000 */
@@ -56,11 +56,11 @@ static bool open_engine(struct run *run)
         .placement = &job->placement,
         .core = job->core,
         .heap = &run->heap,
-        .service = run->service,
+        .helper = run->helper,
         .meter = &run->meter,
         .marks = &run->marks,
         .recorder = run->sampler.recorder,
-        .xsave_states = run->scheduler.vector_states,
+        .xsave_states = run->scheduler.xfeatures,
         .virtual_tsc = run->virtual_tsc,
         .is_first_run = !job->run_count,
     });
@@ -76,16 +76,16 @@ static const char *prepare(struct run *run)
 
     /* Each run starts from the same free memory, and so gets the same addresses. */
     heap_open(&run->heap, run->memory, job->memory);
-    run->service = service_create_data(run->memory);
-    if (!run->service)
+    run->helper = helper_create_data(run->memory);
+    if (!run->helper)
         return no_memory;
-    run->marks = (struct marks){ .data = run->service, .meter = &run->meter, .heap = &run->heap };
-    pass_choose_slots(&run->meter, run->service, &job->placement, run->pass, choose_trigger(run),
+    run->marks = (struct marks){ .data = run->helper, .meter = &run->meter, .heap = &run->heap };
+    pass_choose_slots(&run->meter, run->helper, &job->placement, run->pass, choose_trigger(run),
                       job->core);
     scheduler_open(&run->scheduler, &run->heap, &job->cpu, job->spec->seed);
 
     enum err err =
-        linux_start(&run->system, job->plan, job->spec, &run->scheduler, &job->cpu, run->service);
+        linux_start(&run->system, job->plan, job->spec, &run->scheduler, &job->cpu, run->helper);
 
     if (err)
         return err_text(err);
@@ -94,8 +94,8 @@ static const char *prepare(struct run *run)
 
     /* The user helper generates the code of the marks, for the slots that were chosen. */
     arch_space_enter(run->scheduler.ready.first->space->root);
-    if (!service_call(service_image.prepare))
-        return "the CPU would not run the service";
+    if (!helper_call(helper_image.prepare))
+        return "the CPU would not run the user helper";
     if (!overrides_apply(&run->overrides, job->plan, job->spec, &job->core->cpu, run->memory))
         return no_memory;
     run->deadline = (struct deadline){
@@ -111,7 +111,7 @@ static const char *prepare(struct run *run)
     if (refusal)
         return refusal;
     run->virtual_tsc = wants_virtual_tsc(run);
-    run->service->abi.tsc_hz = run->virtual_tsc ? VIRTUAL_TSC_HZ : job->machine->tsc.hz;
+    run->helper->abi.tsc_hz = run->virtual_tsc ? VIRTUAL_TSC_HZ : job->machine->tsc.hz;
     return open_engine(run) ? NULL : no_memory;
 }
 
@@ -208,7 +208,7 @@ static bool run_threads(struct run *run)
             continue;
         }
         /* Whatever takes any of its state from the core takes the vector registers too. */
-        if (thread != scheduler->vector_owner || thread->space->stale)
+        if (thread != scheduler->xsave_owner || thread->space->stale)
             switch_to(run, thread);
         run->deadline.until = scheduler_until(scheduler);
 
@@ -293,11 +293,11 @@ static void calibrate_marks(struct run *run)
     const struct job *job = run->job;
     struct space space;
 
-    if (!job->engine->call_helper || !space_create(&space, &run->heap, run->service))
+    if (!job->engine->call_helper || !space_create(&space, &run->heap, run->helper))
         return;
     arch_space_enter(space.root);
     arch_pmu_start(&job->core->pmu);
-    run->marks.calibrated = job->engine->call_helper(run->engine, &space, service_image.calibrate);
+    run->marks.calibrated = job->engine->call_helper(run->engine, &space, helper_image.calibrate);
     arch_pmu_stop(&job->core->pmu);
 }
 
@@ -341,7 +341,7 @@ void run_execute(void *argument)
     if (run->refusal)
         run->outcome = OUTCOME_REFUSED;
     arch_user_reset();
-    if (!run->refusal && run->service->region_count && run->purpose != RUN_SAMPLE)
+    if (!run->refusal && run->helper->region_count && run->purpose != RUN_SAMPLE)
         calibrate_marks(run);
     msr_events_stop(&run->meter);
     overrides_restore(&run->overrides);

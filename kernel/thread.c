@@ -92,9 +92,9 @@ void scheduler_open(struct scheduler *scheduler, struct heap *heap, const struct
     *scheduler = (struct scheduler){
         .heap = heap,
         .random = seed,
-        .vector_states = arch_user_xsave_states(cpu),
-        .vectors_bytes = MAX(cpu->xsave_bytes, sizeof(struct vectors)),
-        .saved_bytes = MAX(cpuid_xsave_bytes(arch_cpuid), sizeof(struct vectors)),
+        .xfeatures = arch_user_xsave_states(cpu),
+        .xsave_bytes = MAX(cpu->xsave_bytes, sizeof(struct xsave_area)),
+        .saved_bytes = MAX(cpuid_xsave_bytes(arch_cpuid), sizeof(struct xsave_area)),
     };
 }
 
@@ -148,8 +148,8 @@ bool thread_start(struct thread *thread, struct scheduler *scheduler, struct thr
     struct thread_counts *counts = heap_take_zeroed(scheduler->heap, sizeof(*counts));
     struct thread_counts *last = scheduler->last_counts;
 
-    thread->vectors = heap_take_zeroed(scheduler->heap, scheduler->saved_bytes);
-    if (!counts || !thread->vectors)
+    thread->xsave_area = heap_take_zeroed(scheduler->heap, scheduler->saved_bytes);
+    if (!counts || !thread->xsave_area)
         return false;
     counts->number = last ? last->number + 1 : 0;
     *(last ? &last->next : &scheduler->first_counts) = scheduler->last_counts = counts;
@@ -161,7 +161,7 @@ bool thread_start(struct thread *thread, struct scheduler *scheduler, struct thr
         thread->saved = *parent->registers;
         thread->bases[SEGMENT_FS] = thread_base(parent, SEGMENT_FS);
         thread->bases[SEGMENT_GS] = thread_base(parent, SEGMENT_GS);
-        bytes_copy(thread->vectors, thread_vectors(parent), scheduler->saved_bytes);
+        bytes_copy(thread->xsave_area, thread_xsave_area(parent), scheduler->saved_bytes);
     }
     thread_yield(thread);
     return true;
@@ -173,7 +173,7 @@ void thread_reset(struct thread *thread, uint64_t rip, uint64_t rsp)
     thread->registers->rflags |= RFLAGS_INTERRUPTS;
     thread_set_base(thread, SEGMENT_FS, 0);
     thread_set_base(thread, SEGMENT_GS, 0);
-    thread_reset_vectors(thread);
+    thread_reset_xsave_area(thread);
 }
 
 void thread_end(struct thread *thread)
@@ -183,18 +183,18 @@ void thread_end(struct thread *thread)
     end_time_slice(thread, NULL, NEVER);
     if (scheduler->loaded == thread)
         scheduler->loaded = NULL;
-    if (scheduler->vector_owner == thread)
-        scheduler->vector_owner = NULL;
-    heap_give(scheduler->heap, thread->vectors, scheduler->saved_bytes);
+    if (scheduler->xsave_owner == thread)
+        scheduler->xsave_owner = NULL;
+    heap_give(scheduler->heap, thread->xsave_area, scheduler->saved_bytes);
 }
 
 static void pass_vectors(struct scheduler *scheduler, struct thread *to)
 {
-    struct thread *from = scheduler->vector_owner;
+    struct thread *from = scheduler->xsave_owner;
 
-    arch_vectors_exchange(from ? from->vectors : NULL, to ? to->vectors : NULL,
-                          scheduler->vector_states);
-    scheduler->vector_owner = to;
+    arch_vectors_exchange(from ? from->xsave_area : NULL, to ? to->xsave_area : NULL,
+                          scheduler->xfeatures);
+    scheduler->xsave_owner = to;
 }
 
 void thread_load(struct thread *thread)
@@ -202,7 +202,7 @@ void thread_load(struct thread *thread)
     struct scheduler *scheduler = thread->scheduler;
     struct thread *old = scheduler->loaded;
 
-    if (scheduler->vector_owner != thread)
+    if (scheduler->xsave_owner != thread)
         pass_vectors(scheduler, thread);
     if (old == thread)
         return;
@@ -220,19 +220,19 @@ void thread_load(struct thread *thread)
     scheduler->loaded = thread;
 }
 
-struct vectors *thread_vectors(struct thread *thread)
+struct xsave_area *thread_xsave_area(struct thread *thread)
 {
-    if (thread->scheduler->vector_owner == thread)
+    if (thread->scheduler->xsave_owner == thread)
         pass_vectors(thread->scheduler, NULL);
-    return thread->vectors;
+    return thread->xsave_area;
 }
 
-void thread_reset_vectors(struct thread *thread)
+void thread_reset_xsave_area(struct thread *thread)
 {
-    if (thread->scheduler->vector_owner == thread)
-        thread->scheduler->vector_owner = NULL;
-    *thread->vectors =
-        (struct vectors){ .fpu_control = VECTORS_FPU_CONTROL_RESET, .mxcsr = VECTORS_MXCSR_RESET };
+    if (thread->scheduler->xsave_owner == thread)
+        thread->scheduler->xsave_owner = NULL;
+    *thread->xsave_area =
+        (struct xsave_area){ .fpu_control = XSAVE_FPU_CONTROL_RESET, .mxcsr = XSAVE_MXCSR_RESET };
 }
 
 uint64_t thread_base(const struct thread *thread, enum segment segment)

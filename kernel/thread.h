@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernel/memory/space.h"
-#include "lib/platform/vectors.h"
+#include "lib/platform/xsave.h"
 
 #define NEVER UINT64_MAX
 
@@ -52,7 +52,7 @@ struct thread {
 
     struct user_registers saved;
     uint64_t bases[2]; /* by enum segment */
-    struct vectors *vectors;
+    struct xsave_area *xsave_area;
 };
 
 struct scheduler {
@@ -66,11 +66,11 @@ struct scheduler {
     const uint64_t *limit_tsc;
     bool stopped;
 
-    struct thread *loaded;       /* whose general registers and bases the core holds */
-    struct thread *vector_owner; /* likewise, the vector registers */
-    uint64_t vector_states;      /* that XSAVE handles; 0 without it */
-    size_t vectors_bytes;        /* of those */
-    size_t saved_bytes; /* of the real CPU's, which a translated program may not be shown */
+    struct thread *loaded;      /* whose general registers and bases the core holds */
+    struct thread *xsave_owner; /* likewise, the vector registers */
+    uint64_t xfeatures;         /* that XSAVE handles; 0 without it */
+    size_t xsave_bytes;         /* of those */
+    size_t saved_bytes;         /* of the real CPU's, which a translated program may not be shown */
     struct heap *heap;
     struct thread_counts *first_counts, *last_counts;
 };
@@ -110,8 +110,8 @@ void thread_requeue(struct thread *thread, struct wait_queue *queue);
 void thread_load(struct thread *thread);
 
 /* Its vector registers, to read or change until it is next loaded. */
-struct vectors *thread_vectors(struct thread *thread);
-void thread_reset_vectors(struct thread *thread);
+struct xsave_area *thread_xsave_area(struct thread *thread);
+void thread_reset_xsave_area(struct thread *thread);
 
 uint64_t thread_base(const struct thread *thread, enum segment segment);
 void thread_set_base(struct thread *thread, enum segment segment, uint64_t vaddr);

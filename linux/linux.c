@@ -20,11 +20,11 @@ static const struct call calls[] = { FOR_EACH_FILE_CALL(ROW) FOR_EACH_MEMORY_CAL
 
 /* Ringside's own, from RINGSIDE_SYS_MAP on. */
 static const struct call own_calls[] = { ROW(0, ringside_map, 0)
-                                             ROW(SERVICE_SYS_NOTE - RINGSIDE_SYS_MAP, note, 0) };
+                                             ROW(HELPER_SYS_NOTE - RINGSIDE_SYS_MAP, note, 0) };
 
 enum err linux_start(struct system **started, const struct plan *plan, const struct plan_job *job,
                      struct scheduler *scheduler, const struct cpu_info *cpu,
-                     struct service_data *service)
+                     struct helper_data *helper)
 {
     struct system *system = *started = heap_take_zeroed(scheduler->heap, sizeof(*system));
 
@@ -35,7 +35,7 @@ enum err linux_start(struct system **started, const struct plan *plan, const str
     system->heap = scheduler->heap;
     system->scheduler = scheduler;
     system->cpu = cpu;
-    system->service = service;
+    system->helper = helper;
     system->cpu_count = MAX(MIN(job->visible_cpus, PLAN_VISIBLE_CPUS_MAX), 1);
     system->memory_bytes = job->memory_bytes ? job->memory_bytes : DEFAULT_MEMORY_BYTES;
     system->last_id = FIRST_PID - 1;

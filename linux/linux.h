@@ -9,7 +9,7 @@ struct system; /* all the processes and files of one run */
 /* Loads the job's program as the scheduler's first thread. Returns why it could not. */
 enum err linux_start(struct system **started, const struct plan *plan, const struct plan_job *job,
                      struct scheduler *scheduler, const struct cpu_info *cpu,
-                     struct service_data *service);
+                     struct helper_data *helper);
 
 /* Each may make the thread wait, or end it. The scheduler is stopped when the job is over. */
 void linux_call(struct thread *thread);

@@ -18,10 +18,10 @@ static struct task *choose_task_to_show(const struct system *system, bool late)
 /* QEMU notes a SIMD exception in MXCSR and goes on, whatever the mask says. */
 static bool missed_trap(struct task *task)
 {
-    uint32_t mxcsr = thread_vectors(&task->thread)->mxcsr;
+    uint32_t mxcsr = thread_xsave_area(&task->thread)->mxcsr;
 
     return task->fault.vector != X86_TRAP_XF &&
-           mxcsr & VECTORS_EXCEPTIONS & ~FIELD_GET(VECTORS_MXCSR_MASKS, mxcsr);
+           mxcsr & XSAVE_EXCEPTIONS & ~FIELD_GET(XSAVE_MXCSR_MASKS, mxcsr);
 }
 
 struct linux_result linux_finish(struct system *system, bool late)

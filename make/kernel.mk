@@ -1,4 +1,4 @@
-# The kernel, and the ring-3 service that it carries. `make KERNEL_UBSAN=1` makes undefined
+# The kernel, and the ring-3 helper that it carries. `make KERNEL_UBSAN=1` makes undefined
 # behaviour a kernel panic.
 TOOLCHAIN := $(B)/toolchain
 CROSS_COMPILE ?= $(if $(shell command -v x86_64-elf-gcc),x86_64-elf-,x86_64-linux-gnu-)
@@ -16,7 +16,7 @@ objects_in = $(patsubst %,$(1)/%.o,$(basename $(2)))
 KERNEL_SOURCES := $(filter-out %/asm_offsets.c,$(call sources,boot/*.asm arch/x86_64/*.asm \
 	arch/x86_64/*.c arch/x86_64/pmu/*.c kernel/*.c kernel/*/*.asm kernel/*/*.c linux/*.c linux/*/*.c \
 	abi/*.c lib/*.c lib/*/*.c lib/*.asm))
-SERVICE_SOURCES := user/service/entry.asm user/service/marks.c lib/memory.asm
+HELPER_SOURCES := user/helper/entry.asm user/helper/marks.c lib/memory.asm
 
 $(K)/%.o: %.c
 	@mkdir -p $(@D)
@@ -34,19 +34,19 @@ $(K)/asm_offsets.inc: arch/x86_64/asm_offsets.c
 	$(Q)$(CROSS_COMPILE)gcc $(KERNEL_CFLAGS) -MT $@ -S $< -o $(@:.inc=.s)
 	$(Q)grep '^%define' $(@:.inc=.s) > $@
 
-$(K)/service/%.o: %.c
+$(K)/helper/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CROSS_COMPILE)gcc $(FREESTANDING_CFLAGS) -mgeneral-regs-only -fpie -c $< -o $@
 
-$(K)/service/%.o: %.asm
+$(K)/helper/%.o: %.asm
 	@mkdir -p $(@D)
 	$(Q)$(NASM) $< -o $@
 
-$(K)/service.bin: user/service/service.ld $(call objects_in,$(K)/service,$(SERVICE_SOURCES))
+$(K)/helper.bin: user/helper/helper.ld $(call objects_in,$(K)/helper,$(HELPER_SOURCES))
 	$(Q)$(CROSS_COMPILE)ld -z noexecstack --gc-sections -T $^ -o $(@:.bin=.elf)
 	$(Q)$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.elf) $@
 
-$(K)/kernel/memory/service_image.o: $(K)/service.bin
+$(K)/kernel/memory/user_helper_image.o: $(K)/helper.bin
 
 $(K)/ringside.debug: linker.ld $(call objects_in,$(K),$(KERNEL_SOURCES))
 	$(Q)$(CROSS_COMPILE)ld -z noexecstack -z max-page-size=4096 --no-warn-rwx-segments \

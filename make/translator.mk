@@ -3,7 +3,7 @@ TRANSLATOR_SOURCES := $(call sources,user/translator/*.c user/translator/*.asm) 
 	lib/x86/decode.c lib/memory.asm
 
 $(K)/translator.bin: user/translator/translator.ld \
-		$(call objects_in,$(K)/service,$(TRANSLATOR_SOURCES))
+		$(call objects_in,$(K)/helper,$(TRANSLATOR_SOURCES))
 	$(Q)$(CROSS_COMPILE)ld -z noexecstack --gc-sections --no-warn-rwx-segments -T $^ \
 		-o $(@:.bin=.elf)
 	$(Q)$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.elf) $@

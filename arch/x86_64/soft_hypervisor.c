@@ -158,7 +158,7 @@ uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end)
 }
 
 /* This one is not for speed: the interpreter does not know XRSTOR, and would end the VM. */
-void arch_vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave)
+void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave)
 {
     if (alias_space)
         call_in_ring_3(vectors_exchange, alias_of(save), alias_of(load), xsave);

@@ -4,7 +4,7 @@
 #include "host/base/json.h"
 
 #include "host/profile/name.h"
-#include "user/service/service.h"
+#include "user/helper/helper.h"
 
 /* The members of a file's entry in the `about` stream. Only a profile's have the last two. */
 enum {
@@ -170,9 +170,9 @@ uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, u
     size_t i;
 
     if (!file) {
-        const char *name = is_one_of_several             ? PROFILE_SEVERAL_LIBRARIES
-                           : vaddr >= SERVICE_CODE_VADDR ? "[ringside]"
-                                                         : "[generated code]";
+        const char *name = is_one_of_several            ? PROFILE_SEVERAL_LIBRARIES
+                           : vaddr >= HELPER_CODE_VADDR ? "[ringside]"
+                                                        : "[generated code]";
 
         return profile_add_address(
             profile,

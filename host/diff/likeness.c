@@ -36,7 +36,7 @@ static void require_same_number(struct subject subject, const char *what, struct
 }
 
 /* The emulated CPU that every program saw, if that is all that they saw of the machine; or "". */
-static const char *shown_cpu(const struct result *result)
+static const char *virtual_cpu_of(const struct result *result)
 {
     const char *emulated =
         result->machine->cpu_count.value == 1 ? result->machine->emulated_cpu : "";
@@ -56,7 +56,8 @@ void likeness_of_machines(struct comparison *comparison, const struct result *ol
     const struct result_machine *old = old_result->machine, *new = new_result->machine;
     struct subject subject = { comparison, "the machine" };
 
-    if (*shown_cpu(old_result) && text_is(shown_cpu(old_result), shown_cpu(new_result)))
+    if (*virtual_cpu_of(old_result) &&
+        text_is(virtual_cpu_of(old_result), virtual_cpu_of(new_result)))
         return;
     require_same(subject, "emulated_cpu", old->emulated_cpu, new->emulated_cpu);
     require_same(subject, "cpu", old->cpu, new->cpu);

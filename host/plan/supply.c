@@ -295,7 +295,7 @@ struct job *supply_trial_job(const struct job *job, GPtrArray *events)
     settings->cpu = settings->trigger = 0;
     settings->period_events = 0;
     settings->repeats = settings->output_max_bytes = 1;
-    trial->shown_leaves = NULL;
+    trial->virtual_cpuid = NULL;
     trial->about = SHAPE_NEW(job_result);
     trial->events = events;
     trial->msrs = g_array_new(FALSE, FALSE, sizeof(struct plan_msr));

@@ -20,11 +20,11 @@ static GBytes *read_leaves(const char *cpu)
     GByteArray *leaves = g_byte_array_new();
 
     for (char *next = text; (next = strstr(next, start));) {
-        uint32_t row[sizeof(struct shown_leaf) / sizeof(uint32_t)];
+        uint32_t row[sizeof(struct virtual_cpuid_leaf) / sizeof(uint32_t)];
 
         next += strlen(start) - 1;
         for (size_t i = 0; i < ARRAY_LEN(row); i++)
-            row[i] = next[1] == '*' ? (next += 2, SHOWN_ANY) : strtoul(next, &next, 16);
+            row[i] = next[1] == '*' ? (next += 2, VIRTUAL_CPUID_ANY) : strtoul(next, &next, 16);
         g_byte_array_append(leaves, (const uint8_t *)row, sizeof(row));
     }
     return g_byte_array_free_to_bytes(leaves);
@@ -40,9 +40,9 @@ static GBytes *leaves_of(const char *cpu)
     return g_datalist_get_data(&known, cpu);
 }
 
-static const struct shown_leaf *rows_of(const char *cpu, size_t *count)
+static const struct virtual_cpuid_leaf *rows_of(const char *cpu, size_t *count)
 {
-    const struct shown_leaf *rows = g_bytes_get_data(leaves_of(cpu), count);
+    const struct virtual_cpuid_leaf *rows = g_bytes_get_data(leaves_of(cpu), count);
 
     *count /= sizeof(*rows);
     return rows;
@@ -51,7 +51,7 @@ static const struct shown_leaf *rows_of(const char *cpu, size_t *count)
 const char *translation_lacking(const char *cpu)
 {
     size_t count;
-    const struct shown_leaf *rows = rows_of(cpu, &count);
+    const struct virtual_cpuid_leaf *rows = rows_of(cpu, &count);
 
     return virtual_cpuid_lacking(rows, count, cpuid_execute);
 }
@@ -59,7 +59,7 @@ const char *translation_lacking(const char *cpu)
 static struct cpu_identity identity_of(const char *cpu)
 {
     size_t count;
-    const struct shown_leaf *rows = rows_of(cpu, &count);
+    const struct virtual_cpuid_leaf *rows = rows_of(cpu, &count);
     struct cpu_info info;
 
     if (count)
@@ -142,7 +142,7 @@ void translation_apply(struct job *job, const char *cpu)
     struct cpu_identity identity = identity_of(cpu);
 
     job->settings.engine = ENGINE_TRANSLATED;
-    job->shown_leaves = leaves_of(cpu);
+    job->virtual_cpuid = leaves_of(cpu);
     job->about->translated_cpu = result_text(cpu);
     for (size_t i = 0; i < job->events->len; i++) {
         struct event *event = job->events->pdata[i];

@@ -207,7 +207,7 @@ static void put_job(struct writer *writer, const struct job *job)
     entry.root_offset = put_files(writer, job);
     entry.msrs = append(writer->msrs, job->msrs);
     entry.input_data = put_input(writer, job);
-    entry.shown_data = put_bytes(writer, job->shown_leaves);
+    entry.virtual_cpuid_data = put_bytes(writer, job->virtual_cpuid);
     entry.about_data = put_about(writer, job);
     g_array_append_val(writer->jobs, entry);
 }

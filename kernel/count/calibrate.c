@@ -1,7 +1,7 @@
 /* Measures skid and overcount, and notices a PMU that counts a plain loop but little else. */
 #include "kernel/count/meter.h"
 #include "kernel/count/selftest.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 #define STEP_TURNS    16
 #define SYSCALL_TRIES 8
@@ -58,7 +58,7 @@ static bool counts_the_loop(const struct gauge *gauge)
     for (int i = 0; i < SELFTEST_TRIES; i++) {
         uint64_t before = read_gauge(gauge);
 
-        selftest_run_probe(service_image.loop, SELFTEST_TURNS, 0);
+        selftest_run_probe(helper_image.loop, SELFTEST_TURNS, 0);
         if (selftest_is_near(read_gauge(gauge) - before, SELFTEST_TURNS * gauge->per_turn))
             return true;
     }
@@ -69,7 +69,7 @@ static bool counts_the_loop(const struct gauge *gauge)
 static uint64_t measure_overflows(const struct gauge *gauge, uint64_t ending)
 {
     struct core *core = gauge->core;
-    struct user_registers *registers = selftest_start_probe(service_image.loop, SELFTEST_TURNS);
+    struct user_registers *registers = selftest_start_probe(helper_image.loop, SELFTEST_TURNS);
     uint64_t mask = pmu_caps_count_mask(&core->pmu.caps, gauge->setting.counter);
     uint64_t counted = 0, skid_events = 0, expected = SELFTEST_TURNS * gauge->per_turn + ending;
     long interrupts = 0;
@@ -96,7 +96,7 @@ static uint64_t measure_overflows(const struct gauge *gauge, uint64_t ending)
 /* Where no overflow arrives, the timer's interrupts stand in for them, here as in sampling. */
 static uint64_t measure_timer(const struct gauge *gauge, uint64_t ending)
 {
-    struct user_registers *registers = selftest_start_probe(service_image.loop, TIMER_TURNS);
+    struct user_registers *registers = selftest_start_probe(helper_image.loop, TIMER_TURNS);
     uint64_t before = read_gauge(gauge);
     long interrupts = 0;
 
@@ -143,7 +143,7 @@ static uint64_t measure_exit_ticks(const struct gauge *gauge, uint64_t ending, u
     uint64_t start = arch_tsc(), before = read_gauge(gauge), expected = 0, ticks;
 
     do {
-        selftest_run_probe(service_image.loop, TIMER_TURNS, 0);
+        selftest_run_probe(helper_image.loop, TIMER_TURNS, 0);
         expected += TIMER_TURNS * gauge->per_turn + ending;
         ticks = arch_tsc() - start;
     } while (ticks < arch_ticks_of_us(WATCH_US));
@@ -157,23 +157,22 @@ static bool calibrate(const struct gauge *gauge, uint64_t extra[TRANSITION_COUNT
     if (!counts_the_loop(gauge))
         return false;
     extra[TRANSITION_SYSCALL] =
-        measure_excess(gauge, service_image.loop, 1, gauge->per_turn + gauge->per_other, 0);
+        measure_excess(gauge, helper_image.loop, 1, gauge->per_turn + gauge->per_other, 0);
 
     uint64_t ending = gauge->per_other + extra[TRANSITION_SYSCALL];
 
-    extra[TRANSITION_STEP] = measure_excess(gauge, service_image.loop, STEP_TURNS,
+    extra[TRANSITION_STEP] = measure_excess(gauge, helper_image.loop, STEP_TURNS,
                                             STEP_TURNS * gauge->per_turn + ending, 1);
-    extra[TRANSITION_REP_STEP] =
-        measure_excess(gauge, service_image.rep, STEP_TURNS,
-                       gauge->per_other + extra[TRANSITION_STEP] + ending, 2);
+    extra[TRANSITION_REP_STEP] = measure_excess(
+        gauge, helper_image.rep, STEP_TURNS, gauge->per_other + extra[TRANSITION_STEP] + ending, 2);
     if (extra[TRANSITION_SYSCALL] > EXCESS_MAX)
         return false;
     extra[TRANSITION_BREAKPOINT] =
-        measure_excess(gauge, service_image.int3, 1, gauge->per_other + ending, 1);
-    extra[TRANSITION_FAULT] = measure_excess(gauge, service_image.fault, 1, gauge->per_other, 0);
+        measure_excess(gauge, helper_image.int3, 1, gauge->per_other + ending, 1);
+    extra[TRANSITION_FAULT] = measure_excess(gauge, helper_image.fault, 1, gauge->per_other, 0);
     if (gauge->core->guest)
         extra[TRANSITION_VM_EXIT] =
-            measure_excess(gauge, service_image.cpuid, 1, gauge->per_other + ending, 0);
+            measure_excess(gauge, helper_image.cpuid, 1, gauge->per_other + ending, 0);
     if (extra[TRANSITION_VM_EXIT] && !gauge->core->exit_ticks)
         gauge->core->exit_ticks = measure_exit_ticks(gauge, ending, extra[TRANSITION_VM_EXIT]);
     extra[TRANSITION_INTERRUPT] = measure_interrupts(gauge, ending);

@@ -92,7 +92,7 @@ static void arm(struct deadline *deadline, struct alarm *alarm, uint64_t aim, ui
         return;
 
     /* The marks' readings can be moved only while none is half taken. */
-    if (!deadline->sampler && service_holds(ip)) {
+    if (!deadline->sampler && helper_holds(ip)) {
         *budget = 1;
         return;
     }

@@ -6,7 +6,7 @@
 
 #include "kernel/count/marks.h"
 #include "kernel/count/sampler.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 struct deadline {
     struct meter *meter;
@@ -33,7 +33,7 @@ struct deadline {
     uint64_t nmis_owed, unclaimed_nmis;
     uint64_t outran_events; /* the most by which skid has passed a margin */
     bool lost_interrupt;    /* of the sampler's */
-    bool switched_late;     /* so another run may take other turns */
+    bool switched_late;     /* so another run may switch threads elsewhere */
 };
 
 /* The members down to `lead_events` are set, with `late_events`. Starts the timer. */
@@ -53,10 +53,11 @@ static inline uint64_t deadline_next(struct deadline *deadline, uint64_t ip)
 /* After every exit from ring 3, with its overcount added. Takes a sample if one is due. */
 void deadline_pass(struct deadline *deadline, enum user_exit exit, uint64_t ip);
 
-/* Whether the scheduler is to choose again. All threads share the service, so none stops in it. */
+/* Whether the scheduler is to choose again. All threads share the user helper, so none stops in it.
+ */
 static inline bool deadline_is_due(const struct deadline *deadline, uint64_t ip)
 {
-    return deadline->work >= deadline->until && !service_holds(ip);
+    return deadline->work >= deadline->until && !helper_holds(ip);
 }
 
 /* After the timer's interrupt. Returns false at the time limit, which `excused_ticks` put off. */

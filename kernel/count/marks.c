@@ -1,4 +1,4 @@
-/* Keeps each thread's part of the service's data while others run. */
+/* Keeps each thread's part of the user helper's data while others run. */
 #include "kernel/count/marks.h"
 
 struct thread_marks {
@@ -12,14 +12,14 @@ struct thread_marks {
     uint32_t depths[RINGSIDE_REGIONS_MAX];
 };
 
-static bool has_marked(const struct service_data *data)
+static bool has_marked(const struct helper_data *data)
 {
     return data->now.intervals || data->paused[0];
 }
 
 static void save_marks(struct marks *marks, struct thread_marks *own)
 {
-    struct service_data *data = marks->data;
+    struct helper_data *data = marks->data;
 
     own->intervals = data->now.intervals;
     own->overcount = data->overcount;
@@ -42,7 +42,7 @@ static void save_marks(struct marks *marks, struct thread_marks *own)
 
 static void restore_marks(struct marks *marks, const struct thread_marks *own)
 {
-    struct service_data *data = marks->data;
+    struct helper_data *data = marks->data;
 
     data->now.intervals = own->intervals;
     data->overcount = own->overcount;

@@ -1,6 +1,7 @@
 /*
- * The kernel's side of region marks. All threads share the service's data, so each takes its own
- * readings and open regions along, and its readings move by as much as the counters do without it.
+ * The kernel's side of region marks. All threads share the user helper's data, so each takes its
+ * own readings and open regions along, and its readings move by as much as the counters do without
+ * it.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include "kernel/thread.h"
 
 struct marks {
-    struct service_data *data;
+    struct helper_data *data;
     const struct meter *meter;
     struct heap *heap;
     bool spoilt;                            /* a thread's state could not be kept */
@@ -20,7 +21,7 @@ struct marks {
     uint64_t paused_counts[RINGSIDE_COUNTERS_MAX];
 };
 
-/* These come while the thread is outside the service. Either thread may be NULL. */
+/* These come while the thread is outside the user helper. Either thread may be NULL. */
 void marks_switch(struct marks *marks, struct thread_counts *from, const struct thread_counts *to);
 void marks_shift(struct marks *marks, size_t slot, uint64_t by);
 

@@ -16,7 +16,7 @@ static uint32_t rdpmc_index_of(const struct placed_event *event, size_t slot)
     return event->source == SOURCE_TIMED ? RINGSIDE_INDEX_TSC : event->tally;
 }
 
-static void add_slot(struct meter *meter, struct service_data *service,
+static void add_slot(struct meter *meter, struct helper_data *helper,
                      const struct placed_event *event, size_t index, const struct core *core,
                      bool triggers)
 {
@@ -24,7 +24,7 @@ static void add_slot(struct meter *meter, struct service_data *service,
     unsigned width_bits =
         counter ? pmu_caps_width_bits(&core->pmu.caps, event->setting.counter) : 64;
     uint32_t rdpmc_index = rdpmc_index_of(event, meter->slot_count);
-    struct ringside_counter *shown = &service->abi.counters[meter->slot_count];
+    struct ringside_counter *shown = &helper->abi.counters[meter->slot_count];
 
     *shown = (struct ringside_counter){ rdpmc_index, width_bits, index, "", "" };
     format_append(&TEXT_IN(shown->source), "%s",
@@ -42,22 +42,22 @@ static void add_slot(struct meter *meter, struct service_data *service,
     meter->msr_count += event->msr != NULL;
 }
 
-void pass_choose_slots(struct meter *meter, struct service_data *service,
+void pass_choose_slots(struct meter *meter, struct helper_data *helper,
                        const struct placement *placement, unsigned pass, size_t trigger,
                        const struct core *core)
 {
     if (trigger != PASS_NO_TRIGGER)
-        add_slot(meter, service, &placement->events[trigger], trigger, core, true);
+        add_slot(meter, helper, &placement->events[trigger], trigger, core, true);
     for (int counterless = 0; counterless <= 1; counterless++)
         for (size_t i = 0; i < placement->count; i++)
             if (i != trigger && placement_in_pass(&placement->events[i], pass) &&
                 placement_uses_counter(&placement->events[i]) != counterless)
-                add_slot(meter, service, &placement->events[i], i, core, false);
-    service->abi.version = ABI_VERSION;
-    service->abi.counter_count = meter->slot_count;
-    service->read_count = placement->widest_pass;
-    for (size_t i = meter->slot_count; i < service->read_count; i++)
-        service->abi.counters[i] = service->abi.counters[0];
+                add_slot(meter, helper, &placement->events[i], i, core, false);
+    helper->abi.version = ABI_VERSION;
+    helper->abi.counter_count = meter->slot_count;
+    helper->read_count = placement->widest_pass;
+    for (size_t i = meter->slot_count; i < helper->read_count; i++)
+        helper->abi.counters[i] = helper->abi.counters[0];
 }
 
 /* Takes a counter for instructions from those that are left, if one can count them. */

@@ -10,7 +10,7 @@
  * Fills the meter, and the program's own view of it. `trigger` comes first: the event that is
  * sampled on, or the instructions by which a job that freezes finds its place.
  */
-void pass_choose_slots(struct meter *meter, struct service_data *service,
+void pass_choose_slots(struct meter *meter, struct helper_data *helper,
                        const struct placement *placement, unsigned pass, size_t trigger,
                        const struct core *core);
 

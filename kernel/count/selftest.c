@@ -2,7 +2,7 @@
 #include "kernel/count/selftest.h"
 
 #include "kernel/count/meter.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 #define FIXED_TOPDOWN (COUNTER_FIXED_BASE + 4) /* from here on, a loop may rightly count 0 */
 
@@ -12,7 +12,7 @@ struct user_registers *selftest_start_probe(uint64_t entry, uint64_t count)
 
     arch_user_start(registers, entry, 0);
     registers->rdi = registers->rcx = count;
-    registers->rsi = SERVICE_CODE_VADDR;
+    registers->rsi = HELPER_CODE_VADDR;
     return registers;
 }
 
@@ -34,7 +34,7 @@ static enum counter_state judge(unsigned counter)
 {
     const struct user_registers *registers = arch_user_registers();
 
-    if (selftest_run_probe(service_image.rdpmc, pmu_rdpmc_index(counter), 0) < 0)
+    if (selftest_run_probe(helper_image.rdpmc, pmu_rdpmc_index(counter), 0) < 0)
         return COUNTER_UNREADABLE;
 
     uint64_t count = registers->rdx << 32 | registers->rax;
@@ -60,7 +60,7 @@ static void test_counters(struct core *core, uint64_t counters)
     for (int i = 0; i < SELFTEST_TRIES && core->usable != counters; i++) {
         arch_pmu_program(&core->pmu, settings, count);
         arch_pmu_start(&core->pmu);
-        selftest_run_probe(service_image.loop, SELFTEST_TURNS, 0);
+        selftest_run_probe(helper_image.loop, SELFTEST_TURNS, 0);
         arch_pmu_stop(&core->pmu);
         core->usable = 0;
         FOR_EACH_COUNTER (counter, counters) {
@@ -73,7 +73,7 @@ static void test_counters(struct core *core, uint64_t counters)
 void selftest_run(struct core *core)
 {
     const struct pmu *pmu = &core->pmu;
-    uint64_t counters = pmu->present, left = service_enter();
+    uint64_t counters = pmu->present, left = helper_enter();
 
     FOR_EACH_COUNTER (counter, pmu->caps.counters) {
         core->states[counter] = pmu->firmware & BIT(counter)    ? COUNTER_FIRMWARE

@@ -8,7 +8,7 @@
 #include "abi/record.h"
 #include "abi/unwind.h"
 #include "kernel/log/log.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 #include "linux/linux.h"
 
@@ -100,7 +100,7 @@ static const void *reach(const struct space *space, uint64_t vaddr, uint64_t siz
                          unsigned access)
 {
     struct mapping piece =
-        vaddr < SERVICE_DATA_VADDR ? space_find(space, vaddr, size_bytes) : (struct mapping){ 0 };
+        vaddr < HELPER_DATA_VADDR ? space_find(space, vaddr, size_bytes) : (struct mapping){ 0 };
 
     return piece.paddr && piece.size_bytes == size_bytes && piece.access & access
                ? arch_physical(piece.paddr)

@@ -20,7 +20,7 @@ struct engine_setup {
     const struct placement *placement;
     struct core *core;
     struct heap *heap;
-    struct service_data *service;
+    struct helper_data *helper;
     struct meter *meter; /* with its slots chosen */
     struct marks *marks;
     const struct branch_recorder *recorder; /* NULL unless branches are recorded */

@@ -8,7 +8,7 @@
 #include "kernel/engine/engine.h"
 #include "kernel/engine/rdpmc.h"
 #include "kernel/engine/stepper.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 #define HELPER_REQUESTS_MAX 10000
 
@@ -125,13 +125,13 @@ static void native_stop(struct engine_context *context)
 static bool native_call_helper(struct engine_context *context, struct space *space,
                                uint64_t function)
 {
-    struct user_registers *registers = service_start_call(function);
-    enum user_exit exit = service_resume_call();
+    struct user_registers *registers = helper_start_call(function);
+    enum user_exit exit = helper_resume_call();
 
     for (size_t served = 0; exit == EXIT_FAULT && served < HELPER_REQUESTS_MAX; served++) {
         if (!rdpmc_serve(&native_of(context)->server, space, registers))
             return false;
-        exit = service_resume_call();
+        exit = helper_resume_call();
     }
     return exit == EXIT_SYSCALL;
 }

@@ -118,7 +118,7 @@ static struct engine_context *passthrough_open(const struct engine_setup *setup)
     *passthrough = (struct passthrough){
         .context.ops = &engine_passthrough,
         .core = setup->core,
-        .data = &setup->service->passthrough,
+        .data = &setup->helper->passthrough,
         .server.meter = setup->meter,
         .translator = translator,
     };

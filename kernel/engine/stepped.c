@@ -2,7 +2,7 @@
 #include "kernel/count/placement.h"
 #include "kernel/engine/engine.h"
 #include "kernel/engine/stepper.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 
 #define HELPER_INSTRUCTIONS_MAX MIB
 
@@ -66,7 +66,7 @@ static uint64_t stepped_read_count(const struct engine_context *context, enum ta
 static bool stepped_call_helper(struct engine_context *context, struct space *space,
                                 uint64_t function)
 {
-    struct user_registers *registers = service_start_call(function);
+    struct user_registers *registers = helper_start_call(function);
     struct stepper stepper = { .shows_count = true };
 
     (void)context;

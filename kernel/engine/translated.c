@@ -6,7 +6,7 @@
 #include "kernel/count/placement.h"
 #include "kernel/engine/engine.h"
 #include "kernel/engine/stepper.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 #include "user/translator/translator.h"
 
@@ -29,7 +29,7 @@ struct translator {
     uint64_t counts[TALLY_COUNT]; /* of all spaces */
 
     /* Fixed for the run. */
-    const struct shown_leaf *leaves;
+    const struct virtual_cpuid_leaf *leaves;
     size_t leaf_count;
     uint64_t xsave_states;
     bool counts_conditionals, virtual_tsc, profiles, follows_calls;
@@ -438,8 +438,8 @@ static struct engine_context *translated_open(const struct engine_setup *setup)
         return NULL;
     *translator = (struct translator){
         .context.ops = &engine_translated,
-        .leaves = (const void *)(setup->plan->bytes + spec->shown_data.first),
-        .leaf_count = spec->shown_data.count / sizeof(struct shown_leaf),
+        .leaves = (const void *)(setup->plan->bytes + spec->virtual_cpuid_data.first),
+        .leaf_count = spec->virtual_cpuid_data.count / sizeof(struct virtual_cpuid_leaf),
         .xsave_states = setup->xsave_states,
         .virtual_tsc = setup->virtual_tsc,
         .profiles = profiles,
@@ -461,7 +461,7 @@ static bool translated_call_helper(struct engine_context *context, struct space 
                                    uint64_t function)
 {
     struct translator *translator = CONTAINER_OF(context, struct translator, context);
-    struct thread thread = { .registers = service_start_call(function), .space = space };
+    struct thread thread = { .registers = helper_start_call(function), .space = space };
     const struct engine_entry entry = { .budget = HELPER_BUDGET,
                                         .limit_tsc = translator->limit_tsc };
 

@@ -1,14 +1,14 @@
 /* Maps, frees and copies a program's memory. Its bytes are reached through physical addresses. */
 #include "kernel/memory/space.h"
 
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 #include "user/translator/translator.h"
 
-bool space_create(struct space *space, struct heap *heap, struct service_data *data)
+bool space_create(struct space *space, struct heap *heap, struct helper_data *data)
 {
     *space = (struct space){ .root = arch_space_create(heap->memory), .heap = heap, .stale = true };
-    if (space->root && service_map(space->root, heap->memory, data))
+    if (space->root && helper_map(space->root, heap->memory, data))
         return true;
     heap_note_refusal(heap, PAGE_BYTES);
     return false;
@@ -56,7 +56,7 @@ static bool is_the_programs(uint64_t vaddr)
 /* Maps memory into a hole. */
 static bool give(struct space *space, uint64_t vaddr, struct mapping piece)
 {
-    piece.untouched = space->marks_touches && is_the_programs(vaddr) && !piece.large;
+    piece.untouched = space->tracks_use_bits && is_the_programs(vaddr) && !piece.large;
     if (!map(space, vaddr, piece))
         return false;
     if (is_the_programs(vaddr))
@@ -232,7 +232,7 @@ bool space_supply(struct space *space, uint64_t vaddr)
 
 uint8_t *space_reach(struct space *space, uint64_t vaddr, uint64_t *size_bytes, unsigned access)
 {
-    if (vaddr >= SERVICE_DATA_VADDR + sizeof(struct service_data))
+    if (vaddr >= HELPER_DATA_VADDR + sizeof(struct helper_data))
         return NULL;
 
     /* Most are a few bytes of a page in use, which takes one walk of the tables. */

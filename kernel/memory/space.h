@@ -3,9 +3,9 @@
 
 #include "arch/arch.h"
 #include "kernel/memory/heap.h"
-#include "user/service/service.h"
+#include "user/helper/helper.h"
 
-#define SPACE_END_VADDR (SERVICE_CODE_VADDR - MIB)
+#define SPACE_END_VADDR (HELPER_CODE_VADDR - MIB)
 
 /* Never the program's, so that its addresses are the same with a translator and without. */
 #define SPACE_TRANSLATOR_VADDR UINT64_C(0x200000000000)
@@ -22,7 +22,7 @@ struct space {
     /* The host names addresses by the number. It changes when other code takes over `replaced`. */
     unsigned number;
     struct extent replaced;
-    bool marks_touches;   /* without it, a page counts as touched once it has memory */
+    bool tracks_use_bits; /* without it, a page counts as touched once it has memory */
     uint64_t given_bytes; /* the program's pages that have memory, touched or not */
 
     /*
@@ -41,8 +41,8 @@ struct space {
     struct space *next_profiled;
 };
 
-/* With the service in it, whose `data` all the spaces of a run share. */
-bool space_create(struct space *space, struct heap *heap, struct service_data *data);
+/* With the user helper in it, whose `data` all the spaces of a run share. */
+bool space_create(struct space *space, struct heap *heap, struct helper_data *data);
 
 /* Frees all its own memory and its tables. */
 void space_destroy(struct space *space);

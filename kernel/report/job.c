@@ -84,7 +84,7 @@ static bool is_first(const struct run *run)
 }
 
 /* `region` is NULL for the whole program. */
-static const char *why_unsound(const struct run *run, const struct service_region *region,
+static const char *why_unsound(const struct run *run, const struct helper_region *region,
                                const struct meter_slot *slot)
 {
     if (slot->refused)
@@ -133,13 +133,13 @@ static uint64_t estimate_hidden(const struct run *run, const struct meter_slot *
 }
 
 static void fill_count(struct record_count *count, const struct run *run,
-                       const struct service_region *region, size_t i)
+                       const struct helper_region *region, size_t i)
 {
     const struct meter_slot *slot = &run->meter.slots[i];
-    const struct service_data *service = run->service;
+    const struct helper_data *helper = run->helper;
     uint64_t raw = region ? region->tally.counts[i] : slot->total;
     uint64_t excess = region ? meter_excess(slot, &region->tally.overcount) +
-                                   region->tally.intervals * service->mark_cost[i]
+                                   region->tally.intervals * helper->mark_cost[i]
                              : meter_excess(slot, &run->meter.overcount);
 
     count->value = SOME(raw - MIN(excess, raw));
@@ -147,12 +147,12 @@ static void fill_count(struct record_count *count, const struct run *run,
     count->disturbed = SOME(is_disturbed(run, slot));
     count->in_marks =
         SOME(!region && run->marks.calibrated
-                 ? run->marks.paused_counts[i] + run->marks.intervals * service->mark_cost[i]
+                 ? run->marks.paused_counts[i] + run->marks.intervals * helper->mark_cost[i]
                  : 0);
     count->hidden = SOME(estimate_hidden(run, slot, raw));
 }
 
-static void report_count(const struct run *run, const struct service_region *region, long index,
+static void report_count(const struct run *run, const struct helper_region *region, long index,
                          size_t slot_index)
 {
     const struct job *job = run->job;
@@ -172,7 +172,7 @@ static void report_count(const struct run *run, const struct service_region *reg
 /* `index` is a region's, or RECORD_WHOLE_PROGRAM. */
 static void report_counts(const struct run *run, long index)
 {
-    const struct service_region *region = index < 0 ? NULL : &run->service->regions[index];
+    const struct helper_region *region = index < 0 ? NULL : &run->helper->regions[index];
     char name[RINGSIDE_NAME_BYTES] = "";
 
     if (region) {
@@ -192,7 +192,7 @@ static void notice_if(const struct run *run, bool applies, enum notice_code code
 
 static void report_warnings(const struct run *run)
 {
-    uint64_t misuse = run->service->misuse;
+    uint64_t misuse = run->helper->misuse;
 
     notice_if(run, run->smis, NOTICE_smi);
     notice_if(run, run->job->spec->flags & JOB_BUILT_IN && !is_sound(run), NOTICE_counter_unsound);
@@ -266,7 +266,7 @@ void report_run(const struct run *run)
     if (run->purpose != RUN_REGIONS && !(job->spec->flags & JOB_BUILT_IN))
         report_threads(run);
     for (size_t i = 0;
-         run->purpose != RUN_SAMPLE && i < MIN(run->service->region_count, RINGSIDE_REGIONS_MAX);
+         run->purpose != RUN_SAMPLE && i < MIN(run->helper->region_count, RINGSIDE_REGIONS_MAX);
          i++)
         report_counts(run, (long)i);
     if (run->purpose == RUN_SAMPLE && !run->repeat)

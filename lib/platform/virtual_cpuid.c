@@ -42,25 +42,27 @@ static const struct {
 };
 
 static struct {
-    const struct shown_leaf *leaves;
+    const struct virtual_cpuid_leaf *leaves;
     size_t count;
 } table;
 
 static struct cpuid_leaf read_table(uint32_t leaf, uint32_t subleaf)
 {
-    struct shown_leaf row = shown_find(table.leaves, table.count, leaf, subleaf);
+    struct virtual_cpuid_leaf row = virtual_cpuid_find(table.leaves, table.count, leaf, subleaf);
 
     return (struct cpuid_leaf){ row.eax, row.ebx, row.ecx, row.edx };
 }
 
-void virtual_cpuid_decode(struct cpu_info *cpu, const struct shown_leaf *leaves, size_t count)
+void virtual_cpuid_decode(struct cpu_info *cpu, const struct virtual_cpuid_leaf *leaves,
+                          size_t count)
 {
     table.leaves = leaves;
     table.count = count;
     cpuid_decode(cpu, read_table);
 }
 
-const char *virtual_cpuid_lacking(const struct shown_leaf *leaves, size_t count, cpuid_reader *real)
+const char *virtual_cpuid_lacking(const struct virtual_cpuid_leaf *leaves, size_t count,
+                                  cpuid_reader *real)
 {
     uint32_t lacking[4] = { 0 };
 
@@ -70,10 +72,10 @@ const char *virtual_cpuid_lacking(const struct shown_leaf *leaves, size_t count,
         /* Each CPUID is a VM exit. */
         if (!i || leaf != features[i - 1].leaf) {
             struct cpuid_leaf has = cpuid_checked(real, leaf, features[i].subleaf);
-            struct shown_leaf shown = { 0 };
+            struct virtual_cpuid_leaf shown = { 0 };
 
-            if (leaf <= shown_find(leaves, count, leaf & CPUID_EXTENDED, 0).eax)
-                shown = shown_find(leaves, count, leaf, features[i].subleaf);
+            if (leaf <= virtual_cpuid_find(leaves, count, leaf & CPUID_EXTENDED, 0).eax)
+                shown = virtual_cpuid_find(leaves, count, leaf, features[i].subleaf);
             lacking[EAX] = shown.eax & ~has.eax;
             lacking[EBX] = shown.ebx & ~has.ebx;
             lacking[ECX] = shown.ecx & ~has.ecx;

@@ -20,7 +20,7 @@ struct areas *areas_create(struct system *system)
         return NULL;
     areas->system = system;
     areas->users = 1;
-    if (!space_create(&areas->space, system->heap, system->service)) {
+    if (!space_create(&areas->space, system->heap, system->helper)) {
         areas_drop(areas);
         return NULL;
     }
@@ -29,7 +29,7 @@ struct areas *areas_create(struct system *system)
     areas->space.is_shared = is_shared;
 
     /* Built-in programs measure the CPU, which spends cycles on setting a page's accessed bit. */
-    areas->space.marks_touches = !(system->job->flags & JOB_BUILT_IN);
+    areas->space.tracks_use_bits = !(system->job->flags & JOB_BUILT_IN);
     return areas;
 }
 

@@ -58,11 +58,11 @@ static int floating_point_code(struct task *task, uint64_t vector)
 {
     static const int codes[] = { FPE_FLTINV, FPE_FLTUND, FPE_FLTDIV,
                                  FPE_FLTOVF, FPE_FLTUND, FPE_FLTRES };
-    const struct vectors *vectors = thread_vectors(&task->thread);
-    unsigned raised =
-        VECTORS_EXCEPTIONS &
-        (vector == X86_TRAP_MF ? vectors->fpu_status & ~(uint64_t)vectors->fpu_control
-                               : vectors->mxcsr & ~FIELD_GET(VECTORS_MXCSR_MASKS, vectors->mxcsr));
+    const struct xsave_area *xsave_area = thread_xsave_area(&task->thread);
+    unsigned raised = XSAVE_EXCEPTIONS &
+                      (vector == X86_TRAP_MF
+                           ? xsave_area->fpu_status & ~(uint64_t)xsave_area->fpu_control
+                           : xsave_area->mxcsr & ~FIELD_GET(XSAVE_MXCSR_MASKS, xsave_area->mxcsr));
 
     return raised ? codes[__builtin_ctz(raised)] : 0;
 }

@@ -204,7 +204,7 @@ SYSCALL(arch_prctl, uint32_t request, uint64_t argument)
 {
     enum segment segment =
         request == ARCH_SET_FS || request == ARCH_GET_FS ? SEGMENT_FS : SEGMENT_GS;
-    const uint64_t *states = &task->thread.scheduler->vector_states;
+    const uint64_t *states = &task->thread.scheduler->xfeatures;
 
     switch (request) {
     case ARCH_SET_FS:

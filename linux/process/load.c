@@ -163,7 +163,7 @@ static void fill_stack(struct load *load, struct system *system, uint64_t *point
         { AT_HWCAP2, system->cpu->fsgsbase ? HWCAP2_FSGSBASE : 0 },
         { AT_EXECFN, path },
         { AT_PLATFORM, platform },
-        { RINGSIDE_AT_ABI, SERVICE_DATA_VADDR + offsetof(struct service_data, abi) },
+        { RINGSIDE_AT_ABI, HELPER_DATA_VADDR + offsetof(struct helper_data, abi) },
         { AT_NULL, 0 },
     };
 

@@ -92,22 +92,22 @@ long altstack_set(struct task *task, const struct sigaltstack *stack, uint64_t r
     return 0;
 }
 
-static uint32_t vectors_bytes(const struct scheduler *scheduler, uint64_t states)
+static uint32_t xsave_bytes(const struct scheduler *scheduler, uint64_t states)
 {
-    if (!scheduler->vector_states)
-        return VECTORS_LEGACY_BYTES; /* the CPU has only FXSAVE */
+    if (!scheduler->xfeatures)
+        return XSAVE_LEGACY_BYTES; /* the CPU has only FXSAVE */
     if (states & XFEATURE_MASK_XTILE)
-        return scheduler->vectors_bytes;
-    return MIN(scheduler->vectors_bytes, BYTES_BEFORE_TILES);
+        return scheduler->xsave_bytes;
+    return MIN(scheduler->xsave_bytes, BYTES_BEFORE_TILES);
 }
 
 /* Returns where they are, below `rsp`; 0 if they cannot be written. */
 static uint64_t push_xsave_area(struct task *task, uint64_t rsp)
 {
     const struct scheduler *scheduler = task->thread.scheduler;
-    struct vectors *vectors = thread_vectors(&task->thread);
-    uint64_t states = scheduler->vector_states & (vectors->in_use | ~XFEATURE_MASK_XTILE);
-    const uint32_t size_bytes = vectors_bytes(scheduler, states), end_magic = FP_XSTATE_MAGIC2;
+    struct xsave_area *xsave_area = thread_xsave_area(&task->thread);
+    uint64_t states = scheduler->xfeatures & (xsave_area->in_use | ~XFEATURE_MASK_XTILE);
+    const uint32_t size_bytes = xsave_bytes(scheduler, states), end_magic = FP_XSTATE_MAGIC2;
     const struct fpx_sw_bytes sw_bytes = {
         .magic1 = states ? FP_XSTATE_MAGIC1 : 0,
         .extended_size = size_bytes + sizeof(end_magic),
@@ -116,12 +116,12 @@ static uint64_t push_xsave_area(struct task *task, uint64_t rsp)
     };
     uint64_t vaddr = align_down(rsp - size_bytes - sizeof(end_magic), XSAVE_ALIGNMENT);
 
-    bytes_copy(vectors->for_software, &sw_bytes, sizeof(sw_bytes));
+    bytes_copy(xsave_area->for_software, &sw_bytes, sizeof(sw_bytes));
 
     /* XSAVE may call any component in use, also one that the program's CPU does not show. The first
      * two always are, so that a handler's changes to them count. */
-    vectors->in_use = (vectors->in_use & states) | VECTORS_LEGACY_STATES;
-    if (put_user(task, vaddr, vectors, size_bytes) ||
+    xsave_area->in_use = (xsave_area->in_use & states) | XSAVE_LEGACY_STATES;
+    if (put_user(task, vaddr, xsave_area, size_bytes) ||
         put_user(task, vaddr + size_bytes, &end_magic, sizeof(end_magic)))
         return 0;
     return vaddr;
@@ -148,7 +148,7 @@ static struct ucontext save_context(const struct task *task, struct sigaltstack 
         .blocked = blocked,
     };
 
-    if (task->thread.scheduler->vector_states)
+    if (task->thread.scheduler->xfeatures)
         context.flags |= UC_FP_XSTATE;
     return context;
 }
@@ -195,7 +195,7 @@ bool signal_frame_push(struct task *task, const struct siginfo *info,
     registers->rsp = vaddr;
     registers->rip = action->handler;
     registers->rflags &= ~(RFLAGS_TRAP | RFLAGS_DIRECTION);
-    thread_reset_vectors(&task->thread);
+    thread_reset_xsave_area(&task->thread);
     return true;
 }
 
@@ -203,28 +203,28 @@ bool signal_frame_push(struct task *task, const struct siginfo *info,
 static bool pop_xsave_area(struct task *task, uint64_t vaddr)
 {
     const struct scheduler *scheduler = task->thread.scheduler;
-    struct vectors *vectors = task->thread.vectors;
+    struct xsave_area *xsave_area = task->thread.xsave_area;
     uint64_t reserved = 0;
 
-    thread_reset_vectors(&task->thread);
+    thread_reset_xsave_area(&task->thread);
     if (!vaddr)
         return true;
 
-    bool readable = !get_user(task, vectors, vaddr, VECTORS_LEGACY_BYTES);
-    uint64_t states = vectors->for_software[2] & scheduler->vector_states;
+    bool readable = !get_user(task, xsave_area, vaddr, XSAVE_LEGACY_BYTES);
+    uint64_t states = xsave_area->for_software[2] & scheduler->xfeatures;
 
-    vectors->in_use = VECTORS_LEGACY_STATES;
-    if (readable && scheduler->vector_states && vectors->for_software[0] == FP_XSTATE_MAGIC1) {
-        readable = !get_user(task, &vectors->in_use, vaddr + VECTORS_LEGACY_BYTES,
-                             vectors_bytes(scheduler, states) - VECTORS_LEGACY_BYTES);
-        reserved = vectors->in_use & ~scheduler->vector_states;
-        vectors->in_use &= states;
+    xsave_area->in_use = XSAVE_LEGACY_STATES;
+    if (readable && scheduler->xfeatures && xsave_area->for_software[0] == FP_XSTATE_MAGIC1) {
+        readable = !get_user(task, &xsave_area->in_use, vaddr + XSAVE_LEGACY_BYTES,
+                             xsave_bytes(scheduler, states) - XSAVE_LEGACY_BYTES);
+        reserved = xsave_area->in_use & ~scheduler->xfeatures;
+        xsave_area->in_use &= states;
     }
-    for (size_t i = 0; i < ARRAY_LEN(vectors->must_be_zero); i++)
-        reserved |= vectors->must_be_zero[i];
-    if (readable && !reserved && !(vectors->mxcsr & ~VECTORS_MXCSR_BITS))
+    for (size_t i = 0; i < ARRAY_LEN(xsave_area->must_be_zero); i++)
+        reserved |= xsave_area->must_be_zero[i];
+    if (readable && !reserved && !(xsave_area->mxcsr & ~XSAVE_MXCSR_BITS))
         return true;
-    thread_reset_vectors(&task->thread);
+    thread_reset_xsave_area(&task->thread);
     return false;
 }
 

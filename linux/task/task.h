@@ -72,7 +72,7 @@ struct system {
     struct wait_queue polling; /* woken when a descriptor changes or a signal is sent */
 
     const struct cpu_info *cpu;
-    struct service_data *service;
+    struct helper_data *helper;
     int last_id;
     unsigned process_count, task_count, space_count, queued_signals;
     uint64_t call_count, clock_readings, random_state;

@@ -140,7 +140,7 @@ good_counts_are_exact() {
     expect '.jobs[0].warnings[0] | contains("65536.0 MiB") and contains("--memory")' true
 }
 
-@test "the service cannot be unmapped or mapped over" {
+@test "the user helper cannot be unmapped or mapped over" {
     assemble over 'mov rdi, 0x7fffff000000' 'mov esi, 4096' 'mov edx, 3' 'mov r10d, 0x32' \
         'mov eax, 9' syscall 'mov ebx, eax' 'mov eax, 11' syscall 'lea edi, [rax + rbx]' 'neg edi' \
         'mov eax, 231' syscall

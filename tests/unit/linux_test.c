@@ -304,7 +304,7 @@ TEST(wild_calls_leave_the_kernel_sound)
         for (unsigned i = 0; i < 3000 && (task = machine_choose()); i++, calls++) {
             assert_true(task->thread.registers->rip < BIT(47));
             assert_true(thread_base(&task->thread, SEGMENT_FS) < BIT(47));
-            assert_false(thread_vectors(&task->thread)->mxcsr & ~VECTORS_MXCSR_BITS);
+            assert_false(thread_xsave_area(&task->thread)->mxcsr & ~XSAVE_MXCSR_BITS);
             machine.scheduler.work += SLICE_INSTRUCTIONS / 8;
             call_wildly(task);
         }

@@ -11,7 +11,7 @@
 
 #include "abi/plan_file.h"
 #include "kernel/log/link.h"
-#include "kernel/memory/service.h"
+#include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 #include "lib/platform/page_tables.h"
 #include "linux/linux.h"
@@ -103,8 +103,8 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
 /* clang-format off */
 uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes) { return 0; }
 uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end) { return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end); }
-void arch_vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave) {}
-bool service_map(uint64_t space, struct extents *memory, struct service_data *data) { return true; }
+void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave) {}
+bool helper_map(uint64_t space, struct extents *memory, struct helper_data *data) { return true; }
 bool link_ask(uint64_t question) { return false; }
 uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }
 void arch_space_leave(uint64_t space) {}

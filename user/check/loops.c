@@ -1,7 +1,7 @@
 /* Loops whose instructions are known, and one that gives every architectural event some work. */
 #include "user/check/loops.h"
 
-#include "user/service/passthrough.h"
+#include "user/helper/passthrough.h"
 
 /* Knuth's, for MMIX. */
 #define RANDOM_MULTIPLIER UINT64_C(6364136223846793005)

@@ -143,7 +143,7 @@ uint64_t rig_overflow(const struct rig *rig, unsigned counter, uint32_t lvt)
 
 uint64_t rig_ticks_of_seconds(uint64_t seconds)
 {
-    uint64_t hz = ((const struct service_data *)SERVICE_DATA_VADDR)->abi.tsc_hz;
+    uint64_t hz = ((const struct helper_data *)HELPER_DATA_VADDR)->abi.tsc_hz;
 
     return seconds * (hz ? hz : GUESSED_TSC_HZ);
 }

@@ -6,7 +6,7 @@
 #include "user/check/finding.h"
 #include "user/check/loops.h"
 
-#define PASSTHROUGH (&((volatile struct service_data *)SERVICE_DATA_VADDR)->passthrough)
+#define PASSTHROUGH (&((volatile struct helper_data *)HELPER_DATA_VADDR)->passthrough)
 
 /* Intel SDM vol. 3B, table 18-1, and the AMD families' PPRs. */
 #define EVENT_INSTRUCTIONS   0x00c0

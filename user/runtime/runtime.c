@@ -48,7 +48,7 @@ static void send(bool is_note, const char *format, va_list arguments)
 
     format_append_list(&text, format, arguments);
     if (is_note)
-        runtime_syscall(SERVICE_SYS_NOTE, (long)line, (long)text.length, 0, 0, 0, 0);
+        runtime_syscall(HELPER_SYS_NOTE, (long)line, (long)text.length, 0, 0, 0, 0);
     else
         runtime_syscall(SYS_WRITE, STDOUT, (long)line, (long)text.length, 0, 0, 0);
 }

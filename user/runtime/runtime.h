@@ -5,7 +5,7 @@
 #include "abi/notices.h"
 #include "lib/bytes.h"
 #include "lib/format.h"
-#include "user/service/service.h"
+#include "user/helper/helper.h"
 
 int main(int argc, char **argv);
 

@@ -15,8 +15,8 @@ static void set_edx_eax(uint64_t value)
 static void emulate_cpuid(void)
 {
     uint64_t *registers = context.registers;
-    struct shown_leaf shown =
-        shown_find(CONTROL->leaves, CONTROL->leaf_count, registers[RAX], registers[RCX]);
+    struct virtual_cpuid_leaf shown =
+        virtual_cpuid_find(CONTROL->leaves, CONTROL->leaf_count, registers[RAX], registers[RCX]);
     struct cpuid_leaf leaf = CONTROL->leaf_count
                                  ? (struct cpuid_leaf){ shown.eax, shown.ebx, shown.ecx, shown.edx }
                                  : cpuid_execute(registers[RAX], registers[RCX]);

@@ -78,5 +78,5 @@ struct translator_control {
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */
-    struct shown_leaf leaves[SHOWN_LEAVES_MAX];
+    struct virtual_cpuid_leaf leaves[VIRTUAL_CPUID_LEAVES_MAX];
 };

@@ -1,20 +1,20 @@
 /*
- * The service: ring-3 code that the kernel carries and maps into every address space. It holds the
- * region marks and the self-test's probes.
+ * The user helper: ring-3 code that the kernel carries and maps into every address space. It holds
+ * the region marks and the self-test's probes.
  */
 #pragma once
 
 #include "lib/base.h"
+#include "user/helper/passthrough.h"
 #include "user/include/ringside.h"
-#include "user/service/passthrough.h"
 
 /* Above all that a program can map or unmap. The marks' generated code has a page to itself. */
-#define SERVICE_CODE_VADDR  UINT64_C(0x7fffff000000)
-#define SERVICE_STUBS_VADDR (SERVICE_CODE_VADDR + 64 * KIB)
-#define SERVICE_DATA_VADDR  (SERVICE_STUBS_VADDR + PAGE_BYTES)
+#define HELPER_CODE_VADDR  UINT64_C(0x7fffff000000)
+#define HELPER_STUBS_VADDR (HELPER_CODE_VADDR + 64 * KIB)
+#define HELPER_DATA_VADDR  (HELPER_STUBS_VADDR + PAGE_BYTES)
 
 /* The code starts with this table. */
-struct service_entries {
+struct helper_entries {
     uint64_t call; /* calls the function in RAX, then makes a system call with its result */
 
     /* Functions for `call`. */
@@ -36,17 +36,17 @@ struct overcount {
 };
 
 /* Everything that grows as a program runs, outside its marks. */
-struct service_tally {
+struct helper_tally {
     uint64_t intervals; /* stretches between two marks */
     struct overcount overcount;
     uint64_t counts[RINGSIDE_COUNTERS_MAX];
 };
 
-struct service_region {
+struct helper_region {
     char name[RINGSIDE_NAME_BYTES];
     uint64_t calls, items;
     uint64_t depth; /* begins that have had no end */
-    struct service_tally tally;
+    struct helper_tally tally;
 };
 
 #define MARKS_TOO_MANY  BIT(0)
@@ -54,16 +54,16 @@ struct service_region {
 #define MARKS_UNOPENED  BIT(2)
 
 /* The program can write all of this, so the kernel trusts none of what it reads back. */
-struct service_data {
+struct helper_data {
     uint64_t stack[512];
     struct ringside_abi abi;
     uint64_t read_count; /* the same in every pass, so that marks take the same instructions */
     struct overcount overcount; /* so far in this thread; kept by the kernel */
     uint64_t paused[RINGSIDE_COUNTERS_MAX], resumed[RINGSIDE_COUNTERS_MAX];
     uint64_t mark_cost[RINGSIDE_COUNTERS_MAX]; /* of one interval with nothing in it */
-    struct service_tally now;
+    struct helper_tally now;
     uint64_t misuse; /* MARKS_* */
     struct passthrough_data passthrough;
     uint64_t region_count;
-    struct service_region regions[RINGSIDE_REGIONS_MAX];
+    struct helper_region regions[RINGSIDE_REGIONS_MAX];
 };

@@ -1,12 +1,12 @@
-/* Maps the ring-3 service and calls into it. */
-#include "kernel/memory/service.h"
+/* Maps the ring-3 helper and calls into it. */
+#include "kernel/memory/user_helper.h"
 
 #include "lib/bytes.h"
 
-#define STACK_BYTES   sizeof(((struct service_data *)NULL)->stack)
+#define STACK_BYTES   sizeof(((struct helper_data *)NULL)->stack)
 #define CALL_LIMIT_US 60000000
 
-extern const char service_image_end[];
+extern const char helper_image_end[];
 
 static uint64_t own_space;
 
@@ -14,17 +14,17 @@ static uint64_t own_space;
 static bool map_into(uint64_t space, struct extents *memory, const void *data, uint64_t data_bytes)
 {
     const struct mapping code = {
-        .paddr = arch_paddr(&service_image),
-        .size_bytes = service_image_end - (const char *)&service_image,
+        .paddr = arch_paddr(&helper_image),
+        .size_bytes = helper_image_end - (const char *)&helper_image,
         .access = ACCESS_READ | ACCESS_EXECUTE,
         .borrowed = true,
     };
     const struct mapping stubs = { arch_paddr(data) - PAGE_BYTES, PAGE_BYTES,
                                    code.access | ACCESS_WRITE, .borrowed = true };
 
-    return arch_space_map(space, memory, SERVICE_CODE_VADDR, code) &&
-           arch_space_map(space, memory, SERVICE_STUBS_VADDR, stubs) &&
-           arch_space_map(space, memory, SERVICE_DATA_VADDR,
+    return arch_space_map(space, memory, HELPER_CODE_VADDR, code) &&
+           arch_space_map(space, memory, HELPER_STUBS_VADDR, stubs) &&
+           arch_space_map(space, memory, HELPER_DATA_VADDR,
                           (struct mapping){ arch_paddr(data), align_up(data_bytes, PAGE_BYTES),
                                             ACCESS_WRITE, .borrowed = true });
 }
@@ -37,7 +37,7 @@ static void *take_data(struct extents *memory, uint64_t data_bytes)
     return paddr ? arch_physical(paddr + PAGE_BYTES) : NULL;
 }
 
-bool service_start(struct extents *memory)
+bool helper_start(struct extents *memory)
 {
     const void *stack = take_data(memory, STACK_BYTES);
 
@@ -45,30 +45,30 @@ bool service_start(struct extents *memory)
     return own_space && stack && map_into(own_space, memory, stack, STACK_BYTES);
 }
 
-struct service_data *service_create_data(struct extents *memory)
+struct helper_data *helper_create_data(struct extents *memory)
 {
-    struct service_data *data = take_data(memory, sizeof(*data));
+    struct helper_data *data = take_data(memory, sizeof(*data));
 
     if (data)
-        bytes_clear(data, offsetof(struct service_data, regions));
+        bytes_clear(data, offsetof(struct helper_data, regions));
     return data;
 }
 
-bool service_map(uint64_t space, struct extents *memory, struct service_data *data)
+bool helper_map(uint64_t space, struct extents *memory, struct helper_data *data)
 {
     return map_into(space, memory, data, sizeof(*data));
 }
 
-uint64_t service_enter(void)
+uint64_t helper_enter(void)
 {
     return arch_space_enter(own_space);
 }
 
-struct user_registers *service_start_call(uint64_t function)
+struct user_registers *helper_start_call(uint64_t function)
 {
     struct user_registers *registers = arch_user_registers();
 
-    arch_user_start(registers, service_image.call, SERVICE_DATA_VADDR + STACK_BYTES);
+    arch_user_start(registers, helper_image.call, HELPER_DATA_VADDR + STACK_BYTES);
     registers->rax = function;
     return registers;
 }
@@ -84,13 +84,13 @@ static enum user_exit finish_call(struct user_registers *registers)
     return exit;
 }
 
-bool service_call(uint64_t function)
+bool helper_call(uint64_t function)
 {
-    service_start_call(function);
-    return service_resume_call() == EXIT_SYSCALL;
+    helper_start_call(function);
+    return helper_resume_call() == EXIT_SYSCALL;
 }
 
-enum user_exit service_resume_call(void)
+enum user_exit helper_resume_call(void)
 {
     struct user_registers *registers = arch_user_registers();
 

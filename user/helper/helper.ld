@@ -1,4 +1,4 @@
-/* One flat, read-only image at SERVICE_CODE_VADDR. */
+/* One flat, read-only image at HELPER_CODE_VADDR. */
 SECTIONS {
     . = 0x7fffff000000;
     .text : { KEEP(*(.entries)) *(.text .text.* .rodata .rodata.*) }

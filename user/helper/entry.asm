@@ -1,9 +1,9 @@
-; The service's table of entries (struct service_entries), and its probes.
+; The user helper's table of entries (struct helper_entries), and its probes.
 bits 64
-extern service_prepare, service_calibrate
+extern helper_prepare, helper_calibrate
 
 section .entries progbits alloc noexec nowrite align=8
-    dq call_function, service_prepare, service_calibrate
+    dq call_function, helper_prepare, helper_calibrate
     dq probe_loop, probe_rep, probe_rdpmc, probe_int3, probe_fault, probe_cpuid
 
 section .text

@@ -3,14 +3,14 @@
  * region. It is in the program's total, so it takes no branch that depends on a count.
  */
 #include "lib/bytes.h"
-#include "user/service/service.h"
+#include "user/helper/helper.h"
 
-#define DATA ((struct service_data *)SERVICE_DATA_VADDR)
+#define DATA ((struct helper_data *)HELPER_DATA_VADDR)
 
 #define CALIBRATION_ROUNDS 32
 
-void service_prepare(void);
-void service_calibrate(void);
+void helper_prepare(void);
+void helper_calibrate(void);
 
 static uint64_t within_width(size_t i, uint64_t difference)
 {
@@ -31,7 +31,7 @@ static void advance(void)
 }
 
 /* A region's tally is the sum of the tallies at its ends, less those at its beginnings. */
-static void add_now(struct service_tally *tally, uint64_t sign)
+static void add_now(struct helper_tally *tally, uint64_t sign)
 {
     tally->intervals += sign * DATA->now.intervals;
     tally->overcount.instructions += sign * DATA->now.overcount.instructions;
@@ -40,7 +40,7 @@ static void add_now(struct service_tally *tally, uint64_t sign)
         tally->counts[i] += sign * DATA->now.counts[i];
 }
 
-static struct service_region *find_region(const char *name)
+static struct helper_region *find_region(const char *name)
 {
     size_t size_bytes = string_length(name) + 1;
 
@@ -52,7 +52,7 @@ static struct service_region *find_region(const char *name)
         return NULL;
     }
 
-    struct service_region *region = &DATA->regions[DATA->region_count++];
+    struct helper_region *region = &DATA->regions[DATA->region_count++];
 
     bytes_clear(region, sizeof(*region));
     bytes_copy(region->name, name, size_bytes);
@@ -61,7 +61,7 @@ static struct service_region *find_region(const char *name)
 
 static void begin(const char *name)
 {
-    struct service_region *region = find_region(name);
+    struct helper_region *region = find_region(name);
 
     advance();
     if (region && region->depth++ == 0)
@@ -70,7 +70,7 @@ static void begin(const char *name)
 
 static void end(const char *name, uint64_t items)
 {
-    struct service_region *region = find_region(name);
+    struct helper_region *region = find_region(name);
 
     advance();
     if (region && !region->depth)
@@ -124,9 +124,9 @@ static void (*generate_reads(uint8_t *code, const uint64_t *values))(void)
     return (void (*)(void))code;
 }
 
-void service_prepare(void)
+void helper_prepare(void)
 {
-    uint8_t *stubs = (uint8_t *)SERVICE_STUBS_VADDR;
+    uint8_t *stubs = (uint8_t *)HELPER_STUBS_VADDR;
 
     DATA->abi.marks = (struct ringside_marks){
         .pause = generate_reads(stubs, DATA->paused),
@@ -136,7 +136,7 @@ void service_prepare(void)
     };
 }
 
-void service_calibrate(void)
+void helper_calibrate(void)
 {
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
         /* What RINGSIDE_CALL_ runs between two marks that have nothing between them. */

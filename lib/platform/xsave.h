@@ -3,16 +3,16 @@
 
 #include "lib/base.h"
 
-#define VECTORS_FPU_CONTROL_RESET 0x037f
-#define VECTORS_MXCSR_RESET       0x1f80
-#define VECTORS_MXCSR_BITS        0xffff
-#define VECTORS_MXCSR_MASKS       BITS(12, 7)
-#define VECTORS_EXCEPTIONS        BITS(5, 0) /* in MXCSR, and in the x87's status and control */
-#define VECTORS_LEGACY_BYTES      512        /* all that FXSAVE uses */
-#define VECTORS_LEGACY_STATES     BITS(1, 0)
+#define XSAVE_FPU_CONTROL_RESET 0x037f
+#define XSAVE_MXCSR_RESET       0x1f80
+#define XSAVE_MXCSR_BITS        0xffff
+#define XSAVE_MXCSR_MASKS       BITS(12, 7)
+#define XSAVE_EXCEPTIONS        BITS(5, 0) /* in MXCSR, and in the x87's status and control */
+#define XSAVE_LEGACY_BYTES      512        /* all that FXSAVE uses */
+#define XSAVE_LEGACY_STATES     BITS(1, 0)
 
 /* Aligned to 64 bytes. Further components follow it. */
-struct vectors {
+struct xsave_area {
     uint16_t fpu_control, fpu_status, fpu_rest[10];
     uint32_t mxcsr, mxcsr_mask;
     uint8_t registers[432];
@@ -22,7 +22,8 @@ struct vectors {
 };
 
 /* Saves the CPU's registers and then loads them. Either may be NULL. */
-static inline void vectors_exchange(struct vectors *save, const struct vectors *load, bool xsave)
+static inline void vectors_exchange(struct xsave_area *save, const struct xsave_area *load,
+                                    bool xsave)
 {
     if (save && xsave)
         __asm__ volatile("xsave64 %0" : "+m"(*save) : "a"(UINT32_MAX), "d"(UINT32_MAX) : "memory");
