@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/engine.h"
 #include "abi/event.h"
 #include "abi/translation.h"
 #include "lib/err.h"
@@ -43,16 +44,6 @@ struct plan_header {
     uint32_t size_bytes;
     uint32_t command_string;
     struct plan_span jobs, events, encodings, msrs, words, strings;
-};
-
-/* How a job's program is run, and who counts it. */
-enum engine {
-    ENGINE_NATIVE,      /* the CPU runs it, and the PMU counts */
-    ENGINE_STEPPED,     /* single steps count its instructions */
-    ENGINE_TRANSLATED,  /* the translator counts, in software */
-    ENGINE_PASSTHROUGH, /* natively, but the program and not the kernel programs the PMU */
-    ENGINE_RING_0,      /* natively in ring 0, if the boot options allow that */
-    ENGINE_COUNT
 };
 
 /* How the core is set up. */

@@ -1,7 +1,7 @@
 /* The log's records (docs/formats.md), each a line: @rs1,BOOT,SEQUENCE,type,key=value,...*CRC */
 #pragma once
 
-#include "abi/records.h"
+#include "abi/record_types.h"
 #include "lib/format.h"
 
 #define LOG_FORMAT        1
@@ -116,5 +116,5 @@ enum {
     SAMPLE_AT,
     SAMPLE_IP,
     SAMPLE_STEPS,
-    SAMPLE_COUNTS
+    SAMPLE_FIRST_COUNT
 };

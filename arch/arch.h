@@ -187,8 +187,8 @@ void arch_ring_0_end(const struct ring_0_state *saved);
 /* Undoes what a program did to segments and takes any interrupt that is still on its way. */
 void arch_user_reset(void);
 
-/* NMIs that arrived in ring 0 and that no EXIT_EARLY_NMI has reported. They are then forgotten. */
-uint64_t arch_user_take_nmis(void);
+/* Drops the NMIs that arrived in ring 0 and that no EXIT_EARLY_NMI has reported. */
+void arch_user_forget_early_nmis(void);
 
 uint64_t arch_user_fault_vaddr(void);
 

@@ -77,7 +77,8 @@ pvh_entry:
     mov     ebp, load_paddr
     jmp     boot_entry.located
 
-; In: EAX the loader's magic, EBX its information, whose second word is of no use to us.
+; In: EAX the loader's magic, EBX its information. There is no stack yet, so the CALL that finds our
+; address pushes into the information's second word, which we never read.
 boot_entry:
     lea     esp, [ebx + 8]
     call    .here

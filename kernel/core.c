@@ -46,7 +46,7 @@ static void examine(void *argument)
     core->tested = true;
 }
 
-bool core_wake(const struct machine *machine, struct core *core, unsigned percpu_index)
+bool core_wake_and_test(const struct machine *machine, struct core *core, unsigned percpu_index)
 {
     if (core->number && !(machine->trampoline_paddr && core->apic_id != CORE_UNLISTED &&
                           arch_core_wake(percpu_index, core->apic_id, machine->trampoline_paddr)))

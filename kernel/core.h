@@ -56,7 +56,7 @@ struct core {
 
 /* Starts the core in that per-CPU area, unless it is the boot core, and tests it if that is still
  * to do. */
-bool core_wake(const struct machine *machine, struct core *core, unsigned percpu_index);
+bool core_wake_and_test(const struct machine *machine, struct core *core, unsigned percpu_index);
 void core_sleep(struct core *core);
 
 struct core_work {

@@ -195,7 +195,8 @@ static enum rerun_cause find_rerun_cause(const struct job *job, const struct run
     return RERUN_NONE;
 }
 
-/* Logs the cause, and changes the job so that its next run is free of it. */
+/* Logs the cause, and changes the job so that its next run is free of it. After a wait for the host
+ * nothing need change, as the files are now here. */
 static void prepare_rerun(struct job *job, const struct run *run, enum rerun_cause cause)
 {
     static const char *const codes[] = {
@@ -293,7 +294,7 @@ static const char *wake_team(struct machine *machine, struct team *team)
         return "this machine has no such CPU";
     if (core == &unknown_cores)
         return REFUSAL_CPUS_UNLISTED;
-    if (!core_wake(machine, core, 1))
+    if (!core_wake_and_test(machine, core, 1))
         return core->apic_id == CORE_UNLISTED
                    ? "its CPU was not reached: CPUID counts it, but no ACPI table lists it"
                    : "its CPU did not start";
@@ -302,7 +303,8 @@ static const char *wake_team(struct machine *machine, struct team *team)
     team->jobs[1].core = core->sibling;
     if (!core->sibling)
         return "its CPU has no sibling thread: SMT is off or absent";
-    return core_wake(machine, core->sibling, 2) ? NULL : "the sibling thread did not start";
+    return core_wake_and_test(machine, core->sibling, 2) ? NULL
+                                                         : "the sibling thread did not start";
 }
 
 static void run_team(struct machine *machine, struct team *team)
@@ -335,7 +337,7 @@ static struct core *find_core(struct machine *machine, uint32_t cpu)
     for (size_t i = 0; machine->cpu.hybrid && i < machine->core_count; i++) {
         struct core *core = &machine->cores[i];
 
-        if (!core->tested && core_wake(machine, core, 1))
+        if (!core->tested && core_wake_and_test(machine, core, 1))
             core_sleep(core);
         if (core->tested && core->cpu.identity.core_type == type)
             return core;

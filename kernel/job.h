@@ -23,7 +23,7 @@ struct job {
     unsigned run_count;  /* so far */
     bool has_regions;
     bool abandoned;         /* after a timeout, more runs would only take as long again */
-    uint64_t margin_events; /* for --exact */
+    uint64_t margin_events; /* for --exact, and for the ends of time slices */
     unsigned widenings;     /* of that margin */
     uint64_t poll_ticks;    /* once an interrupt was lost: how often a timer looks at the trigger */
     struct branch_recorder recorder;

@@ -31,6 +31,8 @@ static void claim_memory(struct machine *machine)
 
     /* Firmware's tables may lie in the rest of the first MiB, whatever the map says. */
     extents_remove(memory, 0, MIB);
+
+    /* Reading a range maps it, so from here on all usable RAM can be reached. */
     for (struct extent range = extents_next(usable, 0);
          range.end && range.start < PHYSICAL_RAM_LIMIT; range = extents_next(usable, range.end))
         read_physical(range.start, MIN(range.end, PHYSICAL_RAM_LIMIT) - range.start);

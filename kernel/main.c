@@ -130,7 +130,9 @@ static enum pmu_verdict run_plan(struct extent module)
 _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
 {
     machine_start(&machine, boot_magic, boot_info_paddr);
-    core_wake(&machine, &machine.cores[0], 0);
+    core_wake_and_test(&machine, &machine.cores[0], 0);
+
+    /* A hypervisor that interprets ring 0 offers no PMU, so only then is it looked for. */
     if (!machine.cores[0].usable && !arch_soft_hypervisor_init(&machine.memory))
         kernel_panic("%s", err_text(ERR_NO_MEMORY));
     if (machine.options.serve && !machine.uart_source)

@@ -106,7 +106,7 @@ static const char *prepare(struct run *run)
         .late_events = 2 * job->core->skid_events + LATE_BASE_EVENTS,
     };
 
-    const char *refusal = pass_program(&run->deadline, &job->placement, job->core);
+    const char *refusal = pass_set_up_pmu(&run->deadline, &job->placement, job->core);
 
     if (refusal)
         return refusal;
@@ -161,7 +161,8 @@ static bool handle_lazy_fault(struct run *run, struct thread *thread)
 /*
  * Runs a thread to a point that is the same in every run: a system call, a fault, or the
  * scheduler's deadline, which is EXIT_NONE. Samples, steps and the timer come in between, and must
- * not change who runs. EXIT_INTERRUPT ends the run.
+ * not change who runs. It returns EXIT_INTERRUPT only at the time limit, or if the engine has
+ * failed.
  */
 static enum user_exit run_thread(struct run *run, struct thread *thread)
 {
@@ -180,7 +181,7 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
         };
         enum user_exit exit = engine->ops->run(engine, thread, &entry);
 
-        deadline_pass(deadline, exit, registers->rip);
+        deadline_after_exit(deadline, exit, registers->rip);
         if (run->stacks)
             stacks_keep_up(run->stacks, thread, sampler_count(&run->sampler));
         if (exit == EXIT_SYSCALL)
@@ -196,7 +197,7 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
     }
 }
 
-/* Returns false at the time limit. */
+/* Returns false at the time limit, or if the engine has failed. */
 static bool run_threads(struct run *run)
 {
     struct scheduler *scheduler = &run->scheduler;
@@ -223,6 +224,8 @@ static bool run_threads(struct run *run)
         else if (exit == EXIT_INTERRUPT)
             return false;
     }
+
+    /* With no timer left and no stop, every thread waits for ever: a deadlock, within the limit. */
     return scheduler->stopped || !scheduler->timers;
 }
 
@@ -233,7 +236,7 @@ static void start_counting(struct run *run)
 
     arch_user_reset();
     switch_to(run, run->scheduler.ready.first);
-    arch_user_take_nmis();
+    arch_user_forget_early_nmis();
     if (run->virtual_tsc)
         arch_user_allow_rdtsc(false);
     deadline_start(&run->deadline, arch_ticks_of_us(job->spec->timeout_ms * 1000),

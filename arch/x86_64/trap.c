@@ -103,9 +103,9 @@ void arch_user_reset(void)
     __asm__ volatile("sti; nop; nop; cli" : : : "memory");
 }
 
-uint64_t arch_user_take_nmis(void)
+void arch_user_forget_early_nmis(void)
 {
-    return __atomic_exchange_n(&percpu_current()->early_nmis, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&percpu_current()->early_nmis, 0, __ATOMIC_RELAXED);
 }
 
 uint64_t arch_user_fault_vaddr(void)

@@ -99,6 +99,8 @@ from_kernel:
     %if %1 == VECTOR_NMI
         offer_nmi
     %endif
+    ; Copy RIP, CS, RFLAGS and RSP to the per-CPU area's registers, and point RSP there. POP works out
+    ; its address after it has raised RSP.
     %rep 4 ; all but SS, which a program cannot change
         pop     qword [rsp - 8 - (%2 - REGISTERS_BYTES)]
     %endrep

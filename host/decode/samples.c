@@ -14,15 +14,15 @@ struct cursor {
     size_t next_record;
     struct record_bytes left; /* of the record before that one */
     uint64_t number;          /* of the row */
-    bool follows_gap;         /* its counts are differences from a row that was lost */
-    uint64_t columns[SAMPLE_COUNTS + COLUMNS_MAX];
+    bool follows_gap; /* the row before was lost, so its counts cover only part of the span */
+    uint64_t columns[SAMPLE_FIRST_COUNT + COLUMNS_MAX];
 };
 
 struct pass {
     const struct run_log *run;
     GStrv events;
     size_t width, row_count;
-    uint64_t sums[SAMPLE_COUNTS + COLUMNS_MAX];
+    uint64_t sums[SAMPLE_FIRST_COUNT + COLUMNS_MAX];
     struct cursor at;
 };
 
@@ -64,7 +64,7 @@ static struct pass *open_pass(const struct run_log *run)
 
     *pass = (struct pass){ run, g_strsplit(run->sampling->events, ":", COLUMNS_MAX),
                            .at = before_first };
-    pass->width = SAMPLE_COUNTS + g_strv_length(pass->events);
+    pass->width = SAMPLE_FIRST_COUNT + g_strv_length(pass->events);
     for (; next_row(pass); pass->row_count++)
         for (size_t i = 0; i < pass->width; i++)
             pass->sums[i] += pass->at.columns[i];
@@ -82,7 +82,7 @@ static size_t column_of(const struct pass *pass, uint64_t event)
 {
     for (size_t i = 0; pass->events[i]; i++)
         if (g_ascii_strtoull(pass->events[i], NULL, 10) == event)
-            return SAMPLE_COUNTS + i;
+            return SAMPLE_FIRST_COUNT + i;
     return 0;
 }
 

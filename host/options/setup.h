@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "abi/plan.h"
+#include "abi/engine.h"
 #include "emu/catalog.h"
 
 #define SETUP_DEFAULT_CPU "skylake"

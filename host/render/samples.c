@@ -55,7 +55,7 @@ static void write_interval(struct table *table, const struct samples *samples, c
             number = number_real(series_value(series, samples, row, row + 1));
         else if (count != SAMPLE_ABSENT)
             number = number_count(count);
-        /* An event that was never counted gets no column; the totals say why. */
+        /* A table drops a column of empty cells, as for an event that was never counted. */
         if (*number.text || *series->source)
             value_cell(table, number, series->source, series->disturbed);
         else
@@ -150,7 +150,9 @@ static void write_hottest(struct sheet *sheet, const struct job_result *job,
     if (ranked->len == 0 || (ranked->len == 1 && !functions[0].symbol))
         return;
     sheet_caption(sheet, "Hottest functions");
-    if (has_skid(job, samples))
+    if (has_skid(job, samples) && job_samples_were_stepped(job))
+        sheet_line(sheet, STYLE_WARNING, "approximate: some samples landed late");
+    else if (has_skid(job, samples))
         sheet_line(sheet, STYLE_WARNING,
                    "approximate: with skid, a sample can land in a later function; --exact "
                    "removes skid");

@@ -187,7 +187,7 @@ static void note_nmi(struct deadline *deadline)
         sampler->nmis++;
 }
 
-void deadline_pass(struct deadline *deadline, enum user_exit exit, uint64_t ip)
+void deadline_after_exit(struct deadline *deadline, enum user_exit exit, uint64_t ip)
 {
     struct sampler *sampler = deadline->sampler;
     struct alarm *work_alarm = deadline->work_alarm;

@@ -51,7 +51,7 @@ static inline uint64_t deadline_next(struct deadline *deadline, uint64_t ip)
 }
 
 /* After every exit from ring 3, with its overcount added. Takes a sample if one is due. */
-void deadline_pass(struct deadline *deadline, enum user_exit exit, uint64_t ip);
+void deadline_after_exit(struct deadline *deadline, enum user_exit exit, uint64_t ip);
 
 /* Whether the scheduler is to choose again. All threads share the user helper, so none stops in it.
  */

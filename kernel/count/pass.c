@@ -87,8 +87,8 @@ static struct meter_slot *find_slot(struct meter *meter, size_t event)
     return NULL;
 }
 
-const char *pass_program(struct deadline *deadline, const struct placement *placement,
-                         struct core *core)
+const char *pass_set_up_pmu(struct deadline *deadline, const struct placement *placement,
+                            struct core *core)
 {
     struct pmu_setting settings[METER_SPARE_SLOT + 1];
     struct meter *meter = deadline->meter;

@@ -18,5 +18,5 @@ void pass_choose_slots(struct meter *meter, struct helper_data *helper,
  * Programs the counters, and finds the deadline one that counts instructions, unless the program
  * owns the PMU. Returns why the program cannot run, or NULL.
  */
-const char *pass_program(struct deadline *deadline, const struct placement *placement,
-                         struct core *core);
+const char *pass_set_up_pmu(struct deadline *deadline, const struct placement *placement,
+                            struct core *core);

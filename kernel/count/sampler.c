@@ -150,7 +150,10 @@ bool sampler_take_in_nmi(void *argument, uint64_t ip)
     struct sampler *sampler = argument;
     struct alarm *alarm = &sampler->alarm;
 
-    /* A counter that has not overflowed is still negative, which reads as far too late. */
+    /*
+     * The counter holds the events since its overflow. If it has not overflowed it reads nearly
+     * 2^width, which the first test below declines.
+     */
     uint64_t total = alarm->overflow_at + arch_rdpmc(alarm->rdpmc_index);
     uint64_t position = total - *alarm->excess - sampler->interrupt_excess;
     uint64_t next_target = sampler->target + sampler->period_events;

@@ -35,7 +35,8 @@ struct sampler {
 
     uint64_t period_events;
     uint64_t target;     /* the next multiple */
-    int64_t lead_events; /* how far before the target it overflows: with `exact`, the margin */
+    int64_t lead_events; /* it overflows this far before the target: the margin with `exact`, and
+                            otherwise just after */
     bool exact;
     bool scatters; /* a sample then stands for every target that it passed, and none is missed */
     uint64_t seed;

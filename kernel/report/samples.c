@@ -5,7 +5,7 @@
 #include "kernel/job.h"
 #include "kernel/log/log.h"
 
-#define COLUMNS_MAX (SAMPLE_COUNTS + RINGSIDE_COUNTERS_MAX)
+#define COLUMNS_MAX (SAMPLE_FIRST_COUNT + RINGSIDE_COUNTERS_MAX)
 
 /* Rows are not split, and one fits in RECORD_MAX_BYTES. */
 #define PACKED_MAX_BYTES (RECORD_DATA_BYTES + COLUMNS_MAX * VARINT_MAX_BYTES)
@@ -16,7 +16,7 @@ static const struct sample_row *row_at(const struct sampler *sampler, size_t ind
 }
 
 /* The position is given as its distance from the multiple, which is short. */
-static void unpack_row(const struct sampler *sampler, size_t index, int64_t *columns)
+static void row_to_columns(const struct sampler *sampler, size_t index, int64_t *columns)
 {
     const struct sample_row *before = row_at(sampler, index), *row = row_at(sampler, index + 1);
     const struct meter *meter = sampler->meter;
@@ -30,9 +30,9 @@ static void unpack_row(const struct sampler *sampler, size_t index, int64_t *col
         const struct meter_slot *slot = &meter->slots[i];
         uint64_t mask = slot == sampler->alarm.slot ? UINT64_MAX : slot->mask;
 
-        columns[SAMPLE_COUNTS + i] = ((row->readings[i] - before->readings[i]) & mask) -
-                                     meter_excess(slot, &row->overcount) +
-                                     meter_excess(slot, &before->overcount);
+        columns[SAMPLE_FIRST_COUNT + i] = ((row->readings[i] - before->readings[i]) & mask) -
+                                          meter_excess(slot, &row->overcount) +
+                                          meter_excess(slot, &before->overcount);
     }
 }
 
@@ -100,8 +100,8 @@ void report_samples(const struct run *run)
         size_t first = index, size_bytes = 0;
 
         for (; index < count && size_bytes < RECORD_DATA_BYTES; index++) {
-            unpack_row(sampler, index, columns);
-            for (size_t i = 0; i < SAMPLE_COUNTS + run->meter.slot_count; i++) {
+            row_to_columns(sampler, index, columns);
+            for (size_t i = 0; i < SAMPLE_FIRST_COUNT + run->meter.slot_count; i++) {
                 size_bytes += record_put_varint(packed + size_bytes,
                                                 (int64_t)((uint64_t)columns[i] - sent[i]));
                 sent[i] = columns[i];

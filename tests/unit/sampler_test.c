@@ -146,7 +146,7 @@ static void run(struct world world, uint64_t samples_max)
         enum user_exit exit = run_ring_3(deadline_next(&cpu.deadline, 0) == 1);
 
         meter_add_overcount(&cpu.meter, &cpu.core.overcounts[TRANSITION_INTERRUPT]);
-        deadline_pass(&cpu.deadline, exit, cpu.ip);
+        deadline_after_exit(&cpu.deadline, exit, cpu.ip);
         assert_int_equal(cpu.deadline.work, cpu.ip);
         if (deadline_is_due(&cpu.deadline, 0)) {
             assert_int_equal(cpu.ip, cpu.deadline.until);
