@@ -294,5 +294,6 @@ uint64_t bench_add_jobs(GPtrArray *jobs, const struct options *options, const GA
         g_strcmp0(options->cpu, "all") != 0 && !options->read_msrs->len &&
         !options->write_msrs->len && !options->boot_options->len)
         shortcut_insert(jobs, !options->timeout_ms);
+    g_free(builder.cycles.at);
     return builder.memory_bytes;
 }

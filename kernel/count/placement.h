@@ -9,11 +9,11 @@ struct placed_event {
     const char *reason; /* why it is not counted; NULL if it is */
     enum source source;
     enum event_kind kind;
-    enum tally tally;                 /* if the engine counts it itself */
-    unsigned pass;                    /* or SCHEDULE_EVERY_PASS */
-    bool leaks;                       /* into the sibling's counter, and so may read low */
-    bool leaked_into;                 /* by the sibling, and so may read high */
-    bool reads_high;                  /* perhaps, by an erratum */
+    enum tally tally; /* if the engine counts it itself */
+    unsigned pass;    /* or SCHEDULE_EVERY_PASS */
+    bool leaks;       /* into the sibling's counter, and so may read low */
+    bool leaked_into; /* by the sibling, and so may read high */
+    bool reads_high;  /* perhaps, by an erratum */
     const struct event_encoding *encoding;
     struct pmu_setting setting; /* if the source is a counter */
     struct msr_event *msr;      /* NULL unless it is a free-running MSR */

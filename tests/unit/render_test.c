@@ -280,9 +280,11 @@ TEST(hostile_text_stays_text_in_every_form)
         render_trace, render_tap,    render_junit, result_write_json,
     };
     g_autofree char *document = every_part();
-    /* Every string but the keys and those with a fixed set of values; and one event's key. */
+    /* Every string but the keys and those with a fixed form; and one event's key. */
     g_autoptr(GRegex) strings =
-        g_regex_new("(?<!ip\": |source\": )(?<=: |\\[)\"[^\"]*\"(?!:)|\"cycles\"", 0, 0, NULL);
+        g_regex_new("(?<!ip\": |source\": |address\": |before\": |after\": )"
+                    "(?<=: |\\[)\"[^\"]*\"(?!:)|\"cycles\"",
+                    0, 0, NULL);
     g_autofree char *hostile =
         g_regex_replace_literal(strings, document, -1, 0, "\"" HOSTILE "\"", 0, NULL);
 
