@@ -2,7 +2,8 @@
 KERNEL_VADDR = 0xffffffff80000000;
 load_paddr = 2M;
 
-ENTRY(boot_entry)
+/* kexec jumps to ELF's entry with paging off, so that is a physical address. */
+ENTRY(entry_paddr)
 PHDRS { image PT_LOAD; notes PT_NOTE; }
 
 SECTIONS {

@@ -250,6 +250,9 @@ void arch_core_sleep(uint32_t apic_id);
 const char *arch_uart_open(struct uart *uart, struct uart_location wanted,
                            const struct acpi_info *acpi, struct extents *memory);
 
+/* Asks Xen for the guest's E820 entries. Returns their number, which is 0 if there is no Xen. */
+size_t arch_xen_memory_map(const struct cpu_info *cpu, void *entries, size_t count_max);
+
 _Noreturn void arch_finish(enum finish finish, enum pmu_verdict verdict, const struct cpu_info *cpu,
                            const struct acpi_info *acpi);
 

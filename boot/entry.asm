@@ -10,6 +10,8 @@ MULTIBOOT1_FLAGS     equ 0x00010003 ; aligned modules, a memory map, and the add
 MULTIBOOT2_MAGIC     equ 0xe85250d6
 XEN_NOTE_ENTRY       equ 1
 XEN_NOTE_PVH_ENTRY   equ 18
+TAG_ADDRESS          equ 2
+TAG_ENTRY            equ 3
 TAG_CONSOLE          equ 4
 TAG_FRAMEBUFFER      equ 5
 TAG_ALIGN_MODULES    equ 6
@@ -39,7 +41,7 @@ LOW_DIRECTORIES      equ 4 ; one for each GiB
     dq %2
 %endmacro
 
-; Xen's docs/misc/pvh.pandoc. Older Xens want the first note too, as ELF's own entry is virtual.
+; Xen's docs/misc/pvh.pandoc. Older Xens want the first note too.
 section .note.Xen note alloc noexec nowrite align=4
     xen_note XEN_NOTE_ENTRY, pvh_paddr
     xen_note XEN_NOTE_PVH_ENTRY, pvh_paddr
@@ -63,6 +65,9 @@ multiboot1:
 align 8, db 0
 multiboot2:
     dd MULTIBOOT2_MAGIC, 0, .end - multiboot2, 0x100000000 - (MULTIBOOT2_MAGIC + .end - multiboot2)
+    ; Without these two, GRUB would look for ELF's entry among the virtual addresses.
+    tag TAG_ADDRESS, load_paddr + (multiboot2 - multiboot1), load_paddr, load_end_paddr, bss_end_paddr
+    tag TAG_ENTRY, entry_paddr
     tag TAG_CONSOLE, CONSOLE_VGA_TEXT
     tag TAG_FRAMEBUFFER, 0, 0, 0
     tag TAG_ALIGN_MODULES

@@ -7,6 +7,8 @@
 #include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
 
+#define XEN_MAP_ENTRIES_MAX 128
+
 /* The parsers' reader takes no context. */
 static struct extents *table_memory;
 
@@ -64,6 +66,40 @@ static void list_cores(struct machine *machine)
     }
 }
 
+static enum err ask_xen_for_map(struct machine *machine)
+{
+    uint8_t entries[XEN_MAP_ENTRIES_MAX][BOOT_E820_ENTRY_BYTES];
+    size_t count = arch_xen_memory_map(&machine->cpu, entries, XEN_MAP_ENTRIES_MAX);
+
+    return boot_info_add_e820(&machine->boot, entries, count);
+}
+
+/* kexec passes no RSDP, and UEFI leaves none in the BIOS area. It lies among the tables. */
+static void read_acpi(struct machine *machine)
+{
+    const struct boot_info *boot = &machine->boot;
+
+    acpi_parse(&machine->acpi, boot->rsdp, read_physical);
+    for (size_t i = 0; !machine->acpi.cpu_count && i < boot->acpi_range_count; i++) {
+        const uint8_t *rsdp = acpi_find_rsdp_in(boot->acpi_ranges[i], read_physical);
+
+        if (rsdp)
+            acpi_parse(&machine->acpi, rsdp, read_physical);
+    }
+}
+
+/*
+ * The word that was refused may have been meant to end the VM. With no screen to show the message
+ * on, a halt would only keep a CI job waiting.
+ */
+static _Noreturn void refuse_options(struct machine *machine, enum err err)
+{
+    if (machine->options.finish == FINISH_EXIT && machine->cpu.hypervisor[0] &&
+        !machine->boot.framebuffer.paddr)
+        machine->options.finish = FINISH_EXIT_OR_REBOOT;
+    kernel_panic("%s: %s", machine->options.refused, err_text(err));
+}
+
 void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_info_paddr)
 {
     arch_cpu_init(&machine->cpu);
@@ -73,10 +109,12 @@ void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_i
     enum err option_err = boot_options_parse(&machine->options, machine->boot.command_line);
     struct extent kernel = arch_kernel_extent();
 
+    if (machine->boot.lacks_map)
+        boot_err = ask_xen_for_map(machine);
     claim_memory(machine);
     if (machine->options.link_paddr)
         machine->boot.module = link_open(machine->options.link_paddr, &machine->memory);
-    acpi_parse(&machine->acpi, machine->boot.rsdp, read_physical);
+    read_acpi(machine);
     screen_open(&machine->boot.framebuffer, &machine->memory);
     machine->uart_source =
         arch_uart_open(&machine->uart, machine->options.uart, &machine->acpi, &machine->memory);
@@ -84,7 +122,7 @@ void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_i
     if (boot_err)
         kernel_panic("%s", err_text(boot_err));
     if (option_err)
-        kernel_panic("%s: %s", machine->options.refused, err_text(option_err));
+        refuse_options(machine, option_err);
     if (!extents_contain(&machine->boot.usable, kernel.start, kernel.end))
         kernel_panic("the kernel was loaded outside usable RAM, at 0x%lx", kernel.start);
     if (!arch_apic_init(&machine->cpu, &machine->memory))

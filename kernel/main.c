@@ -22,8 +22,7 @@ _Noreturn void kernel_panic(const char *format, ...)
         LOG(panic, .text = message);
         log_end();
     }
-    arch_finish(machine.options.finish == FINISH_REBOOT ? FINISH_HALT : machine.options.finish,
-                VERDICT_UNFINISHED, &machine.cpu, &machine.acpi);
+    arch_finish(machine.options.finish, VERDICT_UNFINISHED, &machine.cpu, &machine.acpi);
 }
 
 static void announce(const char *state)

@@ -28,10 +28,12 @@ static void reboot(const struct acpi_info *acpi)
 _Noreturn void arch_finish(enum finish finish, enum pmu_verdict verdict, const struct cpu_info *cpu,
                            const struct acpi_info *acpi)
 {
+    bool exits = finish != FINISH_HALT && finish != FINISH_REBOOT;
+
     /* On a real board that port could be anything. */
-    if ((finish == FINISH_EXIT || finish == FINISH_VERDICT) && cpu->hypervisor[0])
+    if (exits && cpu->hypervisor[0])
         outb(QEMU_EXIT_PORT, finish == FINISH_VERDICT ? VERDICT_EXIT_VALUE(verdict) : 0);
-    if (finish == FINISH_REBOOT)
+    if (finish == FINISH_REBOOT || finish == FINISH_EXIT_OR_REBOOT)
         reboot(acpi);
     for (;;)
         __asm__ volatile("cli; hlt");

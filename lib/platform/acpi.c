@@ -30,21 +30,23 @@
 #define ADDRESS_ACCESS   3
 #define ADDRESS_VALUE    4
 
-#define TABLE_MAX_BYTES    MIB
-#define SPACE_MEMORY       0
-#define SPACE_PORT         1
-#define ACCESS_DWORD       3
-#define FADT_HAS_RESET     BIT(10)
-#define MADT_LOCAL_APIC    0
-#define MADT_LOCAL_X2APIC  9
-#define MADT_ENABLED       BIT(0)
-#define XAPIC_NO_CPU       0xff
-#define SPCR_16450         1
-#define SPCR_16550_GENERIC 0x12
-#define EBDA_SEGMENT_PADDR 0x40e
-#define BIOS_AREA_PADDR    0xe0000
-#define RSDP_ALIGNMENT     16
-#define RSDP_SIGNATURE     "RSD PTR "
+#define TABLE_MAX_BYTES       MIB
+#define SPACE_MEMORY          0
+#define SPACE_PORT            1
+#define ACCESS_DWORD          3
+#define FADT_HAS_RESET        BIT(10)
+#define MADT_LOCAL_APIC       0
+#define MADT_LOCAL_X2APIC     9
+#define MADT_ENABLED          BIT(0)
+#define XAPIC_NO_CPU          0xff
+#define SPCR_16450            1
+#define SPCR_16550_GENERIC    0x12
+#define EBDA_SEGMENT_PADDR    0x40e
+#define BIOS_AREA_PADDR       0xe0000
+#define UEFI_RSDP_ALIGNMENT   4
+#define UEFI_SEARCH_MAX_BYTES (64 * MIB)
+#define RSDP_ALIGNMENT        16
+#define RSDP_SIGNATURE        "RSD PTR "
 
 struct table {
     const uint8_t *bytes;
@@ -182,6 +184,18 @@ static const uint8_t *find_rsdp(physical_reader *read)
     const uint8_t *rsdp = segment ? search(bytes_number(segment, 2) << 4, KIB, read) : NULL;
 
     return rsdp ? rsdp : search(BIOS_AREA_PADDR, MIB - BIOS_AREA_PADDR, read);
+}
+
+const uint8_t *acpi_find_rsdp_in(struct extent range, physical_reader *read)
+{
+    uint64_t size_bytes = MIN(range.end - range.start, UEFI_SEARCH_MAX_BYTES);
+    const uint8_t *bytes = read(range.start, size_bytes), *found = NULL;
+
+    /* Firmware may keep one of ACPI 1.0 beside the newer one. */
+    for (size_t at = 0; bytes && at + BOOT_RSDP_BYTES <= size_bytes; at += UEFI_RSDP_ALIGNMENT)
+        if (is_rsdp(bytes + at) && (!found || bytes[at + RSDP_REVISION] > found[RSDP_REVISION]))
+            found = bytes + at;
+    return found;
 }
 
 void acpi_parse(struct acpi_info *info, const uint8_t rsdp[BOOT_RSDP_BYTES], physical_reader *read)

@@ -22,3 +22,6 @@ struct acpi_info {
  * searched. A table with a wrong checksum is used all the same, as Linux does.
  */
 void acpi_parse(struct acpi_info *info, const uint8_t rsdp[BOOT_RSDP_BYTES], physical_reader *read);
+
+/* The RSDP in a range where UEFI firmware keeps ACPI's tables, or NULL. */
+const uint8_t *acpi_find_rsdp_in(struct extent range, physical_reader *read);

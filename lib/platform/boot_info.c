@@ -7,6 +7,8 @@
 #include "lib/bytes.h"
 
 #define MEMORY_AVAILABLE 1
+#define MEMORY_ACPI      3
+#define MEMORY_ACPI_NVS  4
 #define LEGACY_START     (640 * KIB)
 #define LEGACY_END       MIB
 #define PADDR_LIMIT      BIT(52)
@@ -32,6 +34,7 @@ struct pvh_info {
 enum {
     TAG_END = 0,
     TAG_COMMAND_LINE = 1,
+    TAG_LOADER_NAME = 2,
     TAG_MODULE = 3,
     TAG_MEMORY_MAP = 6,
     TAG_FRAMEBUFFER = 8,
@@ -40,6 +43,7 @@ enum {
 };
 
 #define V2_HEADER_BYTES  8 /* of the whole, of each tag, and of the memory map */
+#define KEXEC_NAME       "kexec"
 #define FRAMEBUFFER_RGB  1
 #define FRAMEBUFFER_TEXT 2
 
@@ -55,9 +59,11 @@ struct __attribute__((packed)) map_entry {
 };
 
 /* Firmware's ranges may overlap and come in any order, so what is reserved is taken out last. */
-static void read_map(struct extents *usable, const uint8_t *map, size_t size_bytes,
+static void read_map(struct boot_info *info, const uint8_t *map, size_t size_bytes,
                      size_t entry_bytes, size_t skip_bytes)
 {
+    struct extents *usable = &info->usable;
+
     for (int reserving = 0; reserving <= 1; reserving++) {
         for (size_t at = 0; range_fits(at, entry_bytes, size_bytes); at += entry_bytes) {
             const struct map_entry *entry = (const void *)(map + at + skip_bytes);
@@ -68,6 +74,9 @@ static void read_map(struct extents *usable, const uint8_t *map, size_t size_byt
                 extents_add(usable, align_up(start, PAGE_BYTES), align_down(end, PAGE_BYTES));
             if (reserving && entry->type != MEMORY_AVAILABLE && start < end)
                 extents_remove(usable, align_down(start, PAGE_BYTES), align_up(end, PAGE_BYTES));
+            if (reserving && (entry->type == MEMORY_ACPI || entry->type == MEMORY_ACPI_NVS) &&
+                info->acpi_range_count < BOOT_ACPI_RANGES_MAX)
+                info->acpi_ranges[info->acpi_range_count++] = (struct extent){ start, end };
         }
     }
     extents_remove(usable, 0, PAGE_BYTES);
@@ -102,18 +111,26 @@ static void read_tag(struct boot_info *info, uint32_t type, const uint8_t *body,
         read_module(info, body);
     if (type == TAG_MEMORY_MAP && size_bytes >= V2_HEADER_BYTES &&
         bytes_number(body, 4) >= sizeof(struct map_entry))
-        read_map(&info->usable, body + V2_HEADER_BYTES, size_bytes - V2_HEADER_BYTES,
-                 bytes_number(body, 4), 0);
+        read_map(info, body + V2_HEADER_BYTES, size_bytes - V2_HEADER_BYTES, bytes_number(body, 4),
+                 0);
     if (type == TAG_FRAMEBUFFER && size_bytes >= sizeof(struct v2_framebuffer))
         read_framebuffer(info, (const void *)body);
     if (type == TAG_NEW_RSDP || (type == TAG_OLD_RSDP && !info->rsdp[0]))
         bytes_copy(info->rsdp, body, MIN(size_bytes, sizeof(info->rsdp)));
 }
 
+/* kexec starts the command line with the kernel's file name, which is no option. */
+static void blank_first_word(char *command_line)
+{
+    for (char *c = command_line; *c && *c != ' '; c++)
+        *c = ' ';
+}
+
 static bool parse_v2(struct boot_info *info, uint64_t paddr, physical_reader *read)
 {
     const uint8_t *bytes = read(paddr, V2_HEADER_BYTES);
     uint64_t total_bytes = bytes ? bytes_number(bytes, 4) : 0;
+    bool is_kexec = false;
 
     bytes = read(paddr, total_bytes);
     for (uint64_t at = V2_HEADER_BYTES; bytes && range_fits(at, V2_HEADER_BYTES, total_bytes);) {
@@ -121,8 +138,12 @@ static bool parse_v2(struct boot_info *info, uint64_t paddr, physical_reader *re
 
         if (size_bytes < V2_HEADER_BYTES || !range_fits(at, size_bytes, total_bytes))
             return false;
+        if (type == TAG_END && is_kexec)
+            blank_first_word(info->command_line);
         if (type == TAG_END)
             return true;
+        if (type == TAG_LOADER_NAME && size_bytes >= V2_HEADER_BYTES + sizeof(KEXEC_NAME))
+            is_kexec = string_after((const char *)bytes + at + V2_HEADER_BYTES, KEXEC_NAME);
         read_tag(info, type, bytes + at + V2_HEADER_BYTES, size_bytes - V2_HEADER_BYTES);
         at += align_up(size_bytes, V2_HEADER_BYTES);
     }
@@ -159,7 +180,7 @@ static bool parse_v1(struct boot_info *info, uint64_t paddr, physical_reader *re
         return false;
 
     /* Each entry follows its own size. */
-    read_map(&info->usable, bytes, given.map_bytes, sizeof(uint32_t) + bytes_number(bytes, 4),
+    read_map(info, bytes, given.map_bytes, sizeof(uint32_t) + bytes_number(bytes, 4),
              sizeof(uint32_t));
     return true;
 }
@@ -173,7 +194,7 @@ static bool parse_pvh(struct boot_info *info, uint64_t paddr, physical_reader *r
     if (!bytes)
         return false;
     bytes_copy(&given, bytes, sizeof(given));
-    if (given.magic != BOOT_MAGIC_PVH || !given.version)
+    if (given.magic != BOOT_MAGIC_PVH)
         return false;
     if (given.command_line_paddr)
         read_command_line(info, given.command_line_paddr, false, read);
@@ -188,8 +209,9 @@ static bool parse_pvh(struct boot_info *info, uint64_t paddr, physical_reader *r
 
     uint64_t map_bytes = (uint64_t)given.map_count * PVH_MAP_ENTRY_BYTES;
 
-    if ((bytes = read(given.map_paddr, map_bytes)))
-        read_map(&info->usable, bytes, map_bytes, PVH_MAP_ENTRY_BYTES, 0);
+    info->lacks_map = !given.version || !given.map_count;
+    if (!info->lacks_map && (bytes = read(given.map_paddr, map_bytes)))
+        read_map(info, bytes, map_bytes, PVH_MAP_ENTRY_BYTES, 0);
     return true;
 }
 
@@ -202,4 +224,10 @@ enum err boot_info_parse(struct boot_info *info, uint32_t magic, uint64_t paddr,
                       : magic == BOOT_MAGIC_PVH && parse_pvh(info, paddr, read);
 
     return parsed && extents_total_bytes(&info->usable) ? ERR_OK : ERR_BOOT_INFO;
+}
+
+enum err boot_info_add_e820(struct boot_info *info, const void *entries, size_t count)
+{
+    read_map(info, entries, count * BOOT_E820_ENTRY_BYTES, BOOT_E820_ENTRY_BYTES, 0);
+    return extents_total_bytes(&info->usable) ? ERR_OK : ERR_BOOT_INFO;
 }

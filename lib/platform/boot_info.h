@@ -1,4 +1,4 @@
-/* What the boot loader says: Multiboot 2 from GRUB, Multiboot 1 from QEMU's -kernel, or PVH. */
+/* What the boot loader says: Multiboot 2 from GRUB or kexec, Multiboot 1 from QEMU, or PVH. */
 #pragma once
 
 #include "lib/err.h"
@@ -9,6 +9,8 @@
 #define BOOT_MAGIC_PVH          0x336ec578
 #define BOOT_COMMAND_LINE_BYTES 1024
 #define BOOT_RSDP_BYTES         36
+#define BOOT_ACPI_RANGES_MAX    16
+#define BOOT_E820_ENTRY_BYTES   20
 
 /* Physical memory as parsers see it: a readable address for the range, or NULL. */
 typedef const void *physical_reader(uint64_t paddr, uint64_t size_bytes);
@@ -26,8 +28,14 @@ struct boot_info {
     struct framebuffer framebuffer;
     uint8_t rsdp[BOOT_RSDP_BYTES]; /* zeros if the loader gave none */
     char command_line[BOOT_COMMAND_LINE_BYTES];
+    size_t acpi_range_count;
+    struct extent acpi_ranges[BOOT_ACPI_RANGES_MAX]; /* that the memory map keeps for ACPI */
+    bool lacks_map; /* version 0 of PVH's information has none, and Xen must be asked */
 };
 
 /* `info` starts as zeros. It keeps no pointer into the loader's memory. */
 enum err boot_info_parse(struct boot_info *info, uint32_t magic, uint64_t paddr,
                          physical_reader *read);
+
+/* Supplies the memory map that `info` lacks. */
+enum err boot_info_add_e820(struct boot_info *info, const void *entries, size_t count);

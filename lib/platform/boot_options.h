@@ -10,7 +10,8 @@ enum finish {
     FINISH_EXIT,
     FINISH_HALT,
     FINISH_REBOOT,
-    FINISH_VERDICT, /* as FINISH_EXIT, with a status that tells of the counters */
+    FINISH_VERDICT,        /* as FINISH_EXIT, with a status that tells of the counters */
+    FINISH_EXIT_OR_REBOOT, /* which ends any VM; no boot option asks for it */
 };
 
 struct boot_options {

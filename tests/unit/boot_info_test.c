@@ -167,4 +167,24 @@ TEST(pvh_gives_them_with_wide_addresses_and_needs_its_memory_map)
     assert_int_equal(extents_total_bytes(&info.usable), 2 * GIB - MIB);
     poke(INFO_PADDR + 4, 4, 0);
     assert_int_equal(parse(BOOT_MAGIC_PVH), ERR_BOOT_INFO);
+
+    /* Version 0 gives the rest, and Xen gives the map, in entries of 20 bytes. */
+    assert_true(info.lacks_map);
+    assert_string_equal(info.command_line, "pace=5");
+    poke(poke(poke(0x4014, 8, 5 * GIB), 8, MIB), 4, RESERVED);
+    assert_int_equal(boot_info_add_e820(&info, ram + 0x4000, 0), ERR_BOOT_INFO);
+    assert_int_equal(boot_info_add_e820(&info, ram + 0x4000, 2), ERR_OK);
+    assert_int_equal(extents_total_bytes(&info.usable), 2 * GIB - MIB);
+}
+
+TEST(kexec_names_the_kernel_first_and_leaves_the_rsdp_to_be_found)
+{
+    start();
+    add_map(2, (const uint64_t[][3]){ { MIB, GIB, USABLE }, { 2 * GIB, MIB, 3 } });
+    poke_text(add_tag(1, 12), "k.elf serve");
+    poke_text(add_tag(2, 13), "kexec 2.0.25");
+    assert_int_equal(finish(), ERR_OK);
+    assert_string_equal(info.command_line, "      serve");
+    assert_int_equal(info.acpi_range_count, 1);
+    assert_int_equal(info.acpi_ranges[0].start, 2 * GIB);
 }
