@@ -4,7 +4,8 @@ VERSION := $(file < VERSION)
 B := build
 ASSETS := $(B)/assets
 JOBS := $(shell nproc)
-WARNINGS := -Wall -Wextra -Werror
+# The tests and the lint make warnings errors. A user's build must survive a newer compiler's.
+WARNINGS = -Wall -Wextra $(WERROR)
 COMMON_CFLAGS := -std=gnu11 -I. -g -ffile-prefix-map=$(subst $() ,\ ,$(CURDIR))=. -MMD -MP \
 	-DRINGSIDE_VERSION='"$(VERSION)"'
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)

@@ -41,9 +41,12 @@ deb:
 	@$(SUBMAKE) all
 	@scripts/build-deb $(B)/ringside_$(VERSION)_amd64.deb
 
-# What a tag publishes: the package, and an image for a first run on a machine.
+# What a tag publishes: the package, and an image for a first run on a machine. The package is named
+# for the system that built it, because each has a Zydis with a soname of its own.
+SYSTEM = $(shell . /etc/os-release && echo "$$ID$$VERSION_ID")
 release: deb
 	@scripts/install-packages run
-	$(Q)rm -rf $(B)/release && mkdir $(B)/release && cp $(B)/ringside_$(VERSION)_amd64.deb $(B)/release
+	$(Q)rm -rf $(B)/release && mkdir $(B)/release
+	$(Q)cp $(B)/ringside_$(VERSION)_amd64.deb $(B)/release/ringside_$(VERSION)_$(SYSTEM)_amd64.deb
 	$(Q)$(B)/ringside check --suite --iso $(B)/release/ringside-check-$(VERSION).iso
 	$(Q)cd $(B)/release && sha256sum ringside* > SHA256SUMS

@@ -6,6 +6,8 @@ TESTS ?= scripts/lint $(BOOT_TESTS) $(UNIT_TESTS) $(FUZZ_REPLAYS)
 
 .PHONY: run iso debug lint test test-programs test-full test-ubsan bench toolchain
 
+lint test test-programs test-full test-ubsan: export WERROR := -Werror
+
 run:
 	@scripts/install-packages run
 	@$(SUBMAKE) all

@@ -148,6 +148,14 @@ static int write_stacks(const char *path, const struct result *old, const struct
     return file_commit(&writer);
 }
 
+void diff_check_options(const struct options *options)
+{
+    g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
+
+    for (size_t i = 0; i < options->gates->len; i++)
+        add_gates(gates, options->gates->pdata[i]);
+}
+
 static int run_diff(struct options *options, char **paths)
 {
     GArray *gates = g_array_new(FALSE, FALSE, sizeof(struct gate));

@@ -27,6 +27,7 @@ enum option_group {
     OPTIONS_SNIPPET = 1 << 14, /* which a line of a batch file takes too */
     OPTIONS_BENCH = 1 << 15,
     OPTIONS_ALL = 1 << 16, /* every command takes these */
+    OPTIONS_COMPARE = 1 << 23,
     OPTIONS_PROFILING = 1 << 24,
     OPTIONS_PROFILE_VIEWS = 1 << 25,
 };
@@ -106,6 +107,7 @@ struct options {
     const char *by, *annotate, *folded, *callgrind, *bbv;
     GPtrArray *symbols;
 
+    const char *base, *build, *results;
     GPtrArray *gates;
     bool markdown, allow_unlike, allow_skipped_work;
 

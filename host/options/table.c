@@ -70,6 +70,12 @@ const struct option_entry option_table[] = {
     REFUSED("-debug",
             "no debugger runs beside the snippet, and a fault is reported with its offset"),
 
+    TEXT(COMPARE, "--base", 0, base, "COMMIT",
+         "what to compare with (where your branch, or your last change, began)"),
+    TEXT(COMPARE, "--build", 0, build, "COMMAND", "a shell command that builds each side"),
+    TEXT(COMPARE, "--results", 0, results, "DIR",
+         "where to keep base.json and change.json (.git/ringside)"),
+
     LIST(DIFF, "--fail-above", 0, gates, "EVENT=PCT%",
          "give an event and a percentage: fail if it rises by more; EVENT@FUNCTION too"),
     FLAG(DIFF, "--markdown", 0, markdown, "write Markdown, for a pull request or a job summary"),
