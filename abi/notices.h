@@ -71,6 +71,12 @@ enum notice_kind {
         "passes disagree: the program did not do the same work in each, so their counts were "     \
         "not merged. Ask for few enough events to fit one pass")                                   \
     ROW(runs_ended_unlike, DOUBT, "run %zu ended otherwise than the first")                        \
+    ROW(seed_ended_unlike, DOUBT,                                                                  \
+        "under another --seed the program ended otherwise, so its spread between seeds is not "    \
+        "known")                                                                                   \
+    ROW(paced_by_clock, DOUBT,                                                                     \
+        "the program paces itself by the clock, so its totals say nothing of its speed; fix its "  \
+        "number of iterations, or measure it with `ringside suite`")                               \
     ROW(may_read_low, DOUBT,                                                                       \
         "%s may read low: with SMT on, this CPU leaks some of its counts to the sibling thread")   \
     ROW(may_read_high, DOUBT,                                                                      \

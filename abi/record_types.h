@@ -36,7 +36,8 @@
     RECORD(run,         NUMBER(job) NUMBER(run) TEXT(outcome) TEXT(reason) OPTIONAL(pass)          \
                         OPTIONAL(repeat) OPTIONAL(regions_only) OPTIONAL(exit_code)                \
                         OPTIONAL(ticks) OPTIONAL(syscalls) OPTIONAL(dropped)                       \
-                        NUMBER(wanted_memory) OPTIONAL(switches))                                  \
+                        NUMBER(wanted_memory) OPTIONAL(switches) OPTIONAL(page_faults)             \
+                        OPTIONAL(peak_memory) OPTIONAL(idle_ns) OPTIONAL(further_seed))            \
     RECORD(stop,        NUMBER(job) NUMBER(run) TEXT(name) NUMBER(signal) OPTIONAL(handled) HEX(ip)\
                         TEXT(bytes) OPTIONAL_HEX(address) OPTIONAL(space) TEXT(waits))             \
     RECORD(thread,      NUMBER(job) NUMBER(run) NUMBER(thread) NUMBER(pid) NUMBER(tid) TEXT(name)  \

@@ -126,6 +126,7 @@ struct thread *scheduler_choose(struct scheduler *scheduler)
                 thread_requeue(current, &scheduler->ready);
             }
         } else if (timer && arch_tsc() < *scheduler->limit_tsc) {
+            scheduler->idle_ns += timer->at_ns - scheduler->now_ns;
             scheduler->now_ns = timer->at_ns;
         } else {
             break;

@@ -61,6 +61,7 @@ struct scheduler {
     struct timer *timers; /* soonest first */
     uint64_t work;        /* instructions so far */
     uint64_t now_ns;
+    uint64_t idle_ns;   /* for which every thread slept */
     uint64_t slice_end; /* in `work` */
     uint64_t random;    /* 0: equal slices, in order */
     const uint64_t *limit_tsc;

@@ -27,6 +27,7 @@ struct linux_result {
     bool killed; /* by a signal, a fault or a limit */
     unsigned exit_code;
     uint64_t call_count, dropped_bytes;
+    uint64_t touched_pages, peak_bytes; /* of all its processes; 0 for a built-in job */
 };
 
 /* Once the scheduler has nothing more to run: because it was stopped, in a deadlock or `late`. */

@@ -4,6 +4,7 @@
 #include "linux/backtrace.h"
 #include "linux/linux.h"
 #include "linux/process/process.h"
+#include "linux/task/usage.h"
 
 #define WAITS_NAMED_MAX 6
 
@@ -26,6 +27,10 @@ static bool missed_trap(struct task *task)
 
 struct linux_result linux_finish(struct system *system, bool late)
 {
+    /* First, as reading a program's memory may give it pages. */
+    struct memory_use memory =
+        system->job->flags & JOB_BUILT_IN ? (struct memory_use){ 0 } : usage_of_job(system);
+
     fs_finish(system);
     if (!system->last_task) {
         system->last_task = choose_task_to_show(system, late);
@@ -48,6 +53,8 @@ struct linux_result linux_finish(struct system *system, bool late)
         .killed = system->status & STATUS_SIGNAL,
         .exit_code = FIELD_GET(STATUS_CODE, system->status),
         .call_count = system->call_count,
+        .touched_pages = memory.touched_pages,
+        .peak_bytes = memory.peak_bytes,
         .dropped_bytes = fs_dropped_bytes(system),
     };
 }

@@ -1,6 +1,7 @@
 /* A job's counts and regions. */
 #include <string.h>
 
+#include "abi/event.h"
 #include "abi/judge.h"
 #include "host/decode/software.h"
 #include "host/decode/threads.h"
@@ -68,17 +69,17 @@ static struct count *join_count(const struct subject *subject, const struct reco
     return count;
 }
 
-static struct count *answer_software(struct subject subject, const struct record_event *event)
+static struct count *answer_software(struct subject subject, const char *name, uint64_t event)
 {
     const struct software_answer *answer = software_find(event);
 
     if (answer->reason)
-        return count_absent(event->name, answer->reason);
+        return count_absent(name, answer->reason);
     subject.read = answer->read;
 
-    struct joined joined = join_event(&subject, 0, 0);
+    struct joined joined = join_event(&subject, (int64_t)event, 0);
     struct count *count =
-        summarise(&joined, event->name, answer->source, subject.decoding->log->record->every);
+        summarise(&joined, name, answer->source, subject.decoding->log->record->every);
 
     count->unit = answer->unit;
     join_clear(&joined);
@@ -143,8 +144,8 @@ static void add_notices(const struct job_decoding *decoding, const struct record
 
 static struct count *decode_count(const struct subject *subject, const struct record_event *event)
 {
-    if (software_find(event) && !subject->region)
-        return answer_software(*subject, event);
+    if (software_find(event->software.value) && !subject->region)
+        return answer_software(*subject, event->name, event->software.value);
 
     struct count *count =
         *event->reason ? count_absent(event->name, event->reason) : join_count(subject, event);
@@ -179,12 +180,28 @@ static void add_region(struct subject subject, const struct record_region *recor
     list_add(&subject.decoding->job->regions, region);
 }
 
+/* What the program asked of the system, whether or not those events were named. */
+static void add_usage(struct subject subject)
+{
+    const struct run_log *first = subject.decoding->first_run;
+
+    if (!first || !first->record->page_faults.is_there)
+        return;
+    for (uint64_t event = SOFTWARE_CLOCK; software_find(event); event++) {
+        const char *name = software_find(event)->usage_name;
+
+        if (name)
+            map_put(count, &subject.decoding->job->usage, answer_software(subject, name, event));
+    }
+}
+
 void decode_counts(struct job_decoding *decoding)
 {
     struct subject subject = { decoding, NULL, read_count, 1, JUDGE_SLACK_INSTRUCTIONS };
 
     threads_list(decoding);
     decode_all(&subject, &decoding->job->counts);
+    add_usage(subject);
     subject.region = "";
 
     const struct run_log *first = join_first_run(&subject, 0);

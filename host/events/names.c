@@ -19,8 +19,12 @@ static const char *const software_names[] = {
     [SOFTWARE_SWITCHES] = " context-switches cs ",
     [SOFTWARE_OTHER_CLOCK] = " duration_time user_time system_time ",
     [SOFTWARE_MIGRATIONS] = " cpu-migrations migrations ",
-    [SOFTWARE_FAULTS] = " page-faults faults minor-faults major-faults ",
+    [SOFTWARE_MAJOR_FAULTS] = " major-faults ",
     [SOFTWARE_OF_LINUX] = " alignment-faults emulation-faults cgroup-switches dummy bpf-output ",
+    [SOFTWARE_SYSCALLS] = " syscalls ",
+    [SOFTWARE_PAGE_FAULTS] = " page-faults faults minor-faults ",
+    [SOFTWARE_PEAK_MEMORY] = " peak-memory ",
+    [SOFTWARE_IDLE_TIME] = " idle-time ",
 };
 
 /* Names that perf has and Ringside cannot. */

@@ -27,6 +27,7 @@
 #define FROM_MODELLED   "modelled"
 #define FROM_STEPPED    "stepped"
 #define FROM_TIMED      "timed"
+#define FROM_KERNEL     "kernel"
 
 #define CHECK_PASS    "pass"
 #define CHECK_ERRATUM "erratum"

@@ -22,6 +22,7 @@
         FIELD(median, AMOUNT, 0)                                                                   \
         FIELD(max, AMOUNT, 0)                                                                      \
         FIELD(spread, AMOUNT, 0)                                                                   \
+        FIELD(by_seed, INTEGERS, 0) /* its value under each seed, where that matters */            \
         FIELD(deviation, AMOUNT, 0)                                                                \
         FIELD(disturbed, FLAG, 0)                                                                  \
         FIELD(noisy, FLAG, 0)                                                                      \
@@ -202,6 +203,7 @@
         /* What was measured. */                                                                   \
         NESTED(counts, MAP, count, ALWAYS)                                                         \
         NESTED(metrics, MAP, count, 0)                                                             \
+        NESTED(usage, MAP, count, 0)                                                               \
         NESTED(regions, LIST, region, ALWAYS)                                                      \
         NESTED(threads, LIST, job_thread, 0)                                                       \
         NESTED(processes, LIST, job_process, 0)                                                    \

@@ -239,6 +239,7 @@ static void report_profile(const struct run *run)
 void report_run(const struct run *run)
 {
     const struct job *job = run->job;
+    bool is_users = !(job->spec->flags & JOB_BUILT_IN);
     const struct linux_report report = {
         .job = job->id,
         .run = job->run_count,
@@ -258,12 +259,14 @@ void report_run(const struct run *run)
         .regions_only = SOME(run->purpose == RUN_REGIONS), .exit_code = SOME(run->result.exit_code),
         .ticks = SOME(run->ticks), .syscalls = SOME(run->result.call_count),
         .dropped = SOME(run->result.dropped_bytes), .switches = SOME(run->switches),
-        .wanted_memory = run->heap.wanted_bytes);
+        .page_faults = { is_users, run->result.touched_pages },
+        .peak_memory = { is_users, run->result.peak_bytes },
+        .idle_ns = { is_users, run->scheduler.idle_ns }, .wanted_memory = run->heap.wanted_bytes);
     if (run->outcome != OUTCOME_EXITED)
         linux_report_stop(run->system, &report);
     if (run->purpose != RUN_REGIONS)
         report_counts(run, RECORD_WHOLE_PROGRAM);
-    if (run->purpose != RUN_REGIONS && !(job->spec->flags & JOB_BUILT_IN))
+    if (run->purpose != RUN_REGIONS && is_users)
         report_threads(run);
     for (size_t i = 0;
          run->purpose != RUN_SAMPLE && i < MIN(run->helper->region_count, RINGSIDE_REGIONS_MAX);

@@ -5,14 +5,14 @@ load common
 LOOP_INSTRUCTIONS=2500004 # see tests/workloads/loop.asm
 
 @test "software events are answered or absent with a reason, and cost the others nothing" {
-    measure stat -r 2 -e task-clock,cs,page-faults:u,'{instructions,cpu-migrations}',DUMMY \
+    measure stat -r 2 -e task-clock,cs,major-faults:u,'{instructions,cpu-migrations}',DUMMY \
         -- "$WORKLOADS/loop"
     [ "$status" -eq 0 ]
     expect_count instructions "$LOOP_INSTRUCTIONS"
     expect .jobs[0].passes 1
     expect '.jobs[0].counts.cs | [.value, .max, .source]' '[0,0,"kernel"]'
     expect '[.jobs[0].counts | to_entries[] | select(.value.reason) | .key]' \
-        '["task-clock","page-faults:u","cpu-migrations","DUMMY"]'
+        '["task-clock","major-faults:u","cpu-migrations","DUMMY"]'
     expect '.jobs[0].counts["task-clock"].reason | test("own speed")' true
     refuses 'no filters' stat -e cs/cmask=1/ -- true
     refuses 'trigger must be' sample --trigger task-clock -- true
