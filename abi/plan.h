@@ -60,6 +60,12 @@ struct plan_header {
 #define JOB_PROFILE  BIT(11) /* the translator reports how often each block ran */
 #define JOB_STACKS   BIT(12) /* blocks and samples come with their call stacks */
 
+/* Regions that the translator finds by itself: abi/regions.h. */
+#define JOB_VALGRIND      BIT(28) /* it answers Valgrind's client requests */
+#define JOB_COLLECT_LATER BIT(29) /* as Callgrind's --collect-atstart=no */
+#define JOB_FUNCTIONS     BIT(30) /* it counts the calls of the functions that the files list */
+#define JOB_WATCHED       (JOB_VALGRIND | JOB_COLLECT_LATER | JOB_FUNCTIONS)
+
 /* Its files, input and output. */
 #define JOB_ASKS         BIT(16) /* the host answers its questions: abi/plan_file.h */
 #define JOB_FETCH        BIT(17) /* report the files that it writes */

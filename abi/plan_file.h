@@ -33,7 +33,8 @@ struct plan_file {
     uint8_t flags;
     uint16_t mode;
     struct plan_span data;
-    struct plan_span unwind_data; /* abi/unwind.h; empty unless samples have stacks */
+    struct plan_span unwind_data;    /* abi/unwind.h; empty unless samples have stacks */
+    struct plan_span functions_data; /* of struct region_function, with JOB_FUNCTIONS */
     int64_t modified_ns;
     uint64_t size_bytes;
     uint32_t number; /* among its job's files */
@@ -94,8 +95,12 @@ static inline bool plan_file_is_valid(const struct plan *plan, const struct plan
     else if (type != PLAN_MODE_FILE && (type != PLAN_MODE_LINK || data_bytes > PLAN_PATH_MAX))
         return false;
     return plan_file_name_fits(plan, file) &&
-           (file->data.first | file->unwind_data.first) % sizeof(uint64_t) == 0 &&
+           (file->data.first | file->unwind_data.first | file->functions_data.first) %
+                   sizeof(uint64_t) ==
+               0 &&
            range_fits(file->unwind_data.first, file->unwind_data.count, plan->header->size_bytes) &&
+           range_fits(file->functions_data.first, file->functions_data.count,
+                      plan->header->size_bytes) &&
            range_fits(file->data.first, data_bytes, plan->header->size_bytes);
 }
 

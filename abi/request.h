@@ -67,9 +67,11 @@ enum translator_request {
     REQUEST_STEP,    /* run one instruction in place; if it retires, it adds to `step_tallies` */
 
     /* The translator waits for an answer. */
-    REQUEST_CODE,   /* describe the pages around `range.start` */
-    REQUEST_MEMORY, /* map the large page at `range.start`; `granted` if there is one */
-    REQUEST_ZEROS,  /* map `range` */
-    REQUEST_OUTPUT, /* add `range` to the profile */
-    REQUEST_QUIT,   /* it has too little memory to go on */
+    REQUEST_CODE,      /* describe the pages around `range.start` */
+    REQUEST_MEMORY,    /* map the large page at `range.start`; `granted` if there is one */
+    REQUEST_ZEROS,     /* map `range` */
+    REQUEST_OUTPUT,    /* add `range` to the profile */
+    REQUEST_REGION,    /* add `range` to the stream of abi/regions.h */
+    REQUEST_FUNCTIONS, /* list the chosen functions of `page` in `range`, and shorten that to fit */
+    REQUEST_QUIT,      /* it has too little memory to go on */
 };

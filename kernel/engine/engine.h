@@ -38,7 +38,7 @@ struct engine_entry {
     bool is_first;      /* since the thread was chosen, so the code and its mapping may be others */
 };
 
-/* A piece of the stream that abi/profile.h describes. */
+/* A piece of the stream that abi/profile.h or abi/regions.h describes. */
 struct profile_piece {
     struct profile_piece *next;
     size_t size_bytes;
@@ -51,6 +51,7 @@ struct engine_context {
     uint64_t fault_vaddr;          /* after EXIT_FAULT for a page fault */
     const char *failure;           /* why the run cannot go on; NULL if it can */
     struct profile_piece *profile; /* complete after stop(); NULL if it made none */
+    struct profile_piece *regions; /* likewise */
 };
 
 struct engine_ops {

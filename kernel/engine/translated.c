@@ -4,6 +4,7 @@
  * user/translator/translator.h.
  */
 #include "kernel/count/placement.h"
+#include "kernel/count/watch.h"
 #include "kernel/engine/engine.h"
 #include "kernel/engine/stepper.h"
 #include "kernel/memory/user_helper.h"
@@ -34,12 +35,14 @@ struct translator {
     uint64_t xsave_states;
     bool counts_conditionals, virtual_tsc, profiles, follows_calls;
     uint64_t interval_events; /* the length of a profile's intervals, if it has any */
+    uint32_t watch_flags;     /* those of JOB_WATCHED that the job has */
 
     uint64_t limit_tsc;
     uint64_t withheld_flags; /* the program's, while the translator runs */
     bool interrupted;        /* and that has not been passed on */
     struct space *spaces;    /* whose profiles are not complete */
-    struct profile_piece **profile_end;
+    struct profile_piece **profile_end, **regions_end;
+    struct watch watch;
 };
 
 static const char overwritten[] = "the program overwrote the translator";
@@ -100,10 +103,13 @@ static bool load_translator(struct translator *translator, struct space *space)
     control->virtual_tsc = translator->virtual_tsc;
     control->profiles = translator->profiles;
     control->follows_calls = translator->follows_calls;
+    control->answers_valgrind = translator->watch_flags & JOB_VALGRIND;
+    control->collects_later = translator->watch_flags & JOB_COLLECT_LATER;
+    control->watches_functions = translator->watch_flags & JOB_FUNCTIONS;
     control->image = space->number;
     space->control = control;
     space->forget_code = forget_code;
-    if (translator->profiles) {
+    if (translator->profiles || translator->watch_flags) {
         space->profiler = translator;
         space->before_end = collect_profile;
         space->next_profiled = translator->spaces;
@@ -133,7 +139,7 @@ static void describe_code(struct translator_control *control, struct space *spac
                           (piece.borrowed && space->is_shared && space->is_shared(space, vaddr));
 }
 
-static bool take_output(struct translator *translator, struct space *space, uint64_t vaddr,
+static bool take_output(struct profile_piece ***end, struct space *space, uint64_t vaddr,
                         uint64_t size_bytes)
 {
     struct profile_piece *output = heap_take(space->heap, sizeof(*output) + size_bytes);
@@ -141,8 +147,8 @@ static bool take_output(struct translator *translator, struct space *space, uint
     if (!output || !space_read(space, output->bytes, vaddr, size_bytes))
         return false;
     *output = (struct profile_piece){ .size_bytes = size_bytes };
-    *translator->profile_end = output;
-    translator->profile_end = &output->next;
+    **end = output;
+    *end = &output->next;
     return true;
 }
 
@@ -166,7 +172,13 @@ static bool answer(struct translator *translator, struct space *space)
                space_provide(space, range.start, align_up(range.end - range.start, PAGE_BYTES),
                              ACCESS_READ | ACCESS_WRITE, 0);
     case REQUEST_OUTPUT:
-        return is_region && take_output(translator, space, range.start, range.end - range.start);
+        return is_region &&
+               take_output(&translator->profile_end, space, range.start, range.end - range.start);
+    case REQUEST_REGION:
+        return is_region &&
+               take_output(&translator->regions_end, space, range.start, range.end - range.start);
+    case REQUEST_FUNCTIONS:
+        return translator->watch.thread && watch_list_functions(&translator->watch, space);
     default:
         return false;
     }
@@ -298,6 +310,8 @@ static COLD bool prepare_entry(struct translator *translator, struct thread *thr
     registers->rflags &= ~WITHHELD_FLAGS;
     if (translator->profiles)
         label_profile(translator, thread, entry->sample_at);
+    if (translator->watch_flags)
+        watch_enter(&translator->watch, thread, translator->counts);
     return true;
 }
 
@@ -357,7 +371,8 @@ static enum user_exit translated_run(struct engine_context *context, struct thre
     struct user_registers *registers = thread->registers;
     struct space *space = thread->space;
     bool is_plain = space->control && !translator->interrupted && !context->failure &&
-                    !translator->profiles && !(registers->rflags & WITHHELD_FLAGS);
+                    !translator->profiles && !translator->watch_flags &&
+                    !(registers->rflags & WITHHELD_FLAGS);
 
     translator->limit_tsc = entry->limit_tsc;
     if (!is_plain && !prepare_entry(translator, thread, entry))
@@ -394,6 +409,7 @@ static void collect_profile(struct space *space)
 
     uint64_t left = arch_space_enter(space->root);
 
+    translator->watch.thread = NULL;
     arch_user_start(registers, 0, 0);
     registers->rflags |= RFLAGS_INTERRUPTS;
     arch_timer_set(arch_ticks_of_us(POLL_US));
@@ -446,6 +462,9 @@ static struct engine_context *translated_open(const struct engine_setup *setup)
         .follows_calls = profiles && spec->flags & JOB_STACKS,
         .interval_events = spec->period_events,
         .profile_end = &translator->context.profile,
+        .regions_end = &translator->context.regions,
+        .watch_flags = spec->flags & JOB_WATCHED,
+        .watch = { .plan = setup->plan, .meter = setup->meter },
     };
     for (size_t i = 0; i < setup->meter->slot_count; i++)
         translator->counts_conditionals |= setup->meter->rdpmc_indexes[i] == TALLY_CONDITIONALS;
@@ -466,6 +485,7 @@ static bool translated_call_helper(struct engine_context *context, struct space 
                                         .limit_tsc = translator->limit_tsc };
 
     translator->interrupted = translator->profiles = translator->follows_calls = false;
+    translator->watch_flags = 0;
     return translated_run(context, &thread, &entry) == EXIT_SYSCALL;
 }
 

@@ -2,6 +2,7 @@
 #include "kernel/job.h"
 #include "abi/profile.h"
 #include "abi/refusals.h"
+#include "abi/regions.h"
 #include "kernel/log/log.h"
 #include "kernel/log/summary.h"
 #include "lib/bytes.h"
@@ -225,14 +226,22 @@ static void report_threads(const struct run *run)
     }
 }
 
+/* Returns the stream's length. */
+static uint64_t report_pieces(const struct run *run, const char *stream,
+                              const struct profile_piece *piece)
+{
+    uint64_t at = 0;
+
+    for (; piece; at += piece->size_bytes, piece = piece->next)
+        log_data(run->job->id, 0, stream, at, piece->bytes, piece->size_bytes);
+    return at;
+}
+
 static void report_profile(const struct run *run)
 {
     uint8_t end[VARINT_MAX_BYTES];
-    uint64_t at = 0;
+    uint64_t at = report_pieces(run, PROFILE_STREAM, run->engine->profile);
 
-    for (const struct profile_piece *piece = run->engine->profile; piece;
-         at += piece->size_bytes, piece = piece->next)
-        log_data(run->job->id, 0, PROFILE_STREAM, at, piece->bytes, piece->size_bytes);
     log_data(run->job->id, 0, PROFILE_STREAM, at, end, record_put_varint(end, PROFILE_END));
 }
 
@@ -276,6 +285,8 @@ void report_run(const struct run *run)
         report_samples(run);
     if (run->engine->profile)
         report_profile(run);
+    if (is_first(run))
+        report_pieces(run, REGIONS_STREAM, run->engine->regions);
     linux_report(run->system, &report);
     if (is_first(run))
         overrides_report(&run->overrides, job->id);

@@ -4,7 +4,9 @@
  */
 #include "lib/bytes.h"
 #include "user/translator/emulate.h"
+#include "user/translator/functions.h"
 #include "user/translator/profile.h"
+#include "user/translator/regions.h"
 #include "user/translator/state.h"
 #include "user/translator/translate.h"
 
@@ -33,15 +35,36 @@ static void start(void)
 static uint64_t return_to_kernel(enum translator_request request)
 {
     profile_stop(request);
+    regions_stop();
     CONTROL->request = request;
     CONTROL->rcx = context.registers[RCX];
     CONTROL->r11 = context.registers[R11];
     return (uintptr_t)switch_to_kernel;
 }
 
+/* While functions are watched, a stop runs alone, so that it is never reached unseen. */
+static const struct block *translate_watched(enum entry entry)
+{
+    functions_arrive();
+    if (entry == ENTRY_PLAIN) {
+        const struct block *block = functions_need_step() ? NULL : translate(CONTROL->rip, entry);
+
+        if (block)
+            return block;
+        entry = ENTRY_SINGLE;
+    }
+
+    const struct block *single = translate(CONTROL->rip, entry);
+
+    if (single)
+        functions_before_single(single);
+    return single;
+}
+
 static uint64_t enter_cache(enum entry entry, uint64_t instructions)
 {
-    const struct block *block = translate(CONTROL->rip, entry);
+    const struct block *block =
+        CONTROL->watches_functions ? translate_watched(entry) : translate(CONTROL->rip, entry);
 
     /* The instruction cannot be fetched. Stepping it in place raises the right fault. */
     if (!block) {
@@ -79,6 +102,7 @@ static uint64_t on_enter(void)
 {
     if (!CONTROL->started)
         start();
+    regions_enter();
     profile_enter(being_stepped);
     being_stepped = NULL;
     for (; CONTROL->change_count; CONTROL->change_count--)
@@ -136,6 +160,8 @@ static uint64_t on_ibl_miss(enum entry entry)
     if (entry == ENTRY_RETURN)
         bytes_copy((uint64_t *)context.registers[RSP] - 1, &rip, sizeof(rip));
     state_restore(BIT(RCX) | BIT(R10) | BIT(R11), rip);
+    if (CONTROL->watches_functions && functions_claim_target())
+        return resume();
     if (entry == ENTRY_SINGLE)
         return resume();
 
@@ -202,6 +228,7 @@ uint64_t dispatch(void)
         return on_fault();
     case CAUSE_FINISH:
         profile_finish(being_stepped);
+        regions_finish();
         CONTROL->request = REQUEST_PAUSE;
         return (uintptr_t)switch_to_kernel;
     case CAUSE_CHAIN:

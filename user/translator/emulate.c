@@ -3,6 +3,7 @@
 
 #include "lib/bytes.h"
 #include "lib/platform/cpuid.h"
+#include "user/translator/valgrind.h"
 
 #define FLAGS_RARE 0x244100 /* TF, NT, AC and ID, which switch.asm does not load */
 
@@ -65,6 +66,10 @@ static void emulate_rdtsc(void)
 
 bool emulate(enum x86_flow flow)
 {
+    if (flow == FLOW_CLIENT_REQUEST) {
+        valgrind_answer();
+        return true;
+    }
     switch (flow) {
     case X86_FLOW_CPUID:
         emulate_cpuid();

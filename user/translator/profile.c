@@ -69,6 +69,15 @@ static void follow_replacement(void)
         call_tree_forget(CONTROL->replaced.start, CONTROL->replaced.end);
 }
 
+void profile_follow_interval(void)
+{
+    if (!CONTROL->profiles || CONTROL->interval == interval)
+        return;
+    drain_counts();
+    interval = CONTROL->interval;
+    stream_set_interval(interval);
+}
+
 void profile_enter(const struct block *stepped)
 {
     if (!CONTROL->profiles)
@@ -76,11 +85,7 @@ void profile_enter(const struct block *stepped)
     finish_step(stepped);
     if (CONTROL->space != stream_space())
         follow_replacement();
-    if (CONTROL->interval != interval) {
-        drain_counts();
-        interval = CONTROL->interval;
-        stream_set_interval(interval);
-    }
+    profile_follow_interval();
     if (CONTROL->follows_calls)
         shadow_stack_resume(CONTROL->rip, context.registers[RSP], context.registers[RDX]);
 }
@@ -94,6 +99,8 @@ void profile_stop(enum translator_request request)
 
 void profile_finish(const struct block *stepped)
 {
+    if (!CONTROL->profiles)
+        return;
     finish_step(stepped);
     drain_counts();
     stream_flush();

@@ -28,6 +28,9 @@ void profile_add_first(const struct block *block, unsigned count);
  */
 void profile_enter(const struct block *stepped);
 
+/* After CONTROL->interval may have changed. */
+void profile_follow_interval(void);
+
 /* Before it returns to the kernel. */
 void profile_stop(enum translator_request request);
 

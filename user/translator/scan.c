@@ -2,6 +2,8 @@
 #include "user/translator/scan.h"
 
 #include "lib/bytes.h"
+#include "user/translator/functions.h"
+#include "user/translator/valgrind.h"
 
 static bool has(const uint64_t *bits, size_t offset)
 {
@@ -48,6 +50,10 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     if ((item->insn.flow == X86_FLOW_RDTSC || item->insn.flow == X86_FLOW_RDTSCP) &&
         !CONTROL->virtual_tsc)
         item->insn.flow = X86_FLOW_NEXT;
+    if (CONTROL->answers_valgrind && valgrind_is_request(item))
+        item->insn.flow = FLOW_CLIENT_REQUEST;
+    if (CONTROL->watches_functions && !scan->is_single && functions_is_stop(item))
+        return NULL;
     item->target = scanned_end(item) + item->insn.displacement;
     item->shared_call = 0;
     add(scan->decoded, offset);
@@ -122,6 +128,7 @@ bool scan_fragment(struct scan *scan, uint64_t rip, size_t count_max)
     if (!scan->page)
         return false;
     scan->changeable = scan->page->changeable;
+    scan->is_single = count_max == 1;
     scan->count = 0;
     bytes_clear(scan->wanted, offsetof(struct scan, places) - offsetof(struct scan, wanted));
     for (size_t offset = rip % PAGE_BYTES; offset < PAGE_BYTES && scan->count < count_max;) {

@@ -20,6 +20,7 @@ struct scanned {
 struct scan {
     struct page *page;
     bool changeable;
+    bool is_single; /* it is to have one instruction */
     size_t count;
     struct scanned *in_order[FRAGMENT_INSTRUCTIONS_MAX];
 
@@ -30,9 +31,10 @@ struct scan {
 };
 
 /* It needs this much room for records. */
-#define SCAN_RECORDS_BYTES (2 * CACHE_PAGES_BYTES)
+#define SCAN_RECORDS_BYTES (3 * CACHE_PAGES_BYTES)
 
-/* Returns false if the program could not fetch the instruction at `rip`. */
+/* Returns false if the program could not fetch the instruction at `rip`, or if that is a stop
+ * (functions.h) and more than one instruction is asked for. */
 bool scan_fragment(struct scan *scan, uint64_t rip, size_t count_max);
 
 /* The instruction there, if it is in the fragment and a branch of the fragment leads to it. */

@@ -117,6 +117,9 @@ void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64
 {
     struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + index;
 
+    /* That interval holds what is in no benchmark. */
+    if (CONTROL->answers_valgrind && stream.interval == 0)
+        return;
     if (!block->number)
         describe(block);
     if (first)

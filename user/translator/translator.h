@@ -16,7 +16,7 @@
 #define TRANSLATOR_MEMORY_VADDR  (TRANSLATOR_IMAGE_VADDR + LARGE_PAGE_BYTES)
 #define TRANSLATOR_CONTROL_VADDR (TRANSLATOR_MEMORY_VADDR + MIB)
 #define TRANSLATOR_ARRAYS_VADDR  (TRANSLATOR_IMAGE_VADDR + GIB) /* small pages, for a profile */
-#define TRANSLATOR_END_VADDR     (TRANSLATOR_IMAGE_VADDR + 16 * GIB)
+#define TRANSLATOR_END_VADDR     (TRANSLATOR_IMAGE_VADDR + 32 * GIB)
 
 /* What a forked child needs of its parent's call stack. The kernel copies it with the rest. */
 #define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_ARRAYS_VADDR + GIB)
@@ -64,6 +64,10 @@ struct translator_control {
     uint32_t space;                   /* its number, which starts as `image` */
     struct translator_range replaced; /* the code that made it change last */
 
+    /* For regions that it finds by itself, which also need the thread's number and ID. */
+    uint64_t others[TALLY_COUNT]; /* what other threads have added to `counts` */
+    uint64_t page;                /* for REQUEST_FUNCTIONS */
+
     struct translator_range range; /* of executable pages that are alike; empty if there is none */
     bool changeable;               /* they can be written, by this address or another */
     bool granted;
@@ -74,7 +78,8 @@ struct translator_control {
 
     /* Fixed for a run. */
     bool counts_conditionals, profiles, follows_calls;
-    bool virtual_tsc; /* RDTSC gives the job's clock */
+    bool answers_valgrind, collects_later, watches_functions; /* the job's flags of these kinds */
+    bool virtual_tsc;                                         /* RDTSC gives the job's clock */
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */
