@@ -24,4 +24,5 @@ SECTIONS {
 bss_end_paddr = image_end - KERNEL_VADDR + load_paddr;
 entry_paddr = boot_entry - KERNEL_VADDR + load_paddr;
 pvh_paddr = pvh_entry - KERNEL_VADDR + load_paddr;
+uefi_paddr = uefi_entry - KERNEL_VADDR + load_paddr;
 ASSERT(image_end - KERNEL_VADDR <= 2M, "the kernel has outgrown its large page")

@@ -256,6 +256,28 @@ size_t arch_xen_memory_map(const struct cpu_info *cpu, void *entries, size_t cou
 _Noreturn void arch_finish(enum finish finish, enum pmu_verdict verdict, const struct cpu_info *cpu,
                            const struct acpi_info *acpi);
 
+/* UEFI firmware, whose file system writes the log. Only the boot core calls it. */
+
+enum file_status {
+    FILE_OK,
+    FILE_NO_UEFI,
+    FILE_NO_VOLUME,
+    FILE_READ_ONLY,
+    FILE_FULL,
+    FILE_FAILED,
+};
+
+/*
+ * Comes before memory and the APIC are used. If the loader left boot services running, it fills in
+ * the usable memory, and ends them unless the file at `path` can be written. The file is on the
+ * loader's own volume, or, given a FAT serial number, on that volume of the loader's disk.
+ */
+enum file_status arch_firmware_open(struct boot_info *boot, const char *path,
+                                    uint32_t serial_number, uint64_t *free_bytes);
+
+/* Gives the APIC back to the firmware, so nothing can be measured afterwards. */
+enum file_status arch_firmware_append(const void *bytes, uint64_t size_bytes, bool reset_if_hung);
+
 /* The PMU. Counters are numbered as in lib/pmu/schedule.h. */
 
 #define PMU_PERIOD_MAX (BIT(31) - 1) /* Intel sign-extends what is written from bit 31 */

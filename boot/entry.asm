@@ -4,6 +4,7 @@
 
 global boot_entry, pvh_entry, boot_page_table, boot_kernel_paddr
 extern kernel_main, percpu_areas, load_paddr, load_end_paddr, bss_end_paddr, entry_paddr, pvh_paddr
+extern uefi_paddr
 
 MULTIBOOT1_MAGIC     equ 0x1badb002
 MULTIBOOT1_FLAGS     equ 0x00010003 ; aligned modules, a memory map, and the addresses below
@@ -15,6 +16,8 @@ TAG_ENTRY            equ 3
 TAG_CONSOLE          equ 4
 TAG_FRAMEBUFFER      equ 5
 TAG_ALIGN_MODULES    equ 6
+TAG_BOOT_SERVICES    equ 7
+TAG_UEFI_ENTRY       equ 9
 TAG_RELOCATABLE      equ 10
 OPTIONAL             equ 1
 CONSOLE_VGA_TEXT     equ 2
@@ -71,6 +74,8 @@ multiboot2:
     tag TAG_CONSOLE, CONSOLE_VGA_TEXT
     tag TAG_FRAMEBUFFER, 0, 0, 0
     tag TAG_ALIGN_MODULES
+    tag TAG_BOOT_SERVICES
+    tag TAG_UEFI_ENTRY, uefi_paddr
     tag TAG_RELOCATABLE, LARGE_PAGE_BYTES, 0xffffffff, LARGE_PAGE_BYTES, PREFER_LOW
     align 8, db 0
     dd 0, 8

@@ -1,6 +1,7 @@
 /* Start-up, in order, and the report of what it found. */
 #include "kernel/machine.h"
 
+#include "kernel/log/file.h"
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
 #include "kernel/log/screen.h"
@@ -108,6 +109,9 @@ void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_i
     enum err boot_err = boot_info_parse(&machine->boot, boot_magic, boot_info_paddr, read_physical);
     enum err option_err = boot_options_parse(&machine->options, machine->boot.command_line);
     struct extent kernel = arch_kernel_extent();
+    uint64_t file_room_bytes = 0;
+    enum file_status file_status = arch_firmware_open(
+        &machine->boot, machine->options.log_path, machine->options.log_volume, &file_room_bytes);
 
     if (machine->boot.lacks_map)
         boot_err = ask_xen_for_map(machine);
@@ -118,6 +122,7 @@ void machine_start(struct machine *machine, uint32_t boot_magic, uint64_t boot_i
     screen_open(&machine->boot.framebuffer, &machine->memory);
     machine->uart_source =
         arch_uart_open(&machine->uart, machine->options.uart, &machine->acpi, &machine->memory);
+    log_file_open(&machine->options, file_status, file_room_bytes, &machine->memory);
     log_open(&machine->uart, machine->options.pace_ms);
     if (boot_err)
         kernel_panic("%s", err_text(boot_err));

@@ -1,6 +1,7 @@
 /* Boot, test the counters, run the plan, report, finish. */
 #include "kernel/count/verdict.h"
 #include "kernel/job.h"
+#include "kernel/log/file.h"
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
 #include "kernel/log/screen.h"
@@ -21,6 +22,7 @@ _Noreturn void kernel_panic(const char *format, ...)
         arch_space_enter(0);
         LOG(panic, .text = message);
         log_end();
+        log_file_save();
     }
     arch_finish(machine.options.finish, VERDICT_UNFINISHED, &machine.cpu, &machine.acpi);
 }
@@ -150,6 +152,7 @@ _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
     enum pmu_verdict verdict = run_plan(machine.boot.module);
 
     log_end();
+    log_file_save();
     if (machine.options.finish == FINISH_HALT ||
         (machine.options.finish != FINISH_REBOOT && !machine.cpu.hypervisor[0]))
         screen_page_through(log_summary_text());

@@ -33,6 +33,18 @@
 
 volatile uint32_t *apic_page;
 
+/* What firmware's timer and interrupts depend on, in the order in which it is put back. */
+static const unsigned firmware_registers[] = {
+    APIC_SPURIOUS,  APIC_LVT_LINT0,    APIC_LVT_LINT1,     APIC_LVT_ERROR,
+    APIC_LVT_TIMER, APIC_TIMER_DIVIDE, APIC_TIMER_INITIAL, APIC_PRIORITY,
+};
+
+static struct {
+    bool runs_again, is_saved;
+    uint32_t values[ARRAY_LEN(firmware_registers)];
+    uint8_t pic_masks[2];
+} firmware;
+
 /*
  * x2APIC mode may be locked on, so it is never left. It is entered only in a VM, where it is the
  * cheaper one: a board's SMM code may know no other mode than the one that its firmware chose.
@@ -45,9 +57,10 @@ static bool enable(const struct cpu_info *cpu, struct extents *memory)
         (!(base & BASE_ENABLED) && !arch_msr_write(MSR_IA32_APIC_BASE, base | BASE_ENABLED)))
         return false;
 
+    bool prefers_x2 = cpu->x2apic && cpu->hypervisor[0] && !firmware.runs_again;
+
     /* Other cores follow the boot core. */
-    if (base & BASE_X2APIC ||
-        (arch_percpu_index() ? !apic_page : cpu->x2apic && cpu->hypervisor[0])) {
+    if (base & BASE_X2APIC || (arch_percpu_index() ? !apic_page : prefers_x2)) {
         arch_msr_write(MSR_IA32_APIC_BASE, base | BASE_ENABLED | BASE_X2APIC);
         if (rdmsr(MSR_IA32_APIC_BASE) & BASE_X2APIC)
             return !apic_page;
@@ -57,10 +70,41 @@ static bool enable(const struct cpu_info *cpu, struct extents *memory)
     return apic_page;
 }
 
+void apic_keep_firmware_mode(void)
+{
+    firmware.runs_again = true;
+}
+
+static void save_firmware_state(void)
+{
+    for (size_t i = 0; i < ARRAY_LEN(firmware_registers); i++)
+        firmware.values[i] = apic_read(firmware_registers[i]);
+    firmware.pic_masks[0] = inb(PIC_FIRST_MASK);
+    firmware.pic_masks[1] = inb(PIC_SECOND_MASK);
+    firmware.is_saved = true;
+}
+
+void apic_give_back(void)
+{
+    if (!firmware.is_saved)
+        return;
+
+    /* The firmware has no handlers for our interrupts, so any that are pending are taken here. */
+    apic_write(APIC_TIMER_INITIAL, 0);
+    apic_write(APIC_LVT_PMU, APIC_MASKED | APIC_NMI);
+    __asm__ volatile("sti; nop; nop; cli" : : : "memory");
+    for (size_t i = 0; i < ARRAY_LEN(firmware_registers); i++)
+        apic_write(firmware_registers[i], firmware.values[i]);
+    outb(PIC_FIRST_MASK, firmware.pic_masks[0]);
+    outb(PIC_SECOND_MASK, firmware.pic_masks[1]);
+}
+
 bool arch_apic_init(const struct cpu_info *cpu, struct extents *memory)
 {
     if (!enable(cpu, memory))
         return false;
+    if (firmware.runs_again && !arch_percpu_index())
+        save_firmware_state();
 
     /* Harmless where there is no PIC. */
     outb(PIC_FIRST_MASK, UINT8_MAX);

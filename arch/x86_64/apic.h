@@ -32,6 +32,11 @@ static inline uint32_t apic_read(unsigned offset)
     return apic_page ? apic_page[offset / sizeof(uint32_t)] : rdmsr(MSR_IA32_X2APIC(offset));
 }
 
+/* For firmware that will run again. The first precedes arch_apic_init(), which the second undoes.
+ */
+void apic_keep_firmware_mode(void);
+void apic_give_back(void);
+
 void apic_end_interrupt(unsigned vector);
 
 /* Returns false if this mode cannot address that core. */

@@ -8,6 +8,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/deliver.h"
 #include "host/machine/serial.h"
+#include "host/machine/volume.h"
 
 #define GROUPS        (OPTIONS_OUTPUT | OPTIONS_CHECKS | OPTIONS_DECODING | OPTIONS_PROFILE_VIEWS)
 #define WAIT_LIMIT_MS (30 * 60 * 1000) /* a server can take long to boot */
@@ -42,13 +43,17 @@ static int run_report(struct options *options, char **paths)
     if (!paths[0] || paths[1])
         fail("name one log or JSON result: ringside report FILE");
 
+    if (g_file_test(paths[0], G_FILE_TEST_IS_DIR))
+        paths[0] = volume_log_in_folder(paths[0]);
+
     GString *bytes = g_string_new(NULL);
     FILE *file = strcmp(paths[0], "-") == 0 ? stdin : fopen(paths[0], "re");
 
     if (!read_more(file, paths[0], bytes))
         fail("%s is empty; check %s", paths[0],
-             g_str_has_suffix(paths[0], ".json")
-                 ? "that the command which wrote it succeeded"
+             g_str_has_suffix(paths[0], ".json") ? "that the command which wrote it succeeded"
+             : g_str_has_suffix(paths[0], VOLUME_LOG_NAME)
+                 ? "what the screen said at the end of the boot"
                  : "the port and the cable that it was captured from");
 
     delivery.is_private = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -68,7 +73,12 @@ static int run_report(struct options *options, char **paths)
     }
 
     struct capture capture = { .reader = log_reader_new() };
+    g_autoptr(GBytes) saved = file == stdin ? NULL : volume_read_log(paths[0]);
 
+    if (saved) {
+        log_reader_feed(capture.reader, g_bytes_get_data(saved, NULL), g_bytes_get_size(saved));
+        return deliver_capture(&delivery, &capture);
+    }
     do
         log_reader_feed(capture.reader, bytes->str, bytes->len);
     while (read_more(file, paths[0], g_string_truncate(bytes, 0)));
@@ -79,7 +89,8 @@ const struct command command_report = {
     .name = "report",
     .summary = "decode a serial log, or show a JSON result again",
     .usage = "[OPTION...] FILE",
-    .about = "Decodes a captured serial log, or shows a JSON result again. - is standard input.",
+    .about = "Decodes a log, or shows a JSON result again. FILE may also be a stick that was "
+             "booted, or the folder where it is mounted. - is standard input.",
     .example = "ringside report serial.log --json result.json",
     .groups = GROUPS,
     .run = run_report,

@@ -7,6 +7,7 @@
 #include "host/base/assets.h"
 #include "host/base/fail.h"
 #include "host/base/file.h"
+#include "host/machine/volume.h"
 #include "lib/platform/boot_options.h"
 
 #define MENU_SECONDS 3
@@ -35,7 +36,7 @@ static void require_tools(void)
 
 static bool is_boot_option(const char *word, struct boot_options *parsed)
 {
-    return g_regex_match_simple("^[\\w=:,.*+-]+\\z", word, G_REGEX_RAW, 0) &&
+    return g_regex_match_simple("^[\\w=:,.*+/-]+\\z", word, G_REGEX_RAW, 0) &&
            boot_options_parse(parsed, word) == ERR_OK;
 }
 
@@ -62,8 +63,12 @@ static size_t grub_unit(const struct uart_location *uart)
     return unit;
 }
 
-static GBytes *make_menu(const struct options *options, const char *flags, bool has_menu)
+/* `volume` is the serial number of the log's volume, or 0 if there is none. */
+static GBytes *make_menu(const struct options *options, const char *flags, bool has_menu,
+                         uint32_t volume)
 {
+    g_autofree char *log =
+        volume ? g_strdup_printf("log=/" VOLUME_LOG_NAME " log-volume=0x%x", volume) : g_strdup("");
     const char *port = options->uart ? options->uart : "auto";
     g_autofree char *option = g_strconcat("uart=", port, NULL);
     g_autofree char *baud =
@@ -77,9 +82,9 @@ static GBytes *make_menu(const struct options *options, const char *flags, bool 
 
     char *menu =
         g_strdup_printf("set ringside_port=%s\nset ringside_baud=%s\n"
-                        "set ringside_finish=%s\nset ringside_options='%s'\n"
+                        "set ringside_finish=%s\nset ringside_log='%s'\nset ringside_options='%s'\n"
                         "set ringside_console='--unit=%zu --speed=%lu'\nset timeout=%d\n\n%s",
-                        port, baud, options->finish ? options->finish : "exit", flags,
+                        port, baud, options->finish ? options->finish : "exit", log, flags,
                         grub_unit(&parsed.uart), options->baud ? options->baud : UART_DEFAULT_BAUD,
                         has_menu ? MENU_SECONDS : 0, (const char *)g_bytes_get_data(body, NULL));
 
@@ -89,8 +94,10 @@ static GBytes *make_menu(const struct options *options, const char *flags, bool 
 GBytes *iso_make(GBytes *plan, const struct options *options, const char *flags, bool has_menu)
 {
     g_autoptr(GBytes) kernel = assets_load("ringside.elf");
-    g_autoptr(GBytes) menu = make_menu(options, flags, has_menu);
-    const char *names[] = { "ringside.elf", "ringside.plan", "grub.cfg", "image.iso" };
+    /* An image with no menu is for a VM of our own, which takes it as a CD. */
+    uint32_t volume = has_menu ? g_random_int() | 1 : 0;
+    g_autoptr(GBytes) menu = make_menu(options, flags, has_menu, volume);
+    const char *names[] = { "ringside.elf", "ringside.plan", "grub.cfg", "image.iso", "log.fat" };
     GBytes *contents[] = { kernel, plan, menu }, *image = NULL;
     g_autoptr(GError) error = NULL;
     g_autofree char *complaint = NULL;
@@ -110,6 +117,9 @@ GBytes *iso_make(GBytes *plan, const struct options *options, const char *flags,
                                      (gssize)g_bytes_get_size(contents[i]), 0, 0644, &error);
     }
 
+    if (volume && !error)
+        volume_make(paths[ARRAY_LEN(names) - 1], volume, &error);
+
     char *argv[] = {
         "grub-mkrescue",
         "--fonts=",
@@ -120,11 +130,19 @@ GBytes *iso_make(GBytes *plan, const struct options *options, const char *flags,
         "image.iso",
         "-quiet",
         "-volid",
-        "RINGSIDE",
+        "RINGSIDE_BOOT",
         "-graft-points",
         "boot/ringside.elf=ringside.elf",
         "boot/ringside.plan=ringside.plan",
         "boot/grub/grub.cfg=grub.cfg",
+        volume ? "-append_partition" : NULL, /* without a volume, the arguments end here */
+        "3",
+        "0x0e",
+        "log.fat",
+        "-appended_part_as_gpt",
+        "--",
+        "-hfsplus", /* its Apple partition map would not list the volume */
+        "off",
         NULL,
     };
 

@@ -3,6 +3,7 @@
 
 #include "abi/packet.h"
 #include "arch/arch.h"
+#include "kernel/log/file.h"
 #include "kernel/log/link.h"
 #include "kernel/log/screen.h"
 #include "kernel/log/summary.h"
@@ -11,12 +12,13 @@
 #include "lib/lz4.h"
 
 #define NOTICE_MAX_BYTES 512
+#define POSTSCRIPT_BYTES KIB
 #define BURST_BYTES      256 /* between two of the pauses that `pace` asks for */
 
 static struct uart *port;
 static uint32_t pause_ms, boot_id, sequence;
-static char summary_bytes[24 * KIB];
-static struct text summary = { summary_bytes, sizeof(summary_bytes), 0 };
+static char summary_bytes[24 * KIB + POSTSCRIPT_BYTES];
+static struct text summary = { summary_bytes, sizeof(summary_bytes) - POSTSCRIPT_BYTES, 0 };
 
 void log_open(struct uart *uart, uint32_t pace_ms)
 {
@@ -43,6 +45,7 @@ static void send_record(uint32_t boot, uint32_t number, enum record_type type, c
     char line[RECORD_MAX_BYTES];
     size_t length = record_line(line, boot, number, type, fields);
 
+    log_file_add_record(line, length, type == RECORD_end);
     for (size_t at = 0; at < length; at += BURST_BYTES) {
         uart_send(port, line + at, MIN(length - at, BURST_BYTES));
         if (pause_ms)
@@ -177,5 +180,19 @@ void log_end(void)
     screen_show(log_summary_text());
     send_lines("\n");
     send_lines(summary.bytes);
+    log_flush();
+}
+
+void log_postscript(const char *format, ...)
+{
+    size_t start = summary.length;
+    va_list arguments;
+
+    summary.capacity_bytes = sizeof(summary_bytes);
+    va_start(arguments, format);
+    format_append_list(&summary, format, arguments);
+    va_end(arguments);
+    screen_show(log_summary_text());
+    send_lines(summary.bytes + start);
     log_flush();
 }

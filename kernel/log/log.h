@@ -34,5 +34,8 @@ void log_summary(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Sends the `end` record, and shows the summary on the serial port and the screen. */
 void log_end(void);
 
+/* Adds a line below the summary that log_end() has shown, however long that is. */
+void log_postscript(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* The summary so far. */
 const char *log_summary_text(void);

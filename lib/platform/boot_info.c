@@ -38,8 +38,11 @@ enum {
     TAG_MODULE = 3,
     TAG_MEMORY_MAP = 6,
     TAG_FRAMEBUFFER = 8,
+    TAG_EFI_SYSTEM_TABLE = 12,
     TAG_OLD_RSDP = 14,
     TAG_NEW_RSDP = 15,
+    TAG_EFI_BOOT_SERVICES = 18,
+    TAG_EFI_IMAGE_HANDLE = 20,
 };
 
 #define V2_HEADER_BYTES  8 /* of the whole, of each tag, and of the memory map */
@@ -56,6 +59,17 @@ struct __attribute__((packed)) v2_framebuffer {
 struct __attribute__((packed)) map_entry {
     uint64_t paddr, size_bytes;
     uint32_t type;
+};
+
+/* UEFI 2.10, 7.2. The four types from the first to the second are loaders' and boot services'. */
+#define EFI_LOADER_CODE        1
+#define EFI_BOOT_SERVICES_DATA 4
+#define EFI_CONVENTIONAL       7
+#define EFI_WRITE_BACK         BIT(3)
+
+struct __attribute__((packed)) efi_map_entry {
+    uint32_t type, padding;
+    uint64_t paddr, vaddr, page_count, attributes;
 };
 
 /* Firmware's ranges may overlap and come in any order, so what is reserved is taken out last. */
@@ -117,6 +131,12 @@ static void read_tag(struct boot_info *info, uint32_t type, const uint8_t *body,
         read_framebuffer(info, (const void *)body);
     if (type == TAG_NEW_RSDP || (type == TAG_OLD_RSDP && !info->rsdp[0]))
         bytes_copy(info->rsdp, body, MIN(size_bytes, sizeof(info->rsdp)));
+    if (type == TAG_EFI_SYSTEM_TABLE && size_bytes >= sizeof(uint64_t))
+        info->efi.system_table_paddr = bytes_number(body, 8);
+    if (type == TAG_EFI_IMAGE_HANDLE && size_bytes >= sizeof(uint64_t))
+        info->efi.image_handle = bytes_number(body, 8);
+    if (type == TAG_EFI_BOOT_SERVICES)
+        info->efi.has_boot_services = true;
 }
 
 /* kexec starts the command line with the kernel's file name, which is no option. */
@@ -223,6 +243,11 @@ enum err boot_info_parse(struct boot_info *info, uint32_t magic, uint64_t paddr,
                       ? parse_v1(info, paddr, read)
                       : magic == BOOT_MAGIC_PVH && parse_pvh(info, paddr, read);
 
+    info->efi.has_boot_services &= parsed && info->efi.system_table_paddr;
+    if (info->efi.has_boot_services) {
+        extents_clear(&info->usable); /* a loader's map counts the firmware's memory as free */
+        return ERR_OK;
+    }
     return parsed && extents_total_bytes(&info->usable) ? ERR_OK : ERR_BOOT_INFO;
 }
 
@@ -230,4 +255,30 @@ enum err boot_info_add_e820(struct boot_info *info, const void *entries, size_t 
 {
     read_map(info, entries, count * BOOT_E820_ENTRY_BYTES, BOOT_E820_ENTRY_BYTES, 0);
     return extents_total_bytes(&info->usable) ? ERR_OK : ERR_BOOT_INFO;
+}
+
+void boot_info_read_efi_map(struct boot_info *info, struct efi_memory_map map, bool services_ended)
+{
+    if (map.entry_bytes < sizeof(struct efi_map_entry))
+        return;
+    for (int reserving = 0; reserving <= 1; reserving++) {
+        for (size_t at = 0; range_fits(at, map.entry_bytes, map.size_bytes);
+             at += map.entry_bytes) {
+            const struct efi_map_entry *entry = (const void *)(map.entries + at);
+            uint64_t start = align_down(MIN(entry->paddr, PADDR_LIMIT), PAGE_BYTES);
+            uint64_t end =
+                start + MIN(entry->page_count, (PADDR_LIMIT - start) / PAGE_BYTES) * PAGE_BYTES;
+            bool is_released = services_ended && entry->type >= EFI_LOADER_CODE &&
+                               entry->type <= EFI_BOOT_SERVICES_DATA;
+            bool is_free = (entry->type == EFI_CONVENTIONAL || is_released) &&
+                           entry->attributes & EFI_WRITE_BACK;
+
+            if (!reserving && is_free)
+                extents_add(&info->usable, start, end);
+            if (reserving && !is_free)
+                extents_remove(&info->usable, start, end);
+        }
+    }
+    extents_remove(&info->usable, 0, PAGE_BYTES);
+    extents_remove(&info->usable, LEGACY_START, LEGACY_END);
 }

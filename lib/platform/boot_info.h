@@ -31,6 +31,10 @@ struct boot_info {
     size_t acpi_range_count;
     struct extent acpi_ranges[BOOT_ACPI_RANGES_MAX]; /* that the memory map keeps for ACPI */
     bool lacks_map; /* version 0 of PVH's information has none, and Xen must be asked */
+    struct {
+        bool has_boot_services; /* then `usable` is left empty, and the firmware must be asked */
+        uint64_t system_table_paddr, image_handle;
+    } efi;
 };
 
 /* `info` starts as zeros. It keeps no pointer into the loader's memory. */
@@ -39,3 +43,12 @@ enum err boot_info_parse(struct boot_info *info, uint32_t magic, uint64_t paddr,
 
 /* Supplies the memory map that `info` lacks. */
 enum err boot_info_add_e820(struct boot_info *info, const void *entries, size_t count);
+
+struct efi_memory_map {
+    const uint8_t *entries;
+    uint64_t size_bytes, entry_bytes;
+};
+
+/* Adds what is free to `usable`. Once boot services have ended, so is what they and loaders held.
+ */
+void boot_info_read_efi_map(struct boot_info *info, struct efi_memory_map map, bool services_ended);

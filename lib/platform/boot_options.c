@@ -63,6 +63,16 @@ static bool parse_finish(const char *text, enum finish *finish)
     return false;
 }
 
+static bool parse_log(const char *text, char *path)
+{
+    if (string_equal(text, "off"))
+        text = "";
+    else if (text[0] != '/' || text[string_length(text) - 1] == '/')
+        return false;
+    bytes_copy(path, text, string_length(text) + 1);
+    return true;
+}
+
 static bool apply(struct boot_options *options, const char *word)
 {
     const char *value;
@@ -82,6 +92,10 @@ static bool apply(struct boot_options *options, const char *word)
         return parse_count(value, PACE_MAX_MS, &options->pace_ms);
     if ((value = string_after(word, "link=")))
         return parse_number(value, BIT(46), &options->link_paddr);
+    if ((value = string_after(word, "log=")))
+        return parse_log(value, options->log_path);
+    if ((value = string_after(word, "log-volume=")))
+        return parse_count(value, UINT32_MAX, &options->log_volume);
     if ((value = string_after(word, "finish=")))
         return parse_finish(value, &options->finish);
     if ((value = string_after(word, "jobs="))) {
@@ -114,6 +128,10 @@ enum err boot_options_parse(struct boot_options *options, const char *command_li
         if (length && (length >= sizeof(word) || !apply(options, word)) && !options->refused[0])
             bytes_copy(options->refused, word, string_length(word) + 1);
     }
+
+    /* A machine that serves never ends, and the firmware is called only at the end. */
+    if (options->serve)
+        options->log_path[0] = '\0';
     return options->refused[0] ? ERR_BOOT_OPTION : ERR_OK;
 }
 

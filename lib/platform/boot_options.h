@@ -18,13 +18,15 @@ struct boot_options {
     struct uart_location uart; /* zero fields are left to discovery */
     uint64_t link_paddr;       /* 0: there is no link */
     enum finish finish;
-    uint32_t pace_ms;                /* a pause after each record */
-    bool serve;                      /* wait for plans on the serial port */
-    bool need_pmu;                   /* run no job unless a counter passes the self-test */
-    bool take_counters;              /* use the counters that firmware has enabled, too */
-    bool ring_0;                     /* jobs may run in ring 0 */
-    char jobs[BOOT_OPTION_BYTES];    /* names with commas between; empty: all */
-    char refused[BOOT_OPTION_BYTES]; /* the first word that was not understood */
+    uint32_t pace_ms;                 /* a pause after each record */
+    bool serve;                       /* wait for plans on the serial port */
+    bool need_pmu;                    /* run no job unless a counter passes the self-test */
+    bool take_counters;               /* use the counters that firmware has enabled, too */
+    bool ring_0;                      /* jobs may run in ring 0 */
+    char jobs[BOOT_OPTION_BYTES];     /* names with commas between; empty: all */
+    char log_path[BOOT_OPTION_BYTES]; /* of the file for the log, from "/"; empty: none */
+    uint32_t log_volume;              /* its FAT serial number; 0: the volume of the boot loader */
+    char refused[BOOT_OPTION_BYTES];  /* the first word that was not understood */
 };
 
 /* Applies every word that it understands, even when it returns an error. */

@@ -10,12 +10,14 @@ on_board() {
     loop_ran
 }
 
-@test "one image under 8 MB boots as a USB stick under BIOS and as a CD under UEFI" {
+@test "one image, under 8 MB but for the log's volume, boots as a USB stick under BIOS and as a CD under UEFI" {
     prepare --iso image.iso --cpu 1
-    [ "$(stat -c %s image.iso)" -lt 8000000 ]
+    [ "$(stat -c %s image.iso)" -lt $((8000000 + VOLUME_BYTES)) ]
     vm -smp 2 "${STICK[@]}" -serial file:serial.log
     loop_ran
     expect '.jobs[0].sha256' "$(sha256sum <"$WORKLOADS/loop" | cut -d' ' -f1)"
+    grep -a '^The log is NOT in ringside.log: .*UEFI entry' serial.log
+    refuses 'image.iso has no log' report image.iso
 
     # UEFI leaves holes in memory and puts modules where another core's first code would go.
     vm -smp 2 "${UEFI[@]}" -cdrom image.iso -serial file:serial.log \
@@ -23,15 +25,33 @@ on_board() {
     loop_ran
     expect '[.jobs[0].cpu, .machine.tsc_source, .machine.uart_source]' '[1,"pm-timer","legacy"]'
     expect '.machine.memory_bytes > 200 * 1024 * 1024' true
+    grep -a '^The log is NOT in ringside.log: .*is a CD' serial.log
 }
 
-@test "with no serial port, a USB stick under UEFI shows the summary on the screen, and reboots" {
+@test "with no serial port, a USB stick under UEFI shows the summary, saves the log, and reboots" {
     prepare --iso image.iso --finish reboot
-    start_vm "${UEFI[@]}" "${STICK[@]}" -no-shutdown -device VGA,xres=800,yres=600
+    echo 'what was there before' | tee before | mcopy -i "$(volume_of image.iso)" - ::ringside.log
+
+    # The firmware finds a copy of the stick first, which differs only in having no boot loader.
+    cp image.iso copy.iso
+    dd if=/dev/zero of=copy.iso seek="$(partx -gro START -n 2 copy.iso)" count=1 conv=notrunc
+    sha256sum copy.iso >copy.sum
+    start_vm "${UEFI[@]}" -no-shutdown -device VGA,xres=800,yres=600 -device qemu-xhci \
+        -drive if=none,id=copy,format=raw,file=copy.iso -device usb-storage,drive=copy,bootindex=0 \
+        -drive if=none,id=own,format=raw,file=image.iso -device usb-storage,drive=own,bootindex=1
     eventually shows 'paused \(shutdown\)' info status
     monitor screendump screen.ppm
     monitor quit
     wait
+
+    sha256sum -c copy.sum
+    mkdir mounted
+    mcopy -i "$(volume_of image.iso)" '::*' mounted
+    [ "$(ls mounted)" = ringside.log ]
+    head -n 1 mounted/ringside.log | cmp - before
+    for place in mounted/ringside.log mounted image.iso; do
+        loop_ran "$place"
+    done
 
     # The fifth row of text starts with the job's name.
     tail -c $((800 * 600 * 3)) screen.ppm | od -An -v -tu1 -w$((800 * 3)) |

@@ -3,6 +3,7 @@
 KERNEL=$ROOT/build/assets/ringside.elf
 OVMF=/usr/share/OVMF
 LOOP_INSTRUCTIONS=2500004 # see tests/workloads/loop.asm
+VOLUME_BYTES=$((32 << 20))
 VM_LIMIT_SECONDS=200
 VM=(-nodefaults -nic none -display none -machine q35 -m 256M -no-reboot)
 EXIT_DEVICE=(-device 'isa-debug-exit,iobase=0xf4')
@@ -81,4 +82,9 @@ loop_ran() {
 # prepare OPTION...: `stat` on the loop, for --iso or --plan.
 prepare() {
     ringside stat -e instructions "$@" -- "$WORKLOADS/loop"
+}
+
+# volume_of IMAGE: the FAT volume for its log, as mtools' -i takes it.
+volume_of() {
+    echo "$1@@$(partx -gro START,SECTORS "$1" | awk -v n=$((VOLUME_BYTES / 512)) '$2 == n { print $1 * 512 }')"
 }

@@ -12,6 +12,8 @@ static void check(uint32_t magic)
 
     memset(&info, 0, sizeof(info));
     boot_info_parse(&info, magic, 0, read_ram);
+    if (info.efi.has_boot_services)
+        boot_info_read_efi_map(&info, (struct efi_memory_map){ ram, ram_bytes, 48 }, true);
     for (struct extent range; (range = extents_next(&info.usable, previous_end)).end;) {
         if (range.start <= previous_end || range.end <= range.start ||
             (range.start | range.end) % PAGE_BYTES)

@@ -188,3 +188,36 @@ TEST(kexec_names_the_kernel_first_and_leaves_the_rsdp_to_be_found)
     assert_int_equal(info.acpi_range_count, 1);
     assert_int_equal(info.acpi_ranges[0].start, 2 * GIB);
 }
+
+TEST(while_boot_services_run_only_the_firmware_knows_what_is_free)
+{
+    /* Type, address, pages and attributes. 7 is free, 2 a loader's, 4 the services' own. */
+    static const uint64_t ranges[][4] = {
+        { 7, 0, 256, 0xf },        { 2, MIB, 256, 0xf },     { 4, 2 * MIB, 256, 0xf },
+        { 6, 5 * GIB, 1, 0xf },    { 7, 5 * GIB, 512, 0xf }, { 7, 6 * GIB, 512, 0x1 },
+        { 10, 3 * MIB, 256, 0xf },
+    };
+    const struct efi_memory_map map = { ram + 0x4000, ARRAY_LEN(ranges) * 48, 48 };
+    const uint64_t free_bytes = 636 * KIB + 2 * MIB - 4 * KIB;
+
+    start();
+    add_some_ram();
+    poke(add_tag(12, 8), 8, 9 * GIB);
+    add_tag(18, 0);
+    poke(add_tag(20, 8), 8, 0x1234);
+    assert_int_equal(finish(), ERR_OK);
+    assert_true(info.efi.has_boot_services);
+    assert_int_equal(info.efi.system_table_paddr, 9 * GIB);
+    assert_int_equal(info.efi.image_handle, 0x1234);
+    assert_int_equal(extents_total_bytes(&info.usable), 0);
+
+    for (size_t i = 0; i < ARRAY_LEN(ranges); i++) {
+        size_t at = poke(poke(0x4000 + i * 48, 8, ranges[i][0]), 8, ranges[i][1]);
+
+        poke(poke(at + 8, 8, ranges[i][2]), 8, ranges[i][3]);
+    }
+    boot_info_read_efi_map(&info, map, false);
+    assert_int_equal(extents_total_bytes(&info.usable), free_bytes);
+    boot_info_read_efi_map(&info, map, true);
+    assert_int_equal(extents_total_bytes(&info.usable), free_bytes + 2 * MIB);
+}

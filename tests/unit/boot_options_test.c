@@ -72,3 +72,17 @@ TEST(words_that_hypervisors_add_for_linux_are_passed_over)
     assert_int_equal(given.finish, FINISH_VERDICT);
     assert_int_equal(boot_options_parse(&given, "pci=on"), ERR_BOOT_OPTION);
 }
+
+TEST(the_log_goes_to_a_file_named_from_the_root_unless_it_is_off_or_the_machine_serves)
+{
+    assert_int_equal(boot_options_parse(&options, "log=/EFI/a.log log-volume=0xfedc1234"), ERR_OK);
+    assert_string_equal(options.log_path, "/EFI/a.log");
+    assert_int_equal(options.log_volume, 0xfedc1234);
+    assert_int_equal(boot_options_parse(&options, "log=/a.log log=off"), ERR_OK);
+    assert_string_equal(options.log_path, "");
+    assert_int_equal(boot_options_parse(&options, "serve log=/a.log"), ERR_OK);
+    assert_string_equal(options.log_path, "");
+    assert_int_equal(boot_options_parse(&options, "log=a.log"), ERR_BOOT_OPTION);
+    assert_int_equal(boot_options_parse(&options, "log=/EFI/"), ERR_BOOT_OPTION);
+    assert_int_equal(boot_options_parse(&options, "log="), ERR_BOOT_OPTION);
+}
