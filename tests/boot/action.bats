@@ -30,7 +30,7 @@ check_out() {
     grep -q '^| instructions in print .*ok: same' "$GITHUB_STEP_SUMMARY"
     results=$(sed -n 's/^results=//p' "$GITHUB_OUTPUT")
     [ "$(cd "$results" && echo *)" = 'base.json change.json diff.html diff.md' ]
-    expect '.jobs[0].command[1]' 'a b' "$results/change.json"
+    expect '.jobs[0].argv[1]' 'a b' "$results/change.json"
 }
 
 @test "the action gates unless it is told not to, in a workspace of another user too" {
