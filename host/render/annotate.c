@@ -1,15 +1,12 @@
 /* One function in full: who calls it, what it calls, its source, and its instructions. */
-#include <Zydis/Zydis.h>
 #include <string.h>
 
 #include "host/profile/listing.h"
 #include "host/profile/match.h"
+#include "host/render/disassembly.h"
 #include "host/render/profile.h"
 
 #define SUBJECTS_MAX 5
-
-/* Instructions that did not count are shown where they fill a gap no longer than this. */
-#define BRIDGED_BYTES 64
 
 struct subject {
     const struct showing *showing;
@@ -158,39 +155,6 @@ static void write_source(const struct subject *subject)
         sheet_line(showing->sheet, STYLE_WARNING, "%s", note);
 }
 
-/* Returns the instruction's length, or 0. A jump out of the function is given its target's name. */
-static size_t disassemble(struct object *object, uint64_t vaddr, const char **text)
-{
-    size_t size_bytes = 0;
-    const uint8_t *code = object ? object_code(object, vaddr, &size_bytes) : NULL;
-    ZydisDisassembledInstruction decoded;
-    struct object_function own = { 0 }, other = { 0 };
-    ZyanU64 target;
-
-    *text = "";
-    if (!code || ZYAN_FAILED(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, vaddr, code,
-                                                   size_bytes, &decoded)))
-        return 0;
-    if (decoded.info.operand_count_visible &&
-        decoded.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-        ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded.info, decoded.operands, vaddr, &target))) {
-        object_find_function(object, vaddr, &own);
-        object_find_function(object, target, &other);
-    }
-
-    static GRegex *padding;
-
-    padding = padding ?: g_regex_new("(?<=0x)0+(?=[0-9a-f])", 0, 0, NULL);
-
-    g_autofree char *lower = g_ascii_strdown(decoded.text, -1);
-    g_autofree char *brief = g_regex_replace_literal(padding, lower, -1, 0, "", 0, NULL);
-
-    *text = other.name && (other.start != own.start || target == own.start)
-                ? profile_format("%s <%s>", brief, other.name)
-                : profile_text(brief);
-    return decoded.info.length;
-}
-
 static struct tally_key instruction_key(const struct profile *profile, uint32_t address,
                                         const void *context)
 {
@@ -201,29 +165,6 @@ static struct tally_key instruction_key(const struct profile *profile, uint32_t 
     return (struct tally_key){ is_in, is_in ? ADDRESS_AT(profile, address)->offset : 0 };
 }
 
-static int by_address(const void *a, const void *b)
-{
-    const struct tally_row *one = a, *other = b;
-
-    return (one->key.other > other->key.other) - (one->key.other < other->key.other);
-}
-
-static size_t write_instruction(struct table *table, const struct showing *showing,
-                                struct object *object, uint64_t vaddr, const struct tally_row *row,
-                                const char *place)
-{
-    const char *text;
-    size_t length = disassemble(object, vaddr, &text);
-
-    write_counts(table, showing, row ? row->self : NULL);
-    table_cell(table, ALIGN_RIGHT, STYLE_DIM, profile_format("%lx", vaddr));
-    table_cell(table, ALIGN_CLIP, STYLE_DIM, place);
-    table_cell(table, ALIGN_CLIP, row ? STYLE_PLAIN : STYLE_DIM, text);
-    table_end_row(table);
-    return length;
-}
-
-/* Decoding starts only from addresses that ran, so it cannot lose its place among data. */
 static void write_instructions(const struct subject *subject)
 {
     const struct showing *showing = subject->showing;
@@ -231,30 +172,24 @@ static void write_instructions(const struct subject *subject)
     uint32_t module = SCOPE_AT(profile, subject->row->item)->module;
     struct object *object = listings_object(subject->listings, module);
     g_autoptr(GArray) rows = tally_addresses(profile, instruction_key, subject);
+    g_autoptr(GArray) instructions = disassembly_list(profile, object, rows);
 
     if (!rows->len)
         return;
-    g_array_sort(rows, by_address);
     sheet_caption(showing->sheet, "Instructions");
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
-        const char *last_place = "";
-        uint64_t next = 0;
-
         write_event_headings(&table, profile, "%s");
         table_headings(&table, "rll", "address", "line", "");
-        FOR_EACH_ROW (row, rows) {
-            const char *place = profile_short_line(ADDRESS_AT(profile, row->item)->line), *text;
-            uint64_t vaddr = row->key.other, reach = next;
+        for (size_t i = 0; i < instructions->len; i++) {
+            const struct instruction *one = &g_array_index(instructions, struct instruction, i);
 
-            for (size_t length = 1; length && reach < vaddr && vaddr - next <= BRIDGED_BYTES;)
-                reach += length = disassemble(object, reach, &text);
-            while (reach == vaddr && next < vaddr)
-                next += write_instruction(&table, showing, object, next, NULL, "");
-            if (object && next && next != vaddr)
+            if (one->follows_gap)
                 table_remark(&table, STYLE_DIM, "...");
-            next = vaddr + write_instruction(&table, showing, object, vaddr, row,
-                                             place == last_place ? "" : place);
-            last_place = place;
+            write_counts(&table, showing, one->counts);
+            table_cell(&table, ALIGN_RIGHT, STYLE_DIM, profile_format("%lx", one->vaddr));
+            table_cell(&table, ALIGN_CLIP, STYLE_DIM, one->place);
+            table_cell(&table, ALIGN_CLIP, one->counts ? STYLE_PLAIN : STYLE_DIM, one->text);
+            table_end_row(&table);
         }
     }
     if (!object || !object_code(object, ROW_AT(rows, 0)->key.other, &(size_t){ 0 }))

@@ -6,7 +6,10 @@
 
 EMBED(page_style, "host/render/page.css");
 EMBED(page_script, "host/render/page.js");
+EMBED(flame_script, "host/render/flame.js");
+EMBED(function_script, "host/render/function.js");
 EMBED(profile_script, "host/render/profile.js");
+EMBED(difference_script, "host/render/difference.js");
 
 static void write_title(const char *command, const char *subject, FILE *out)
 {
@@ -41,8 +44,10 @@ void report_end_page(struct sheet *sheet, const struct result *result)
     fputs("</aside>\n", out);
     if (*result->version)
         sheet_line(sheet, STYLE_DIM, "Measured by Ringside %s", result->version);
-    fprintf(out, "<script>\n%s%sdrawFigures();\n</script>\n</body>\n</html>\n", page_script,
-            result->profile ? profile_script : "");
+    fprintf(out, "<script>\n%s", page_script);
+    if (result->profile)
+        fprintf(out, "%s%s%s%s", flame_script, function_script, profile_script, difference_script);
+    fputs("drawFigures();\n</script>\n</body>\n</html>\n", out);
 }
 
 void render_html(const struct result *result, FILE *out)

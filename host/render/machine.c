@@ -46,6 +46,10 @@ void report_machine(struct sheet *sheet, const struct result_machine *machine)
         "%s MHz (%s)", number_real((double)machine->tsc_hz / HZ_PER_MHZ).text, machine->tsc_source);
 
     sheet_heading(sheet, "Machine facts", STYLE_DIM, "");
+    sheet_line(sheet, STYLE_DIM,
+               "A count is \"hardware\" if a CPU's own counter made it. \"emulated\" and "
+               "\"translated\" counts were made in software, and are exact. \"modelled\" and "
+               "\"timed\" ones are estimates.");
     for (struct table table = table_begin(sheet); table_pass(&table);) {
         write_fact(&table, "kind", machine->kind);
         write_fact(&table, "emulated CPU", machine->emulated_cpu);

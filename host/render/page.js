@@ -15,7 +15,7 @@ const DRAG_MIN = 5;
 const LOGARITHMIC_X_RATIO = 64; // an axis that spans more than this is logarithmic
 const LOGARITHMIC_Y_RATIO = 16;
 const GOLDEN_ANGLE = 137.5; // keeps the hues of neighbours far apart
-const KEY_FUNCTIONS = 10;
+const KEY_HUES = [210, 30, 130, 330, 270, 55, 180, 0]; // of the widest functions; the rest are grey
 
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const colour = name => getComputedStyle(document.documentElement).getPropertyValue("--" + name);
@@ -26,6 +26,7 @@ const compact = formatter({ notation: "compact", maximumSignificantDigits: 6 });
 const grouped = formatter({ maximumFractionDigits: 2 });
 const isRound = value => value < 1000 || value % 50 === 0; // 1.25K reads well, and 1.024K does not
 const small = formatter({ maximumSignificantDigits: 3 });
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function bytes(size) {
     const units = ["B", "KiB", "MiB", "GiB", "TiB"];
@@ -117,7 +118,8 @@ class Plot {
             element(row, "span", isEstimate(source) ? "estimate" : "", value);
         }
         const side = x > this.width / 2 ? -this.tip.offsetWidth - RIGHT : RIGHT;
-        this.tip.style.left = LEFT + x + side + "px";
+        const room = this.canvas.clientWidth - this.tip.offsetWidth;
+        this.tip.style.left = Math.max(0, Math.min(LEFT + x + side, room)) + "px";
         this.tip.style.top = Math.max(0, Math.min(y, this.height - this.tip.offsetHeight)) + "px";
     }
 
@@ -201,12 +203,14 @@ class Timeline {
             if (event.isTrusted) plot.canvas.setPointerCapture(event.pointerId);
         };
         plot.canvas.onpointerup = event => this.zoom(plot, plot.inside(event.offsetX));
-        plot.canvas.ondblclick = () => {
+        const zoomOut = () => {
             this.view = this.whole;
             plot.paint();
         };
+        plot.canvas.ondblclick = zoomOut;
+        addEventListener("keydown", event => event.key === "Escape" && zoomOut());
         element(figure, "figcaption", "",
-                "Hover for one interval's values, drag to zoom, double-click to zoom out. Where " +
+                "Hover for one interval's values, drag to zoom, and press Escape to zoom out. Where " +
                 "intervals share a pixel, the line is their mean and the band their range.");
     }
 
@@ -287,21 +291,22 @@ class Timeline {
 
     drawFunctions(plot, pixels) {
         const owners = pixels.map(rows => this.commonest(rows));
-        const fill = owner => `hsl(${200 + owner * GOLDEN_ANGLE} 60% 55%)`;
         const widths = new Map();
+        for (const owner of owners.filter(owner => this.functions[owner])) widths.set(owner, (widths.get(owner) ?? 0) + 1);
+        const widest = [...widths.keys()].sort((a, b) => widths.get(b) - widths.get(a)).slice(0, KEY_HUES.length);
+        const fill = owner => (widest.includes(owner) ? `hsl(${KEY_HUES[widest.indexOf(owner)]} 70% 52%)` : "grey");
         plot.text("function", -6, STRIP_HEIGHT / 2, "right");
         for (let x = 0, end = 0; x < owners.length; x = end) {
             while (end < owners.length && owners[end] === owners[x]) end++;
             const name = this.functions[owners[x]];
             if (!name) continue;
-            widths.set(owners[x], (widths.get(owners[x]) ?? 0) + end - x);
             plot.box(x, 0, end - x, STRIP_HEIGHT, fill(owners[x]), 0.45);
             plot.box(x, STRIP_HEIGHT, end - x, plot.height - STRIP_HEIGHT - AXIS_HEIGHT, fill(owners[x]), 0.05);
             plot.text(fitted(plot.pen, name, end - x - 10), x + 5, STRIP_HEIGHT / 2, "left", colour("text"));
         }
         // Functions that take turns quickly have no stretch wide enough for a name.
         this.key.replaceChildren();
-        for (const [owner] of [...widths].sort((a, b) => b[1] - a[1]).slice(0, KEY_FUNCTIONS))
+        for (const owner of widest)
             element(this.key, "span", "", fitted(plot.pen, this.functions[owner], plot.width / 3))
                 .style.setProperty("--fill", fill(owner));
     }

@@ -2,6 +2,7 @@
 #include "host/base/text.h"
 #include "host/profile/listing.h"
 #include "host/render/chart.h"
+#include "host/render/disassembly.h"
 #include "host/render/profile.h"
 #include "host/render/render.h"
 
@@ -12,6 +13,9 @@
 #define LISTED_FUNCTIONS 300
 #define LISTED_LINES_MAX 60000
 #define LINE_BYTES_MAX   300
+
+/* Instructions are included for the costliest by self, until there are about this many. */
+#define LISTED_INSTRUCTIONS 20000
 
 static json_t *text_json(const char *text)
 {
@@ -114,12 +118,11 @@ static json_t *calls_json(const struct profile *profile, const uint32_t *places)
         const struct tally_row *row = ROW_AT(calls, i);
         const struct tree_node *caller = NODE_AT(tree_of(profile), tree_caller(profile, row->item));
 
-        json_array_append_new(list, json_pack("[oiIo]",
+        json_array_append_new(list, json_pack("[oiI]",
                                               caller->label ? text_json(caller->label)
                                                             : json_integer(places[caller->scope]),
                                               places[NODE_AT(tree_of(profile), row->item)->scope],
-                                              (json_int_t)row->calls,
-                                              numbers_json(row->total, profile->event_count)));
+                                              (json_int_t)row->calls));
     }
     return list;
 }
@@ -166,13 +169,12 @@ static void add_quoted_files(GPtrArray *files, const GArray *lines)
     }
 }
 
-/* Gives the costliest of `functions` their lines. Returns the paths of the files that it quoted. */
-static GPtrArray *add_sources(json_t *functions, const struct profile *profile,
-                              const GArray *by_self, const uint32_t *places)
+/* Gives the costliest of `functions` their lines, and adds the files that it quotes to `files`. */
+static void add_sources(json_t *functions, const struct profile *profile, const GArray *by_self,
+                        const uint32_t *places, GPtrArray *files)
 {
     struct listings *listings = listings_new(profile, places);
     g_autoptr(GArray) by_total = g_array_copy((GArray *)by_self);
-    GPtrArray *files = g_ptr_array_new();
     size_t line_count = 0;
 
     listings_keep_to_source(listings);
@@ -194,10 +196,79 @@ static GPtrArray *add_sources(json_t *functions, const struct profile *profile,
         line_count += lines->len;
     }
     listings_free(listings);
-    return files;
 }
 
-/* Returns the page's list of functions, and in `files` the paths of the source that it quotes. */
+static struct tally_key instruction_key(const struct profile *profile, uint32_t number,
+                                        const void *function)
+{
+    const struct profile_address *address = ADDRESS_AT(profile, number);
+    bool is_in = profile_function_of(profile, address->scope) == *(const uint32_t *)function;
+
+    return (struct tally_key){ is_in, is_in ? address->offset : 0 };
+}
+
+/* Each is its address, its text, its counts, its line, and whether a gap comes before it. */
+static json_t *instructions_json(const struct profile *profile, struct object *object,
+                                 uint32_t function)
+{
+    g_autoptr(GArray) rows = tally_addresses(profile, instruction_key, &function);
+    g_autoptr(GArray) instructions = disassembly_list(profile, object, rows);
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < instructions->len; i++) {
+        const struct instruction *one = &g_array_index(instructions, struct instruction, i);
+
+        json_array_append_new(list, json_pack("[ooooi]", json_sprintf("%lx", one->vaddr),
+                                              text_json(one->text),
+                                              numbers_json(one->counts, profile->event_count),
+                                              text_json(one->place), one->follows_gap));
+    }
+    return list;
+}
+
+/* The same as add_sources(), for their instructions. */
+static void add_instructions(json_t *functions, const struct profile *profile,
+                             const GArray *by_self, const uint32_t *places, GPtrArray *files)
+{
+    struct listings *listings = listings_new(profile, places);
+    size_t count = 0;
+
+    for (size_t i = 0; i < MIN(by_self->len, LISTED_FUNCTIONS) && count < LISTED_INSTRUCTIONS;
+         i++) {
+        uint32_t function = ROW_AT(by_self, i)->item, module = SCOPE_AT(profile, function)->module;
+        struct object *object = listings_object(listings, module);
+
+        if (!object)
+            continue;
+
+        const char *path = g_intern_string(object_path(object));
+        json_t *list = instructions_json(profile, object, function);
+
+        count += json_array_size(list);
+        json_object_set_new(json_array_get(functions, i), "instructions", list);
+        if (!g_ptr_array_find(files, path, NULL))
+            g_ptr_array_add(files, (char *)path);
+    }
+    listings_free(listings);
+}
+
+/* Functions that were inlined, each with the number of the one that it is part of. */
+static json_t *inlined_json(const struct profile *profile, const uint32_t *places)
+{
+    g_autoptr(GArray) rows = tally_inlined(profile);
+    json_t *list = json_array();
+
+    FOR_EACH_ROW (row, rows) {
+        json_t *inlined = function_json(profile, row);
+
+        json_object_set_new(inlined, "host",
+                            json_integer(places[profile_function_of(profile, row->item)]));
+        json_array_append_new(list, inlined);
+    }
+    return list;
+}
+
+/* Returns the page's list of functions, and in `files` the paths of the files that it quotes. */
 static json_t *functions_json(const struct profile *profile, const GArray *rows, GPtrArray **files)
 {
     g_autofree uint32_t *places = find_places(profile, rows);
@@ -205,7 +276,9 @@ static json_t *functions_json(const struct profile *profile, const GArray *rows,
 
     FOR_EACH_ROW (row, rows)
         json_array_append_new(functions, function_json(profile, row));
-    *files = add_sources(functions, profile, rows, places);
+    *files = g_ptr_array_new();
+    add_sources(functions, profile, rows, places, *files);
+    add_instructions(functions, profile, rows, places, *files);
     return functions;
 }
 
@@ -224,7 +297,7 @@ GPtrArray *render_page_sources(const struct result *result)
 static void write_sources(struct sheet *sheet, const GPtrArray *files)
 {
     if (files->len)
-        sheet_caption(sheet, "This page holds source from these files");
+        sheet_caption(sheet, "This page holds source or code from these files");
     for (size_t i = 0; i < files->len; i++)
         sheet_line(sheet, STYLE_DIM, "%s", (char *)files->pdata[i]);
 }
@@ -268,8 +341,9 @@ void profile_page(const struct showing *showing)
     }
 
     json_auto_t *data =
-        json_pack("{so ss sb so so so}", "events", events, "totalWord", profile_total_word(profile),
-                  "stacks", profile->has_stacks, "functions", functions, "calls",
+        json_pack("{so ss sb so so so so}", "events", events, "totalWord",
+                  profile_total_word(profile), "stacks", profile->has_stacks, "functions",
+                  functions, "inlined", inlined_json(profile, places), "calls",
                   calls_json(profile, places), "flame", profile_flame_json(&flame));
 
     write_answer(showing, rows);

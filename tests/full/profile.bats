@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Profiles of code that we did not write, beside Callgrind and each other, and in other tools.
 load ../boot/common
+load browser
 
 STORED=$ROOT/tests/compatibility/0.2.0
 
@@ -36,16 +37,6 @@ agree() {
     expect '.jobs[0].profile.events[0] | .unfinished < .sum / 100' true
     expect "first(.jobs[0].profile.functions[] | select(.name == \"$1\")).total.instructions >
         .jobs[0].counts.instructions.value / 3" true
-}
-
-# browse URL: the page's text once its scripts have run.
-browse() {
-    local as_root=()
-    [ "$(id -u)" -ne 0 ] || as_root=(--no-sandbox)
-    timeout 120 chromium --headless "${as_root[@]}" --enable-unsafe-swiftshader --no-first-run \
-        --disable-background-networking --disable-component-update --disable-sync \
-        --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=browser --virtual-time-budget=5000 \
-        --window-size=1280,900 --dump-dom "$1" 2>/dev/null
 }
 
 @test "each instruction of a static C++ program has Callgrind's count, but for REP and start-up" {
@@ -114,36 +105,4 @@ END
     [[ $(shown stacks.txt) == *' 1,800,020 (78%) 16 (&lt;0.01%) parse '* ]]
     measure sample -q --exact --every 100k -e instructions --trace trace.json -- "$WORKLOADS/profiled"
     [[ $(shown trace.json) == *' 600.00µs (26%) 600.00µs (26%) parse '* ]]
-}
-
-@test "the page of 5,000 functions zooms, searches, sorts and shows source" {
-    command -v chromium || skip "chromium is not installed"
-    awk 'BEGIN {
-        print "volatile long sink;"
-        for (i = 4999; i >= 0; i--) {
-            printf "void stage_%d(void) {\nfor (int i = 0; i < %d; i++) sink += i; // </script><img src=%d>\n",
-                i, i == 4321 ? 1000000 : i % 100, i
-            for (k = 4 * i + 1; k <= 4 * i + 4 && k < 5000; k++) printf "stage_%d();\n", k
-            print "}"
-        }
-        print "int main(void) { stage_0(); }"
-    }' >many.c
-    gcc -g many.c -o many
-    measure profile -q -g --html page.html -- ./many
-    cat >>page.html <<'END'
-<script>
-const find = selector => document.querySelector(selector);
-const first = () => find(".functions tbody td").textContent;
-const seen = [first(), find(".source").textContent.includes("</scr" + "ipt><img src=4321>")];
-find(".functions th button").click();
-seen.push(first());
-find("input").value = "stage_43.1$";
-find("input").oninput();
-seen.push(find(".functions tbody").rows.length);
-find("canvas").onclick({ offsetX: 5, offsetY: 4.5 * FRAME_HEIGHT });
-seen.push(find(".detail h3").textContent, find(".controls button").disabled, document.images.length);
-document.title = seen.join();
-</script>
-END
-    [[ $(browse page.html) =~ '<title>stage_4321,true,'[^s,][^,]*',10,main in many,false,0</title>' ]]
 }
