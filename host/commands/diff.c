@@ -56,7 +56,8 @@ static void write_verdict(struct table *table, const struct change *change)
 
     if (change->gate && change->verdict != VERDICT_NEW) {
         if (change->verdict == VERDICT_WITHIN || change->verdict == VERDICT_ABOVE)
-            g_string_append_printf(text, " %g%%", change->gate->limit_percent);
+            g_string_append_printf(text, " %g%%%s", change->gate->limit_percent,
+                                   change->run_ns > 0 ? " of the run" : "");
         g_string_prepend(text, fails ? "FAIL: " : "ok: ");
         style = fails ? STYLE_BAD : STYLE_GOOD;
     }
@@ -215,9 +216,10 @@ const struct command command_diff = {
     .about =
         "Compares two results written by --json: each event of each job and region, and each "
         "figure.\nOf two profiles, it ranks the functions by their change.\n"
+        "--fail-above with no event gates on cost, the estimate of CPU time, and on idle time.\n"
         "The status is 0 for a pass; 1 for a failed gate, an incomplete result, or a job that\n"
         "failed or vanished; 125 if the results cannot be compared.",
-    .example = "ringside diff main.json branch.json --fail-above instructions=0.5%",
+    .example = "ringside diff main.json branch.json --fail-above 2%",
     .groups = OPTIONS_DIFF,
     .run = run_diff,
 };

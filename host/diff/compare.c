@@ -4,16 +4,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "host/diff/explain.h"
 #include "host/diff/functions.h"
 #include "host/diff/pairs.h"
+#include "host/diff/seeds.h"
 #include "host/render/value.h"
 #include "host/result/notices.h"
+
+/* Turns cost into time, to set it beside idle time. */
+#define CYCLES_PER_NS 3
 
 struct context {
     struct comparison comparison;
     const struct result *old, *new;
     const GArray *gates;
-    bool has_marks;
+    bool has_marks, has_means;
 };
 
 /* The strictest of the event's gates. */
@@ -25,6 +30,21 @@ static const struct gate *find_gate(const GArray *gates, const char *event)
         const struct gate *gate = &g_array_index(gates, struct gate, i);
 
         if (!gate->function && strcmp(gate->event, event) == 0 &&
+            (!found || gate->limit_percent < found->limit_percent))
+            found = gate;
+    }
+    return found;
+}
+
+/* Likewise, of the default gates on whole jobs. */
+static const struct gate *find_default_gate(const GArray *gates)
+{
+    const struct gate *found = NULL;
+
+    for (size_t i = 0; i < gates->len; i++) {
+        const struct gate *gate = &g_array_index(gates, struct gate, i);
+
+        if (gate->is_default && !gate->function &&
             (!found || gate->limit_percent < found->limit_percent))
             found = gate;
     }
@@ -60,8 +80,10 @@ static void judge(struct change *change)
     long double old = value_of(change->old) * MAX(change->new_items, 1);
     long double new = value_of(change->new) * MAX(change->old_items, 1);
     long double doubt = doubt_of(change->old) * MAX(change->new_items, 1) +
-                        doubt_of(change->new) * MAX(change->old_items, 1);
-    long double allowed = change->gate ? old * (100 + change->gate->limit_percent) / 100 : 0;
+                        doubt_of(change->new) * MAX(change->old_items, 1) +
+                        change->seed_doubt * MAX(change->old_items, 1) * MAX(change->new_items, 1);
+    long double whole = change->run_ns > 0 ? change->run_ns : fabsl(old);
+    long double allowed = change->gate ? old + whole * change->gate->limit_percent / 100 : 0;
 
     change->percent = old == new ? 0 : (double)(100 * (new - old) / fabsl(old));
     if (!is_found(change->old) || !is_found(change->new))
@@ -71,7 +93,8 @@ static void judge(struct change *change)
             text_is(change->new->answer, change->old->answer) ? VERDICT_SAME : VERDICT_CHANGED;
     else if (change->gate && (change->old->disturbed || change->new->disturbed))
         change->verdict = VERDICT_UNTRUSTED;
-    else if (doubt && change->gate && fabsl(new - allowed) <= doubt)
+    else if (change->gate &&
+             ((change->is_paced && new != old) || (doubt && fabsl(new - allowed) <= doubt)))
         change->verdict = VERDICT_UNSURE;
     else if (doubt && fabsl(new - old) <= doubt)
         change->verdict = VERDICT_NOISE;
@@ -80,40 +103,9 @@ static void judge(struct change *change)
     else if (!change->gate)
         change->verdict = VERDICT_HIGHER;
     else
-        change->verdict =
-            change->percent > change->gate->limit_percent ? VERDICT_ABOVE : VERDICT_WITHIN;
-}
-
-static void report_failure(GPtrArray *failures, const char *place, const struct change *change)
-{
-    const struct count *absent = count_has_value(change->new) ? change->old : change->new;
-
-    if (change->verdict == VERDICT_ONE_SIDED)
-        say(failures, "%s: %s is absent from the %s result: %s", place, change->event,
-            count_has_value(change->new) ? "old" : "new",
-            absent && *absent->reason ? absent->reason : "it was not measured");
-    else if (change->verdict == VERDICT_UNTRUSTED)
-        say(failures, "%s: %s was disturbed, so it cannot be gated", place, change->event);
-    else if (change->verdict == VERDICT_UNSURE && change->gate->function)
-        say(failures,
-            "%s: %s is too near the limit of %g%% to tell from samples or unfinished stacks; raise "
-            "the limit, or lower --every",
-            place, change->event, change->gate->limit_percent);
-    else if (change->verdict == VERDICT_UNSURE && !change->old->hidden && !change->new->hidden)
-        say(failures,
-            "%s: %s is too near the limit of %g%% to tell, as its repeats differ; raise the limit, "
-            "or gate on an event that repeats",
-            place, change->event, change->gate->limit_percent);
-    else if (change->verdict == VERDICT_UNSURE)
-        say(failures,
-            "%s: %s is too near the limit of %g%% to tell, as VM exits add to it; raise the limit, "
-            "or count on another --machine",
-            place, change->event, change->gate->limit_percent);
-    else if (change->verdict == VERDICT_ABOVE && isinf(change->percent))
-        say(failures, "%s: %s rose from 0", place, change->event);
-    else if (change->verdict == VERDICT_ABOVE)
-        say(failures, "%s: %s rose by %s%%, above the limit of %g%%", place, change->event,
-            number_real(change->percent).text, change->gate->limit_percent);
+        change->verdict = (double)(100 * (new - old) / whole) > change->gate->limit_percent
+                              ? VERDICT_ABOVE
+                              : VERDICT_WITHIN;
 }
 
 /* `is_new`: its job or region is only in the new result. */
@@ -128,7 +120,7 @@ static void add_change(struct context *context, struct change change, bool is_ne
     if (is_found(change.old) && is_found(change.new))
         likeness_of_counts(&context->comparison, subject, change.old, change.new);
     if (change.gate)
-        report_failure(context->comparison.failures, name, &change);
+        explain_failure(context->comparison.failures, name, &change, context->old, context->new);
     if (change.gate || is_found(change.old) || is_found(change.new))
         g_array_append_val(context->comparison.changes, change);
 }
@@ -149,15 +141,48 @@ static const struct count *without_marks(struct context *context, const struct c
     return net;
 }
 
+/* Where the seed matters, one run's value is an arbitrary choice. */
+static const struct count *averaged(struct context *context, const struct count *count,
+                                    size_t seeds)
+{
+    if (!seeds || !count->by_seed.len)
+        return count;
+
+    struct count *mean = SHAPE_COPY(count, count);
+
+    mean->value = amount_whole(llroundl(seeds_mean(count, seeds)));
+    list_add(&context->comparison.counts, mean);
+    context->has_means = true;
+    return mean;
+}
+
+static void set_counts(struct context *context, struct change *change, const struct count *old,
+                       const struct count *new)
+{
+    size_t seeds = seeds_in_common(old, new);
+
+    change->old = without_marks(context, averaged(context, old, seeds));
+    change->new = without_marks(context, averaged(context, new, seeds));
+    change->seed_doubt = (double)seeds_doubt(old, 1, new, 1);
+}
+
 /* A job or a region on one side. `counts` is NULL if that side does not have it. */
 struct side_counts {
     const struct count_map *counts;
     int64_t items;
+    const struct count_map *usage; /* NULL for a region */
 };
 
 static const struct count *find_count(struct side_counts side, const char *event)
 {
-    return side.counts ? map_find(side.counts, event) : NULL;
+    const struct count *count = side.counts ? map_find(side.counts, event) : NULL;
+
+    return count || !side.usage ? count : map_find(side.usage, event);
+}
+
+static bool was_asked_for(struct side_counts side, const char *event)
+{
+    return side.counts && map_find(side.counts, event);
 }
 
 /* `place` names the job and region. */
@@ -165,8 +190,7 @@ static void compare_event(struct context *context, struct change place, struct s
                           struct side_counts new, const char *event)
 {
     place.event = event;
-    place.old = without_marks(context, find_count(old, event));
-    place.new = without_marks(context, find_count(new, event));
+    set_counts(context, &place, find_count(old, event), find_count(new, event));
     place.gate = find_gate(context->gates, event);
     add_change(context, place, !old.counts);
     if (old.items && new.items && old.items != new.items &&count_has_value(place.old) &&
@@ -174,6 +198,8 @@ static void compare_event(struct context *context, struct change place, struct s
         place.event = result_format("%s per item", event);
         place.old_items = old.items;
         place.new_items = new.items;
+        place.seed_doubt =
+            (double)seeds_doubt(place.old, 1.0L / old.items, place.new, 1.0L / new.items);
         add_change(context, place, false);
     }
 }
@@ -186,21 +212,54 @@ static void compare_counts(struct context *context, struct change place, struct 
             compare_event(context, place, old, new, count->name);
     if (new.counts)
         FOR_EACH (count, *new.counts)
-            if (!find_count(old, count->name))
+            if (!was_asked_for(old, count->name))
                 compare_event(context, place, old, new, count->name);
 
     /* A gate holds for every job, also one that did not ask for its event. */
     for (size_t i = 0; !place.region && i < context->gates->len; i++) {
         const char *event = g_array_index(context->gates, struct gate, i).event;
 
-        if (!find_count(old, event) && !find_count(new, event))
+        if (!was_asked_for(old, event) && !was_asked_for(new, event))
             compare_event(context, place, old, new, event);
+    }
+}
+
+static bool has_moved(const struct change *change)
+{
+    return count_has_value(change->old) && count_has_value(change->new) &&
+           value_of(change->old) != value_of(change->new);
+}
+
+/* Shows whatever moved of what was not asked for, and holds idle time to the default gate. */
+static void compare_usage(struct context *context, struct change place,
+                          const struct job_result *old, const struct job_result *new)
+{
+    const struct gate *default_gate = find_default_gate(context->gates);
+    double busy_ns = count_value(map_find(&old->counts, GATE_COST)) / CYCLES_PER_NS;
+
+    FOR_EACH (count, new->usage) {
+        struct change change = place;
+        bool is_shown = map_find(&old->counts, count->name) ||
+                        map_find(&new->counts, count->name) ||
+                        find_gate(context->gates, count->name);
+
+        change.event = count->name;
+        set_counts(context, &change, map_find(&old->usage, count->name), count);
+        if (!has_moved(&change))
+            continue;
+        if (default_gate && text_is(count->name, GATE_IDLE) && busy_ns > 0) {
+            change.event = is_shown ? GATE_IDLE " in the run" : GATE_IDLE;
+            change.gate = default_gate;
+            change.run_ns = busy_ns + count_value(change.old);
+        }
+        if (change.gate || !is_shown)
+            add_change(context, change, false);
     }
 }
 
 static struct side_counts side_of_region(const struct region *region)
 {
-    return region ? (struct side_counts){ &region->counts, region->items }
+    return region ? (struct side_counts){ &region->counts, region->items, NULL }
                   : (struct side_counts){ 0 };
 }
 
@@ -211,6 +270,7 @@ static void compare_region(struct context *context, struct change place, const s
     struct comparison *comparison = &context->comparison;
 
     place.region = old ? old->name : new->name;
+    place.is_paced = false; /* its calls and items say how much work it did */
     if (old && new && old->items != new->items)
         say(comparison->notes, "%s, region %s: the number of items went from %ld to %ld", place.job,
             place.region, old->items, new->items);
@@ -221,6 +281,16 @@ static void compare_region(struct context *context, struct change place, const s
         say(comparison->skipped, "%s, region %s: the new run did no items", place.job,
             place.region);
     compare_counts(context, place, side_of_region(old), side_of_region(new));
+}
+
+/* A profile is of one seed, and all that the seed does to the job's total may lie in one function.
+ */
+static double doubt_of_one_seed(const struct context *context, const char *event)
+{
+    const struct count *old = job_count(context->old->jobs.at[0], event);
+    const struct count *new = job_count(context->new->jobs.at[0], event);
+
+    return (double)seeds_doubt(old, 1, new, 1) * sqrt((double)seeds_in_common(old, new));
 }
 
 static void compare_function(struct context *context, struct change place, const char *function)
@@ -236,6 +306,7 @@ static void compare_function(struct context *context, struct change place, const
                                 has_totals ? "and" : "without");
     place.old = old;
     place.new = new;
+    place.seed_doubt = has_moved(&place) ? doubt_of_one_seed(context, one.event) : 0;
     add_change(context, place, false);
 }
 
@@ -258,13 +329,24 @@ static void compare_functions(struct context *context, struct change place)
     }
 }
 
+static bool is_paced(const struct job_result *job)
+{
+    FOR_EACH (notice, job->notices)
+        if (notice_is(notice, NOTICE_paced_by_clock))
+            return true;
+    return false;
+}
+
 /* `old` is NULL for a job that is new. */
 static void compare_job(struct context *context, const struct job_result *old,
                         const struct job_result *new)
 {
     const struct job_result nothing = { 0 }, *before = old ? old : &nothing;
     g_autofree char *name = value_job_name(new);
-    struct change place = { .job = g_string_chunk_insert(context->comparison.names, name) };
+    struct change place = {
+        .job = g_string_chunk_insert(context->comparison.names, name),
+        .is_paced = is_paced(before) || is_paced(new),
+    };
     g_autoptr(GArray) figures = PAIR_UP(&before->figures, &new->figures);
     g_autoptr(GArray) regions = PAIR_UP(&before->regions, &new->regions);
 
@@ -273,8 +355,11 @@ static void compare_job(struct context *context, const struct job_result *old,
         experiment_compare(&context->comparison, name, old, new, context->gates);
     }
     caveats_of_jobs(&context->comparison, name, old, new);
-    compare_counts(context, place, (struct side_counts){ old ? &old->counts : NULL, 0 },
-                   (struct side_counts){ &new->counts, 0 });
+    compare_counts(context, place,
+                   (struct side_counts){ old ? &old->counts : NULL, 0, &before->usage },
+                   (struct side_counts){ &new->counts, 0, &new->usage });
+    if (old)
+        compare_usage(context, place, old, new);
     if (old && old == context->old->jobs.at[0])
         compare_functions(context, place);
 
@@ -366,6 +451,8 @@ struct comparison compare_results(const struct result *old, const struct result 
     compare_jobs(&context);
     if (context.has_marks)
         say(context.comparison.notes, "the totals are without the region marks' own work");
+    if (context.has_means)
+        say(context.comparison.notes, "counts that depend on the seed are means over the seeds");
     return context.comparison;
 }
 

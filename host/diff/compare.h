@@ -3,11 +3,16 @@
 
 #include "host/result/result.h"
 
+/* What the default gate, which names no event, holds for. */
+#define GATE_COST "cost"
+#define GATE_IDLE "idle-time"
+
 /* One --fail-above. */
 struct gate {
     char *event;
     const char *function; /* NULL for the totals and regions; otherwise inside `event`'s memory */
     double limit_percent;
+    bool is_default; /* `event` is GATE_COST */
 };
 
 enum verdict {
@@ -19,7 +24,7 @@ enum verdict {
     VERDICT_NEW,       /* its job or region is only in the new result */
     VERDICT_ONE_SIDED, /* one side has no value */
     VERDICT_UNTRUSTED, /* gated, and one side was disturbed */
-    VERDICT_NOISE,     /* VM exits or sampling may account for the whole change */
+    VERDICT_NOISE,     /* VM exits, sampling or the seed may account for the whole change */
     VERDICT_UNSURE,    /* they may account for its being on this side of its gate */
     VERDICT_CHANGED,   /* a figure's answer, which is in words, is another */
 };
@@ -31,6 +36,9 @@ struct change {
     int64_t old_items, new_items;     /* what to divide them by; 0 unless the change is per item */
     const struct gate *gate;          /* NULL if none applies */
     double percent;                   /* NAN if a side has no value; infinite if the old one is 0 */
+    double run_ns; /* for GATE_IDLE under the default gate, what the limit is a share of; or 0 */
+    double seed_doubt; /* as much of the change as the seed may account for */
+    bool is_paced;     /* the program did as much work as its clock allowed */
     enum verdict verdict;
 };
 
@@ -46,7 +54,7 @@ struct comparison {
     struct count_list counts; /* likewise: those that are in neither result */
 };
 
-/* Parses EVENT[@FUNCTION]=PERCENT%. The caller frees `gate->event`. */
+/* Parses [EVENT][@FUNCTION]=PERCENT% or PERCENT%. The caller frees `gate->event`. */
 bool gate_parse(const char *text, struct gate *gate, GError **error);
 
 /*

@@ -12,7 +12,7 @@ bool gate_parse(const char *text, struct gate *gate, GError **error)
 {
     /* The last one, because an event such as cpu/event=0xc0/ has its own. */
     const char *equals = strrchr(text, '=');
-    const char *limit = equals ? equals + 1 : "";
+    const char *limit = equals ? equals + 1 : text;
     char *end = NULL;
     double percent = g_ascii_strtod(limit, &end);
 
@@ -20,10 +20,20 @@ bool gate_parse(const char *text, struct gate *gate, GError **error)
     if (equals == text || end == limit || !isfinite(percent) || percent < 0 ||
         (strcmp(end, "%") != 0 && (*end || percent != 0)))
         return reject(error,
-                      "--fail-above %s: give an event and a percentage of 0 or more, as in "
-                      "instructions=0.5%%",
+                      "--fail-above %s: give a percentage of 0 or more, as in 2%%, or an event and "
+                      "a percentage, as in instructions=0.5%%",
                       text);
-    *gate = (struct gate){ .event = g_strndup(text, equals - text), .limit_percent = percent };
+
+    g_autofree char *subject = g_strndup(text, equals ? equals - text : 0);
+    bool is_default = !equals || *subject == '@';
+
+    if (text_is(subject, "@"))
+        return reject(error, "--fail-above %s: name a function after the @", text);
+    *gate = (struct gate){
+        .event = g_strconcat(is_default ? GATE_COST : "", subject, NULL),
+        .limit_percent = percent,
+        .is_default = is_default,
+    };
 
     char *at = strchr(gate->event, '@');
 
@@ -59,11 +69,42 @@ static char *list_other_events(const char *wanted, const struct result *old,
     return g_string_free(names, has_wanted);
 }
 
+static bool has_usage(const struct result *result, const char *event)
+{
+    FOR_EACH (job, result->jobs)
+        if (map_find(&job->usage, event))
+            return true;
+    return false;
+}
+
+/* A result whose jobs all failed has no counts to speak of, and fails for that. */
+static bool check_cost(const struct result *result, const char *side, GError **error)
+{
+    bool any_succeeded = false;
+
+    FOR_EACH (job, result->jobs) {
+        if (count_has_value(map_find(&job->counts, GATE_COST)))
+            return true;
+        any_succeeded |= job_succeeded(job);
+    }
+    return !any_succeeded ||
+           reject(error,
+                  "--fail-above with no event gates on cost, which the %s result lacks; measure "
+                  "with --machine translated, and with cost among the events if you give -e. Or "
+                  "name an event, as in --fail-above instructions=0.5%%",
+                  side);
+}
+
 bool gate_check_event(struct gate *gate, const struct result *old, const struct result *new,
                       GError **error)
 {
     g_autofree char *others = list_other_events(gate->event, old, new);
 
+    if (gate->is_default && (!check_cost(old, "old", error) || !check_cost(new, "new", error)))
+        return false;
+    if (!gate->function &&
+        (gate->is_default || has_usage(old, gate->event) || has_usage(new, gate->event)))
+        return true;
     if (!gate->function && others && old->profile && new->profile &&
         (match_best(old->profile, gate->event) != MATCH_NONE ||
          match_best(new->profile, gate->event) != MATCH_NONE)) {
