@@ -7,6 +7,9 @@
 /* A nearer deadline could be reached only by single steps, which disturb other counts. */
 #define NEAREST_INSTRUCTIONS 1000
 
+#define CLOCK_START_MAX_NS UINT64_C(1000000000000)
+#define BURST_SHARE        400 /* choices within this share of the work so far count as one */
+
 static void leave_queue(struct thread *thread)
 {
     struct wait_queue *queue = thread->queue;
@@ -91,11 +94,46 @@ void scheduler_open(struct scheduler *scheduler, struct heap *heap, const struct
 {
     *scheduler = (struct scheduler){
         .heap = heap,
+        .seed = seed,
         .random = seed,
+        .slowdown = 1 + seed % 2,
+        .choice_work = NEVER,
+        .earlier_choice_work = NEVER,
         .xfeatures = arch_user_xsave_states(cpu),
         .xsave_bytes = MAX(cpu->xsave_bytes, sizeof(struct xsave_area)),
         .saved_bytes = MAX(cpuid_xsave_bytes(arch_cpuid), sizeof(struct xsave_area)),
     };
+    if (seed)
+        scheduler->now_ns = random_next(&scheduler->random) % CLOCK_START_MAX_NS;
+}
+
+static bool is_in_burst(const struct scheduler *scheduler)
+{
+    return scheduler->choice_work != NEVER &&
+           scheduler->work - scheduler->choice_work <= scheduler->work / BURST_SHARE;
+}
+
+void scheduler_note_choice(struct scheduler *scheduler, enum choice choice)
+{
+    scheduler->choices |= BIT(choice);
+    if (is_in_burst(scheduler))
+        return;
+    scheduler->earlier_choice_work = scheduler->choice_work;
+    scheduler->choice_work = scheduler->work;
+}
+
+uint64_t scheduler_last_choice(const struct scheduler *scheduler)
+{
+    return is_in_burst(scheduler) ? scheduler->earlier_choice_work : scheduler->choice_work;
+}
+
+static void pre_empt(struct scheduler *scheduler, struct thread *thread)
+{
+    bool shares_memory = thread->space == scheduler->current->space;
+
+    scheduler_note_choice(scheduler, shares_memory ? CHOICE_THREAD : CHOICE_PROCESS);
+    thread->attention = true;
+    thread_requeue(thread, &scheduler->ready);
 }
 
 /* A seed varies the length of each slice, and lets the last in line go first half the time. */
@@ -115,16 +153,16 @@ struct thread *scheduler_choose(struct scheduler *scheduler)
         struct thread *current = scheduler->current;
 
         if (timer && timer->at_ns <= scheduler->now_ns) {
+            if (current)
+                scheduler_note_choice(scheduler, CHOICE_CLOCK);
             timer_set(scheduler, timer, NEVER);
             timer->ring(timer);
         } else if (current && (!scheduler->ready.first || scheduler->work < scheduler->slice_end)) {
             return current;
         } else if (scheduler->ready.first) {
             start_time_slice(scheduler);
-            if (current) {
-                current->attention = true;
-                thread_requeue(current, &scheduler->ready);
-            }
+            if (current)
+                pre_empt(scheduler, current);
         } else if (timer && arch_tsc() < *scheduler->limit_tsc) {
             scheduler->idle_ns += timer->at_ns - scheduler->now_ns;
             scheduler->now_ns = timer->at_ns;
@@ -139,8 +177,11 @@ uint64_t scheduler_until(const struct scheduler *scheduler)
 {
     uint64_t until = scheduler->ready.first ? scheduler->slice_end : NEVER;
 
-    if (scheduler->timers)
-        until = MIN(until, scheduler->work + (scheduler->timers->at_ns - scheduler->now_ns));
+    if (scheduler->timers) {
+        uint64_t left_ns = scheduler->timers->at_ns - scheduler->now_ns;
+
+        until = MIN(until, scheduler->work + left_ns / scheduler->slowdown);
+    }
     return MAX(until, scheduler->work + NEAREST_INSTRUCTIONS);
 }
 

@@ -1,6 +1,8 @@
 /*
  * Threads, which are saved registers that can wait, and the choice of who runs. Time is the work
  * done, a nanosecond an instruction, and leaps ahead when all are asleep; so the choice repeats.
+ * A seed other than 0 varies the time slices and where the clock starts. An odd one also halves the
+ * program's speed by that clock, which shows up a program that paces itself.
  */
 #pragma once
 
@@ -55,6 +57,14 @@ struct thread {
     struct xsave_area *xsave_area;
 };
 
+/* What a program can meet that is arbitrary, and that its seed settles. */
+enum choice {
+    CHOICE_CLOCK,   /* it read the time, or a timer rang while it worked */
+    CHOICE_RANDOM,  /* it read random bytes */
+    CHOICE_PROCESS, /* a process was pre-empted */
+    CHOICE_THREAD,  /* a thread was, by one that shares its memory */
+};
+
 struct scheduler {
     struct thread *current; /* whose time slice it is; NULL between slices */
     struct wait_queue ready;
@@ -63,7 +73,12 @@ struct scheduler {
     uint64_t now_ns;
     uint64_t idle_ns;   /* for which every thread slept */
     uint64_t slice_end; /* in `work` */
-    uint64_t random;    /* 0: equal slices, in order */
+    uint64_t seed;
+    uint64_t random;   /* 0: equal slices, in order */
+    unsigned slowdown; /* nanoseconds for each instruction */
+    unsigned choices;  /* a bit for each enum choice that the program has met */
+    uint64_t choice_work,
+        earlier_choice_work; /* where the last two bursts of them began, or NEVER */
     const uint64_t *limit_tsc;
     bool stopped;
 
@@ -85,6 +100,11 @@ struct thread *scheduler_choose(struct scheduler *scheduler);
 
 /* The `work` at which it must choose again, or NEVER. */
 uint64_t scheduler_until(const struct scheduler *scheduler);
+
+void scheduler_note_choice(struct scheduler *scheduler, enum choice choice);
+
+/* The `work` at the last choice that had enough of the run after it to matter, or NEVER. */
+uint64_t scheduler_last_choice(const struct scheduler *scheduler);
 
 /* Replaces any time that it was set for. NEVER cancels it. */
 void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns);
@@ -119,6 +139,7 @@ void thread_set_base(struct thread *thread, enum segment segment, uint64_t vaddr
 
 static inline void thread_spend(struct thread *thread, uint64_t span_ns)
 {
+    span_ns *= thread->scheduler->slowdown;
     thread->spent_ns += span_ns;
     thread->scheduler->now_ns += span_ns;
 }

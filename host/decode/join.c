@@ -7,9 +7,9 @@
 
 #include "abi/judge.h"
 
-static void *pass_key(uint64_t pass, bool for_regions)
+static void *pass_key(uint64_t pass, bool for_regions, bool for_seeds)
 {
-    return GSIZE_TO_POINTER(pass << 1 | for_regions);
+    return GSIZE_TO_POINTER(pass << 2 | for_seeds << 1 | for_regions);
 }
 
 GHashTable *join_index_runs(const struct job_log *log)
@@ -23,7 +23,7 @@ GHashTable *join_index_runs(const struct job_log *log)
         if (!run || !run->pass.is_there || (run->run && text_is(run->outcome, ENDED_TIMEOUT)))
             continue;
 
-        void *key = pass_key(run->pass.value, run->regions_only.value);
+        void *key = pass_key(run->pass.value, run->regions_only.value, run->further_seed.value);
 
         if (!g_hash_table_contains(runs, key))
             g_hash_table_insert(runs, key, g_ptr_array_new());
@@ -40,7 +40,8 @@ static bool has_own_runs(const struct subject *subject)
 
 static const GPtrArray *runs_of(const struct subject *subject, uint64_t pass)
 {
-    return g_hash_table_lookup(subject->decoding->runs, pass_key(pass, has_own_runs(subject)));
+    return g_hash_table_lookup(subject->decoding->runs,
+                               pass_key(pass, has_own_runs(subject), false));
 }
 
 const struct run_log *join_first_run(const struct subject *subject, uint64_t pass)
@@ -117,6 +118,24 @@ struct joined join_event(const struct subject *subject, int64_t event, uint64_t 
     joined.median = readings[(joined.readings->len - 1) / 2];
     joined.most = readings[joined.readings->len - 1];
     return joined;
+}
+
+GArray *join_further_seeds(const struct subject *subject, int64_t event, uint64_t pass)
+{
+    const GPtrArray *runs =
+        g_hash_table_lookup(subject->decoding->runs, pass_key(pass, false, true));
+    GArray *values = g_array_new(FALSE, FALSE, sizeof(int64_t));
+
+    for (size_t i = 0; runs && i < runs->len; i++) {
+        struct reading reading = { .run = runs->pdata[i] };
+
+        /* After a gap, the values would pass for those of other seeds. */
+        if (reading.run->record->further_seed.value != i + 1 ||
+            subject->read(subject, event, &reading))
+            break;
+        g_array_append_val(values, reading.value);
+    }
+    return values;
 }
 
 void join_clear(struct joined *joined)

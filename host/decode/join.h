@@ -38,3 +38,6 @@ GHashTable *join_index_runs(const struct job_log *log);
 const struct run_log *join_first_run(const struct subject *subject, uint64_t pass);
 
 struct joined join_event(const struct subject *subject, int64_t event, uint64_t pass);
+
+/* Of int64_t: the event's value under each seed after the job's own. */
+GArray *join_further_seeds(const struct subject *subject, int64_t event, uint64_t pass);

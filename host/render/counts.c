@@ -18,6 +18,20 @@ static bool has_ranges(const struct job_result *job)
     return false;
 }
 
+static void describe_seeds(GString *note, const struct count *count)
+{
+    int64_t least = INT64_MAX, most = 0;
+
+    FOR_EACH (value, count->by_seed) {
+        least = MIN(least, value);
+        most = MAX(most, value);
+    }
+    if (most > least)
+        value_append(note, "; ", "varies by %s over %zu seeds",
+                     number_percent((double)(most - least) / (double)most).text,
+                     count->by_seed.len);
+}
+
 /* Why the count is absent, or what is unusual about it. Free it. */
 static char *describe_count(const struct sheet *sheet, const struct count *count)
 {
@@ -32,6 +46,7 @@ static char *describe_count(const struct sheet *sheet, const struct count *count
         value_append(note, "; ", "%s", count->scope);
     if (!isnan(deviation) && deviation != 0)
         value_append(note, "; ", "its pass deviates by %s", number_percent(deviation).text);
+    describe_seeds(note, count);
     return g_string_free(note, FALSE);
 }
 

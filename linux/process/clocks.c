@@ -59,11 +59,17 @@ long clock_read(struct system *system, int clock, uint64_t *now_ns)
     return clock <= CLOCK_BOOTTIME || clock == CLOCK_TAI ? 0 : -EINVAL;
 }
 
+static void note_reading(struct system *system)
+{
+    system->clock_readings++;
+    scheduler_note_choice(system->scheduler, CHOICE_CLOCK);
+}
+
 static uint64_t real_ns(struct task *task)
 {
     uint64_t now_ns;
 
-    task->system->clock_readings++;
+    note_reading(task->system);
     clock_read(task->system, CLOCK_REALTIME, &now_ns);
     return now_ns;
 }
@@ -72,7 +78,7 @@ SYSCALL(clock_gettime, int clock, uint64_t time_vaddr)
 {
     uint64_t now_ns;
 
-    task->system->clock_readings++;
+    note_reading(task->system);
     if (clock_read(task->system, clock_resolve(task, clock), &now_ns))
         return -EINVAL;
     return put_user_time(task, time_vaddr, now_ns, 1);
@@ -126,7 +132,7 @@ SYSCALL(getrusage, int who, uint64_t usage_vaddr)
 
     if (who < RUSAGE_CHILDREN || who > RUSAGE_THREAD)
         return -EINVAL;
-    task->system->clock_readings++;
+    note_reading(task->system);
     if (who == RUSAGE_CHILDREN)
         return put_user_usage(task, usage_vaddr, process->children_ns, process->children_memory);
     return put_user_usage(task, usage_vaddr,
@@ -143,7 +149,7 @@ SYSCALL(times, uint64_t tms_vaddr)
         .tms_cutime = task->process->children_ns / NS_PER_TICK,
     };
 
-    task->system->clock_readings++;
+    note_reading(task->system);
     if (tms_vaddr && put_user(task, tms_vaddr, &tms, sizeof(tms)))
         return -EFAULT;
     return (long)(system_now_ns(task->system) / NS_PER_TICK);

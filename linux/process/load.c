@@ -227,8 +227,10 @@ enum err load_program(struct load *load, struct task *task)
     if (!err && interpreter->node && interpreter->elf.position_independent)
         interpreter->base_vaddr =
             areas_choose(load->areas, image_end(interpreter), interpreter->elf.alignment);
-    if (!err && interpreter->node)
+    if (!err && interpreter->node) {
         err = map_image(load->areas, interpreter);
+        load->areas->loader = (struct extent){ interpreter->base_vaddr, image_end(interpreter) };
+    }
     load->entry_vaddr = first->base_vaddr + first->elf.entry_vaddr;
     if (err)
         return err;

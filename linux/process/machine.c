@@ -1,4 +1,5 @@
 /* What a program learns of its machine, and of its share in it. */
+#include "lib/random.h"
 #include "linux/process/load.h"
 
 #define NAME_BYTES 65 /* of each field of a struct utsname */
@@ -40,6 +41,18 @@ SYSCALL(getrandom, uint64_t buffer_vaddr, uint64_t size_bytes, uint32_t flags)
         return -EINVAL;
     if (flags & GRND_RANDOM && flags & GRND_INSECURE)
         return -EINVAL;
+
+    /*
+     * glibc's malloc asks so, once in each process, for a key that only finds double frees. That is
+     * no choice that could matter, so the bytes are the same under every seed.
+     */
+    if (size_bytes == sizeof(uint64_t) && flags == GRND_NONBLOCK &&
+        !task->process->areas->has_malloc_key) {
+        uint64_t state = task->process->pid, key = random_next(&state);
+
+        task->process->areas->has_malloc_key = true;
+        return put_user(task, buffer_vaddr, &key, sizeof(key)) ? -EFAULT : (long)sizeof(key);
+    }
     return random_fill(task, buffer_vaddr, size_bytes);
 }
 

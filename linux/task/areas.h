@@ -38,9 +38,11 @@ struct areas {
     struct system *system;
     unsigned users;               /* processes */
     unsigned registered_barriers; /* commands of membarrier() */
+    bool has_malloc_key;          /* see getrandom() */
     size_t count;
     struct avl_tree tree; /* by address */
     uint64_t break_start_vaddr, break_vaddr;
+    struct extent loader;    /* the dynamic loader that started the program, if one did */
     struct extent guard;     /* below the stack: nothing is placed here unless it is asked for */
     struct code_range *code; /* what the space's number stands for */
     struct extent generated_code; /* spans all code that was ever in no file */

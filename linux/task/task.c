@@ -126,6 +126,7 @@ long random_fill(struct task *task, uint64_t vaddr, uint64_t size_bytes)
 {
     uint64_t words[RANDOM_WORDS];
 
+    scheduler_note_choice(task->system->scheduler, CHOICE_RANDOM);
     size_bytes = MIN(size_bytes, RANDOM_MAX_BYTES);
     for (uint64_t done = 0; done < size_bytes; done += sizeof(words)) {
         uint64_t piece_bytes = MIN(sizeof(words), size_bytes - done);
