@@ -48,8 +48,9 @@ struct profile_piece {
 /* An engine's state for one run starts with this, which is all that others may read of it. */
 struct engine_context {
     const struct engine_ops *ops;
-    uint64_t fault_vaddr;          /* after EXIT_FAULT for a page fault */
-    const char *failure;           /* why the run cannot go on; NULL if it can */
+    uint64_t fault_vaddr; /* after EXIT_FAULT for a page fault */
+    uint64_t tsc_vaddr;   /* near its last RDTSC of the job's clock; the run may clear it */
+    const char *failure;  /* why the run cannot go on; NULL if it can */
     struct profile_piece *profile; /* complete after stop(); NULL if it made none */
     struct profile_piece *regions; /* likewise */
 };

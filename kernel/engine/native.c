@@ -107,6 +107,7 @@ static enum user_exit native_run(struct engine_context *context, struct thread *
         if (registers->vector == VECTOR_PROTECTION && native->stepper.virtual_tsc &&
             stepper_reads_tsc(&native->stepper, thread->space, registers->rip)) {
             native->rdtsc_faulted = true;
+            context->tsc_vaddr = registers->rip;
             exit = EXIT_NONE;
         }
     }
