@@ -45,21 +45,23 @@ static inline void arch_rdpmc_to(uint64_t *reading, uint32_t index)
                      : "c"(index));
 }
 
-/*
- * Makes long copies and loops quick under a hypervisor that interprets ring 0. Only for a machine
- * with no counters, which would count them as the program's. Returns false when out of memory.
- */
-bool arch_soft_hypervisor_init(struct extents *memory);
-bool arch_ring_0_is_interpreted(void);
-
 /* Physical memory. The first 4 GiB are always mapped, and the rest on request. */
 
 #define PHYSICAL_BASE_VADDR UINT64_C(0xffff800000000000)
 #define PHYSICAL_RAM_LIMIT  (512 * GIB)
 
+/* PHYSICAL_BASE_VADDR, unless arch/x86_64/soft_hypervisor.c has moved the kernel. */
+extern uint64_t arch_physical_base_vaddr;
+
 static inline void *arch_physical(uint64_t paddr)
 {
-    return (void *)(PHYSICAL_BASE_VADDR + paddr);
+    return (void *)(arch_physical_base_vaddr + paddr);
+}
+
+/* Under a software hypervisor. The kernel then runs in ring 3. */
+static inline bool arch_ring_0_is_interpreted(void)
+{
+    return arch_physical_base_vaddr != PHYSICAL_BASE_VADDR;
 }
 
 /* Of an address in mapped physical memory or in the kernel's image. */
@@ -69,9 +71,6 @@ struct extent arch_kernel_extent(void);
 
 /* Page tables come from `memory`. Returns NULL if there are none, or the range cannot exist. */
 void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_bytes, bool device);
-
-uint32_t arch_crc32(const void *bytes, size_t size_bytes);
-uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes); /* in whole words */
 
 /* Address spaces, each named by the physical address of its top table. */
 

@@ -3,6 +3,7 @@
 %include "asm_offsets.inc"
 
 global boot_entry, pvh_entry, boot_page_table, boot_kernel_paddr
+extern soft_hypervisor_move_kernel
 extern kernel_main, percpu_areas, load_paddr, load_end_paddr, bss_end_paddr, entry_paddr, pvh_paddr
 extern uefi_paddr
 
@@ -201,8 +202,15 @@ gdt:
 
 bits 64
 long_mode:
-    mov     edi, edi
-    mov     esi, esi
+    mov     ebx, edi
+    mov     ebp, esi
+    mov     rsp, percpu_areas + PERCPU_BYTES
+    mov     rax, soft_hypervisor_move_kernel
+    call    rax
+
+    ; If the kernel has moved, the addresses in these instructions have changed with it.
+    mov     edi, ebx
+    mov     esi, ebp
     mov     rsp, percpu_areas + PERCPU_BYTES
     mov     rax, kernel_main
     call    rax

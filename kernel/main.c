@@ -6,6 +6,7 @@
 #include "kernel/log/log.h"
 #include "kernel/log/screen.h"
 #include "kernel/report/receive.h"
+#include "lib/crc32.h"
 
 static struct machine machine;
 
@@ -78,7 +79,7 @@ static const char *open_plan(struct plan *plan, struct extent module)
 {
     /* Shared memory damages nothing, so a plan that came by the link needs no checksum. */
     enum err err = plan_open(plan, arch_physical(module.start), module.end - module.start,
-                             link_is_open() ? NULL : arch_crc32);
+                             link_is_open() ? NULL : crc32_of);
 
     if (!err)
         return NULL;
@@ -132,10 +133,6 @@ _Noreturn void kernel_main(uint32_t boot_magic, uint64_t boot_info_paddr)
 {
     machine_start(&machine, boot_magic, boot_info_paddr);
     core_wake_and_test(&machine, &machine.cores[0], 0);
-
-    /* A hypervisor that interprets ring 0 offers no PMU, so only then is it looked for. */
-    if (!machine.cores[0].usable && !arch_soft_hypervisor_init(&machine.memory))
-        kernel_panic("%s", err_text(ERR_NO_MEMORY));
     if (machine.options.serve && !machine.uart_source)
         kernel_panic("`serve` needs a serial port, and none was found");
     while (machine.options.serve) {

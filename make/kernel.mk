@@ -22,9 +22,6 @@ $(K)/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CROSS_COMPILE)gcc $(KERNEL_CFLAGS) -c $< -o $@
 
-# arch/x86_64/soft_hypervisor.c also runs this at another address, where it must find its tables.
-$(K)/lib/crc32.o: KERNEL_CFLAGS += -mcmodel=small -fpie
-
 $(K)/%.o: %.asm $(K)/asm_offsets.inc
 	@mkdir -p $(@D)
 	$(Q)$(NASM) -I$(K) $< -o $@
@@ -48,9 +45,22 @@ $(K)/helper.bin: user/helper/helper.ld $(call objects_in,$(K)/helper,$(HELPER_SO
 
 $(K)/kernel/memory/user_helper_image.o: $(K)/helper.bin
 
-$(K)/ringside.debug: linker.ld $(call objects_in,$(K),$(KERNEL_SOURCES))
-	$(Q)$(CROSS_COMPILE)ld -z noexecstack -z max-page-size=4096 --no-warn-rwx-segments \
-		--gc-sections --wrap=memcpy --wrap=memset -T $^ -o $@
+$(K)/arch/x86_64/traps.o $(K)/arch/x86_64/monitor.o: arch/x86_64/traps.inc
+
+KERNEL_PARTS := linker.ld $(call objects_in,$(K),$(KERNEL_SOURCES))
+LINK_KERNEL = $(CROSS_COMPILE)ld -z noexecstack -z max-page-size=4096 --no-warn-rwx-segments \
+	--gc-sections -T $(filter %.ld %.o,$^)
+
+# A first link finds the places that hold addresses. Their list comes last in the second link, and
+# so moves none of them.
+$(K)/relocations.o: $(KERNEL_PARTS) scripts/list-relocations
+	$(Q)$(LINK_KERNEL) --emit-relocs --strip-debug --unresolved-symbols=ignore-all -o $(@:.o=.elf)
+	$(Q)$(CROSS_COMPILE)readelf --wide --relocs $(@:.o=.elf) > $(@:.o=.txt)
+	$(Q)scripts/list-relocations < $(@:.o=.txt) > $(@:.o=.asm)
+	$(Q)$(NASM) $(@:.o=.asm) -o $@
+
+$(K)/ringside.debug: $(KERNEL_PARTS) $(K)/relocations.o
+	$(Q)$(LINK_KERNEL) -o $@
 
 $(KERNEL_IMAGE): $(K)/ringside.debug
 	@mkdir -p $(@D)

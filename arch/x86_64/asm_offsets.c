@@ -34,6 +34,12 @@ void asm_offsets(void)
     EXPORT(VECTOR_COUNT);
     EXPORT(VECTOR_SYSCALL);
     EXPORT(VECTOR_EARLY_NMI);
+    EXPORT(VECTOR_BREAKPOINT);
+    EXPORT(VECTOR_PROTECTION);
+    EXPORT(VECTOR_PAGE_FAULT);
+    EXPORT(RFLAGS_TRAP);
+    EXPORT(SELECTOR_KERNEL_DATA);
+    EXPORT(MONITOR_ENTRY_BYTES);
     EXPORT(PERCPU_BYTES);
     EXPORT(PERCPU_COUNT);
     EXPORT_AS(PERCPU_KERNEL_RSP, offsetof(struct percpu, kernel_rsp));
@@ -42,9 +48,17 @@ void asm_offsets(void)
     EXPORT_AS(PERCPU_NMI_ARGUMENT, offsetof(struct percpu, nmi_argument));
     EXPORT_AS(PERCPU_NMI_STACK_TOP, offsetof(struct percpu, trap_stacks[STACK_NMI]));
     EXPORT_AS(PERCPU_DEBUG_STACK_TOP, offsetof(struct percpu, trap_stacks[STACK_DEBUG]));
+    EXPORT_AS(MONITOR_KERNEL_SPACE, offsetof(struct percpu, monitor.kernel_space));
+    EXPORT_AS(MONITOR_PROGRAM_SPACE, offsetof(struct percpu, monitor.program_space));
+    EXPORT_AS(MONITOR_RAX, offsetof(struct percpu, monitor.rax));
+    EXPORT_AS(MONITOR_TO_KERNEL, offsetof(struct percpu, monitor.to_kernel));
     EXPORT_AS(REGISTERS_VECTOR, offsetof(struct user_registers, vector));
     EXPORT_AS(REGISTERS_RIP, offsetof(struct user_registers, rip));
     EXPORT_AS(REGISTERS_CS, offsetof(struct user_registers, cs));
     EXPORT_AS(REGISTERS_RSP, offsetof(struct user_registers, rsp));
+    EXPORT_AS(REGISTERS_RAX, offsetof(struct user_registers, rax));
+    EXPORT_AS(REGISTERS_ERROR, offsetof(struct user_registers, error));
+    EXPORT_AS(REGISTERS_RFLAGS, offsetof(struct user_registers, rflags));
+    EXPORT_AS(REGISTERS_SS, offsetof(struct user_registers, ss));
     EXPORT_AS(REGISTERS_BYTES, sizeof(struct user_registers));
 }

@@ -3,7 +3,7 @@
  * so that it takes nothing from its sibling.
  */
 #include "arch/x86_64/apic.h"
-#include "arch/x86_64/percpu.h"
+#include "arch/x86_64/soft_hypervisor.h"
 #include "lib/bytes.h"
 
 #define INIT_DELAY_US    10000 /* what old CPUs need */
@@ -21,7 +21,7 @@ _Noreturn void cores_main(void);
 /* STI holds interrupts back for one instruction, so none is lost before the HLT. */
 static void halt_until_interrupt(void)
 {
-    __asm__ volatile("sti; hlt; cli" : : : "memory");
+    IN_RING_0(__asm__ volatile("sti; hlt; cli" : : : "memory"));
 }
 
 static bool has_work(const struct percpu *percpu)
@@ -36,7 +36,7 @@ static void start_up(void *unused)
     (void)unused;
     arch_cpu_init(&cpu);
     while (!arch_apic_init(&cpu, NULL))
-        __asm__ volatile("hlt"); /* the boot core gives up on it */
+        IN_RING_0(__asm__ volatile("hlt")); /* the boot core gives up on it */
 }
 
 _Noreturn void cores_main(void)

@@ -1,5 +1,5 @@
 /* The three ways to end: leave the VM, reboot, or halt. */
-#include "arch/x86_64/x86.h"
+#include "arch/x86_64/soft_hypervisor.h"
 
 #define QEMU_EXIT_PORT   0xf4
 #define RESET_PORT       0xcf9
@@ -22,7 +22,7 @@ static void reboot(const struct acpi_info *acpi)
     arch_delay_us(RESET_WAIT_US);
     outb(KEYBOARD_COMMAND, KEYBOARD_RESET);
     arch_delay_us(RESET_WAIT_US);
-    __asm__ volatile("lidt %0; ud2" : : "m"(empty_idt)); /* a triple fault */
+    IN_RING_0(__asm__ volatile("lidt %0; ud2" : : "m"(empty_idt))); /* a triple fault */
 }
 
 _Noreturn void arch_finish(enum finish finish, enum pmu_verdict verdict, const struct cpu_info *cpu,
@@ -36,5 +36,5 @@ _Noreturn void arch_finish(enum finish finish, enum pmu_verdict verdict, const s
     if (finish == FINISH_REBOOT || finish == FINISH_EXIT_OR_REBOOT)
         reboot(acpi);
     for (;;)
-        __asm__ volatile("cli; hlt");
+        IN_RING_0(__asm__ volatile("cli; hlt"));
 }

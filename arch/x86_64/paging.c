@@ -13,6 +13,7 @@
 
 extern const char image_end[];
 static uint64_t no_execute;
+static uint64_t hidden_ram_entry; /* if not 0, what programs' spaces have in the place of RAM */
 
 void paging_use_nx(bool enabled)
 {
@@ -24,7 +25,7 @@ uint64_t arch_paddr(const void *vaddr)
     uint64_t address = (uintptr_t)vaddr;
 
     return address >= KERNEL_VADDR ? address - KERNEL_VADDR + boot_kernel_paddr
-                                   : address - PHYSICAL_BASE_VADDR;
+                                   : address - arch_physical_base_vaddr;
 }
 
 struct extent arch_kernel_extent(void)
@@ -66,7 +67,7 @@ static void fill_keeping_use_bits(uint64_t *entry, uint64_t count, uint64_t leaf
 
 static struct page_entries find_entries(uint64_t space, uint64_t vaddr, uint64_t size_bytes)
 {
-    return page_tables_find(PHYSICAL_BASE_VADDR, space, vaddr, vaddr + size_bytes);
+    return page_tables_find(arch_physical_base_vaddr, space, vaddr, vaddr + size_bytes);
 }
 
 /* The entry for `vaddr` at that level, with tables made, or a large page split, if need be. */
@@ -102,8 +103,8 @@ void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_by
 
     /* One walk for each table, since a range may be gigabytes. */
     while (page < paddr + size_bytes) {
-        uint64_t *entry =
-            reach(arch_paddr(boot_page_table), memory, PHYSICAL_BASE_VADDR + page, LEVEL_LARGE);
+        uint64_t *entry = reach(arch_paddr(boot_page_table), memory,
+                                arch_physical_base_vaddr + page, LEVEL_LARGE);
         uint64_t end = MIN(paddr + size_bytes, align_down(page, GIB) + GIB);
 
         if (!entry)
@@ -116,6 +117,18 @@ void *arch_map_physical(struct extents *memory, uint64_t paddr, uint64_t size_by
     return arch_physical(paddr);
 }
 
+void paging_hide_ram_but(uint64_t vaddr, const void *page)
+{
+    static _Alignas(PAGE_BYTES) uint64_t tables[3][TABLE_ENTRIES];
+    uint64_t entry = arch_paddr(page) | PAGE_PRESENT | PAGE_USE_BITS;
+
+    for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
+        tables[i][slot(vaddr, LEVEL_SMALL + i * LEVEL_STEP)] = entry;
+        entry = arch_paddr(tables[i]) | PAGE_PRESENT | PAGE_ACCESSED;
+    }
+    hidden_ram_entry = entry;
+}
+
 uint64_t arch_space_create(struct extents *memory)
 {
     uint64_t space = new_table(memory);
@@ -123,6 +136,8 @@ uint64_t arch_space_create(struct extents *memory)
 
     for (size_t i = 0; space && i < ARRAY_LEN(shared); i++)
         *entry_in(space, shared[i], LEVEL_TOP) = boot_page_table[slot(shared[i], LEVEL_TOP)];
+    if (space && hidden_ram_entry)
+        *entry_in(space, PHYSICAL_BASE_VADDR, LEVEL_TOP) = hidden_ram_entry;
     return space;
 }
 
@@ -165,12 +180,6 @@ void arch_space_destroy(uint64_t space, struct extents *memory)
 {
     arch_space_leave(space);
     free_table(space, memory, LEVEL_TOP, slot(PHYSICAL_BASE_VADDR, LEVEL_TOP));
-}
-
-void paging_alias_ram(uint64_t space, uint64_t vaddr)
-{
-    *entry_in(space, vaddr, LEVEL_TOP) =
-        *entry_in(space, PHYSICAL_BASE_VADDR, LEVEL_TOP) | PAGE_USER;
 }
 
 /* A page with no access keeps its address, and so its memory, while it is not present. */
@@ -293,6 +302,11 @@ void arch_space_touch(uint64_t space, uint64_t vaddr, uint64_t size_bytes, unsig
                 *entry |= use_bits;
         vaddr = align_down(vaddr, BIT(found.level)) + (found.count << found.level);
     }
+}
+
+uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end)
+{
+    return page_tables_accessed_bytes(arch_physical_base_vaddr, space, start, end);
 }
 
 bool arch_space_is_dirty(uint64_t space, uint64_t vaddr)

@@ -6,5 +6,5 @@
 /* Without EFER.NXE, the no-execute bit is reserved. */
 void paging_use_nx(bool enabled);
 
-/* Lets ring 3 reach all RAM at `vaddr`, a multiple of 512 GiB, plus the physical address. */
-void paging_alias_ram(uint64_t space, uint64_t vaddr);
+/* Where new spaces would map all RAM, they map only that page, at `vaddr`, for ring 0 to read. */
+void paging_hide_ram_but(uint64_t vaddr, const void *page);

@@ -31,13 +31,25 @@ struct __attribute__((packed)) tss {
     uint16_t more_reserved[5], io_map_offset;
 };
 
+#define MONITOR_ENTRY_BYTES 16 /* from one vector's entry in monitor.asm to the next */
+
+/* Under a software hypervisor, what the kernel shares with monitor.asm. Otherwise zero. */
+struct monitor {
+    uint64_t kernel_space, program_space;
+    uint64_t rax; /* kernel_space while a program runs, and then the program's RAX */
+    struct {
+        uint64_t rip, cs, rflags, rsp, ss;
+    } to_kernel; /* for IRETQ, once the program has stopped */
+    bool has_fsgsbase;
+};
+
 struct percpu {
     struct user_registers registers; /* traps from ring 3 push straight into this */
-    uint64_t kernel_rsp;             /* while ring 3 runs */
+    struct monitor monitor;
+    uint64_t kernel_rsp; /* while ring 3 runs */
     uint64_t early_nmis;
     bool (*on_nmi)(void *argument, uint64_t ip);
     void *nmi_argument;
-    bool syscall_works; /* it has been seen to reach ring 0 */
 
     void (*work)(void *); /* NULL once it is done */
     void *argument;

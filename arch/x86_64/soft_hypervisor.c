@@ -1,32 +1,43 @@
 /*
- * All that is done for a software hypervisor, such as KVM's PVM back end. It has no VT-x or AMD-V,
- * so it runs ring 3 on the CPU and interprets ring 0, a thousand times slower. Two things follow:
+ * A software hypervisor, such as KVM's PVM back end, has no VT-x or AMD-V. It runs ring 3 on the
+ * CPU and interprets ring 0, a thousand times slower. So there the kernel itself runs in ring 3, in
+ * an address space of its own, and only monitor.asm stays in ring 0.
  *
- * - Long loops of the kernel's are worth running in ring 3. They run there as they are, in an
- *   address space that shows ring 3 all RAM, the kernel's image included, at ALIAS_VADDR.
- * - SYSCALL jumps to the kernel's entry but stays in ring 3, so it arrives as a page fault.
+ * - The hypervisor keeps the upper half of the address space from ring 3. So before anything has
+ *   stored a pointer, the kernel moves to its physical address, and finds RAM at address 0.
+ * - The kernel's space is the only one that maps those addresses. A program's space is as on any
+ *   machine: the kernel is in its upper half, for ring 0 alone. The monitor runs there.
+ * - The monitor switches spaces on each way into a program and out of it. The IDT's address shows
+ *   one table in the kernel's space and another in a program's, so it never asks who has trapped.
+ * - A privileged instruction of the kernel's faults, and the monitor runs it in ring 0.
+ * - SYSCALL jumps to LSTAR but stays in ring 3, so it arrives as a page fault.
  */
 #include "arch/x86_64/soft_hypervisor.h"
 
+#include "arch/x86_64/descriptors.h"
 #include "arch/x86_64/paging.h"
-#include "lib/crc32.h"
 
-#define ALIAS_VADDR    (512 * GIB)
 #define USER_END_VADDR BIT(47)
+#define SYSCALL_VADDR  (KERNEL_VADDR - PAGE_BYTES) /* nothing is mapped there */
+
+#define LEAF_HYPERVISOR 0x40000000
+#define KVM_SIGNATURE   0x4b4d564b /* "KVMK", in EBX */
 
 #define TIMING_TRIES             3
 #define TIMING_ITERATIONS        200
 #define SLOW_TICKS_PER_ITERATION 500 /* a CPU takes about 1 */
 
-/* Less work than this is quicker than the way to ring 3 and back. */
-#define WORTHWHILE_BYTES (2 * KIB)
+/* The kernel's code holds addresses as signed 32-bit numbers. */
+#define MOVED_KERNEL_END_MAX (2 * GIB)
 
-static uint64_t alias_space;                   /* 0 while ring 0 runs at full speed */
-static uint64_t ring_3_min_bytes = UINT64_MAX; /* work of this size goes to ring 3 */
-static _Alignas(16) uint8_t ring_3_stacks[PERCPU_COUNT][KIB];
+/* From scripts/list-relocations: where the image holds its own addresses, by their width. */
+extern const int32_t relocations_32[], relocations_32_end[], relocations_64[], relocations_64_end[];
 
-/* From traps.asm: calls the function in RAX, then makes a system call. */
-extern const char trap_call_and_return[];
+/* From monitor.asm. */
+extern const char monitor_kernel_entries[], monitor_program_entries[], monitor_to_program[],
+    monitor_program_stopped[];
+
+uint64_t arch_physical_base_vaddr = PHYSICAL_BASE_VADDR;
 
 static uint64_t time_empty_loop(void)
 {
@@ -38,140 +49,88 @@ static uint64_t time_empty_loop(void)
 }
 
 /* CPUID names such a hypervisor as plain KVM, so only its speed gives it away. */
-bool arch_soft_hypervisor_init(struct extents *memory)
+static bool detect(void)
 {
+    if (cpuid_execute(LEAF_HYPERVISOR, 0).ebx != KVM_SIGNATURE)
+        return false;
     for (int i = 0; i < TIMING_TRIES; i++)
         if (time_empty_loop() <= TIMING_ITERATIONS * SLOW_TICKS_PER_ITERATION)
-            return true;
-
-    uint64_t space = arch_space_create(memory);
-
-    if (!space)
-        return false;
-    paging_alias_ram(space, ALIAS_VADDR);
-    alias_space = space;
-    ring_3_min_bytes = WORTHWHILE_BYTES;
+            return false;
     return true;
 }
 
-bool arch_ring_0_is_interpreted(void)
+void soft_hypervisor_move_kernel(void)
 {
-    return alias_space;
+    if (!detect() || boot_kernel_paddr + LARGE_PAGE_BYTES > MOVED_KERNEL_END_MAX)
+        return;
+
+    /* This code changes as it runs. That is safe, since both of its addresses are mapped. */
+    uint64_t distance = boot_kernel_paddr - KERNEL_VADDR;
+
+#pragma GCC unroll 8
+    for (const int32_t *place = relocations_32; place < relocations_32_end; place++)
+        *(uint32_t *)(intptr_t)*place += distance;
+#pragma GCC unroll 8
+    for (const int32_t *place = relocations_64; place < relocations_64_end; place++)
+        *(uint64_t *)(intptr_t)*place += distance;
+
+    /* The boot page table already maps RAM at 0. No program's space shares that entry. */
+    boot_page_table[0] |= PAGE_USER;
+    WRITE_CR(3, READ_CR(3));
+    arch_physical_base_vaddr = 0;
 }
 
-static uint64_t alias_of(const void *pointer)
+/* Where a part of the kernel's image is in every address space. */
+static uint64_t in_upper_half(const void *pointer)
 {
-    return pointer ? ALIAS_VADDR + arch_paddr(pointer) : 0;
+    return KERNEL_VADDR + ((uintptr_t)pointer - boot_kernel_paddr);
 }
 
-/*
- * Calls a function of the kernel's in ring 3. The function runs at its alias, so it may use no
- * absolute address: it touches only its arguments, or else make/kernel.mk builds it with -fpie.
- */
-static uint64_t call_in_ring_3(const void *function, uint64_t rdi, uint64_t rsi, uint64_t rdx)
+static void fill_idts(const struct idt *loaded)
 {
-    /* A program may be in the middle of a system call, so its registers and space are put back. */
-    struct user_registers *registers = arch_user_registers();
-    const struct user_registers saved = *registers;
-    uint64_t saved_space = arch_space_enter(alias_space);
-    enum user_exit exit;
+    static struct idt program_idt;
+    struct idt *kernel_idt = &descriptors_idt;
 
-    arch_user_start(registers, alias_of(trap_call_and_return),
-                    alias_of(ring_3_stacks + arch_percpu_index() + 1));
-    registers->rax = alias_of(function);
-    registers->rdi = rdi;
-    registers->rsi = rsi;
-    registers->rdx = rdx;
-    do
-        exit = arch_user_run(registers);
-    while (exit == EXIT_NMI || exit == EXIT_EARLY_NMI);
-    if (exit != EXIT_SYSCALL)
-        kernel_panic("exception %lu in the kernel's work in ring 3, at 0x%lx", registers->vector,
-                     registers->rip);
+    for (unsigned vector = 0; vector < VECTOR_COUNT; vector++) {
+        size_t offset = vector * MONITOR_ENTRY_BYTES;
 
-    uint64_t result = registers->rax;
-
-    arch_space_enter(saved_space);
-    *registers = saved;
-    return result;
+        descriptors_set_gate(&program_idt, vector, in_upper_half(monitor_program_entries + offset),
+                             vector == VECTOR_NMI ? STACK_NMI : 0);
+        descriptors_set_gate(kernel_idt, vector, in_upper_half(monitor_kernel_entries + offset),
+                             vector == VECTOR_NMI ? STACK_NMI : STACK_FATAL);
+    }
+    descriptors_set_gate(kernel_idt, VECTOR_BREAKPOINT, in_upper_half(monitor_to_program),
+                         STACK_DEBUG);
+    paging_hide_ram_but((uintptr_t)loaded, &program_idt);
 }
 
-/*
- * The kernel is linked with --wrap, which sends bytes_copy() and bytes_clear() here. The __real_
- * functions are those of lib/memory.asm.
- */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-void *__real_memcpy(void *to, const void *from, size_t size_bytes);
-void *__wrap_memcpy(void *to, const void *from, size_t size_bytes);
-void *__real_memset(void *to, int byte, size_t size_bytes);
-void *__wrap_memset(void *to, int byte, size_t size_bytes);
-
-void *__wrap_memcpy(void *to, const void *from, size_t size_bytes)
+void soft_hypervisor_start_monitor(void)
 {
-    if (size_bytes < ring_3_min_bytes)
-        return __real_memcpy(to, from, size_bytes);
-    call_in_ring_3(__real_memcpy, alias_of(to), alias_of(from), size_bytes);
-    return to;
+    struct percpu *percpu = percpu_current();
+    const struct idt *idt = (const void *)(PHYSICAL_BASE_VADDR + arch_paddr(&descriptors_idt));
+
+    percpu->monitor = (struct monitor){
+        .kernel_space = arch_paddr(boot_page_table),
+        .to_kernel = { .rip = (uintptr_t)monitor_program_stopped,
+                       .cs = SELECTOR_USER_CODE,
+                       .rflags = RFLAGS_RESET,
+                       .rsp = (uintptr_t)&percpu->registers.vector,
+                       .ss = SELECTOR_USER_DATA },
+    };
+    descriptors_load_gdt((struct percpu *)in_upper_half(percpu));
+    descriptors_load_idt(idt);
+    wrmsr(MSR_IA32_LSTAR, SYSCALL_VADDR);
+    monitor_leave_ring_0();
+
+    /* C runs on this stack, and finds the per-CPU area by its address. */
+    percpu->tss.trap_stacks[STACK_FATAL] = (uintptr_t)(percpu->trap_stacks + STACK_FATAL);
+    if (!arch_percpu_index())
+        fill_idts(idt);
 }
 
-void *__wrap_memset(void *to, int byte, size_t size_bytes)
+bool soft_hypervisor_recover_syscall(struct user_registers *registers)
 {
-    /* The screen is cleared too, and a device's memory may lie beyond what the alias shows. */
-    if (size_bytes < ring_3_min_bytes || arch_paddr(to) + size_bytes > PHYSICAL_RAM_LIMIT)
-        return __real_memset(to, byte, size_bytes);
-    call_in_ring_3(__real_memset, alias_of(to), byte, size_bytes);
-    return to;
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-uint32_t arch_crc32(const void *bytes, size_t size_bytes)
-{
-    if (!alias_space)
-        return crc32_of(bytes, size_bytes);
-    return call_in_ring_3(crc32_of, alias_of(bytes), size_bytes, 0);
-}
-
-static uint64_t leading_zero_bytes(const uint64_t *words, uint64_t size_bytes)
-{
-    return (bytes_skip_zeros(words, words + size_bytes / sizeof(*words)) - words) * sizeof(*words);
-}
-
-uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes)
-{
-    if (size_bytes < ring_3_min_bytes)
-        return leading_zero_bytes(bytes, size_bytes);
-    return call_in_ring_3(leading_zero_bytes, alias_of(bytes), size_bytes, 0);
-}
-
-static uint64_t accessed_bytes_by_alias(uint64_t space, uint64_t start, uint64_t end)
-{
-    return page_tables_accessed_bytes(ALIAS_VADDR, space, start, end);
-}
-
-uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end)
-{
-    uint64_t entry_bytes = (end - start) / PAGE_BYTES * sizeof(uint64_t);
-
-    if (entry_bytes < ring_3_min_bytes)
-        return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end);
-    return call_in_ring_3(accessed_bytes_by_alias, space, start, end);
-}
-
-/* This one is not for speed: the interpreter does not know XRSTOR, and would end the VM. */
-void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave)
-{
-    if (alias_space)
-        call_in_ring_3(vectors_exchange, alias_of(save), alias_of(load), xsave);
-    else
-        vectors_exchange(save, load, xsave);
-}
-
-bool soft_hypervisor_recover_syscall(struct percpu *percpu)
-{
-    struct user_registers *registers = &percpu->registers;
-
-    /* Where SYSCALL is known to work, a fault at its entry is a program's own jump to there. */
-    if (percpu->syscall_works || registers->rip != trap_syscall_entries[percpu - percpu_areas])
+    if (!arch_ring_0_is_interpreted() || registers->rip != SYSCALL_VADDR)
         return false;
 
     /* The fetch faults, unless the trap flag is set and traps first. */

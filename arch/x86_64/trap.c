@@ -61,15 +61,16 @@ void arch_user_start(struct user_registers *registers, uint64_t rip, uint64_t rs
     };
 }
 
+void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave)
+{
+    vectors_exchange(save, load, xsave);
+}
+
 enum user_exit arch_user_explain(struct user_registers *registers)
 {
     struct percpu *percpu = (struct percpu *)registers;
 
-    if (registers->vector == VECTOR_SYSCALL) {
-        percpu->syscall_works = true;
-        return EXIT_SYSCALL;
-    }
-    if (soft_hypervisor_recover_syscall(percpu))
+    if (registers->vector == VECTOR_SYSCALL || soft_hypervisor_recover_syscall(registers))
         return EXIT_SYSCALL;
     if (registers->vector == VECTOR_EARLY_NMI) {
         __atomic_fetch_sub(&percpu->early_nmis, 1, __ATOMIC_RELAXED);
@@ -100,7 +101,7 @@ void arch_user_reset(void)
     __asm__ volatile("mov %0, %%ds; mov %0, %%es; mov %0, %%fs; mov %0, %%gs" : : "r"(0));
     arch_user_set_base(SEGMENT_FS, 0);
     arch_user_set_base(SEGMENT_GS, 0);
-    __asm__ volatile("sti; nop; nop; cli" : : : "memory");
+    IN_RING_0(__asm__ volatile("sti; nop; nop; cli" : : : "memory"));
 }
 
 void arch_user_forget_early_nmis(void)
@@ -118,12 +119,26 @@ void arch_user_allow_rdtsc(bool allowed)
     WRITE_CR(4, (READ_CR(4) & ~CR4_TSD) | (allowed ? 0 : CR4_TSD));
 }
 
+/* Each switch of threads comes here, so a kernel in ring 3 spares itself the monitor if it can. */
 uint64_t arch_user_base(enum segment segment)
 {
-    return rdmsr(MSR_IA32_FS_BASE + segment);
+    uint64_t vaddr;
+
+    if (!percpu_current()->monitor.has_fsgsbase)
+        vaddr = rdmsr(MSR_IA32_FS_BASE + segment);
+    else if (segment == SEGMENT_FS)
+        __asm__ volatile("rdfsbase %0" : "=r"(vaddr));
+    else
+        __asm__ volatile("rdgsbase %0" : "=r"(vaddr));
+    return vaddr;
 }
 
 void arch_user_set_base(enum segment segment, uint64_t vaddr)
 {
-    wrmsr(MSR_IA32_FS_BASE + segment, vaddr);
+    if (!percpu_current()->monitor.has_fsgsbase)
+        wrmsr(MSR_IA32_FS_BASE + segment, vaddr);
+    else if (segment == SEGMENT_FS)
+        __asm__ volatile("wrfsbase %0" : : "r"(vaddr));
+    else
+        __asm__ volatile("wrgsbase %0" : : "r"(vaddr));
 }

@@ -4,30 +4,14 @@
 bits 64
 default rel
 
-global trap_enter_user, trap_call_and_return, arch_msr_read, arch_msr_write
+global trap_enter_user, trap_from_kernel, arch_msr_read, arch_msr_write
 global trap_entries, trap_syscall_entries
 global trap_resume_start, trap_resume_end, trap_resume_abandon
 global trap_msr_read, trap_msr_write, trap_msr_refused
-extern percpu_areas, trap_in_kernel
+extern percpu_areas, trap_in_kernel, monitor_run_program
 
-; Vectors for which the CPU pushes an error code.
-ERROR_CODE_VECTORS equ 1 << 8 | 0x1f << 10 | 1 << 17 | 1 << 21 | 1 << 29 | 1 << 30
+%include "arch/x86_64/traps.inc"
 
-%macro push_all 1-*
-    %rep %0
-        push    %1
-        %rotate 1
-    %endrep
-%endmacro
-
-%macro pop_all 1-*
-    %rep %0
-        %rotate -1
-        pop     %1
-    %endrep
-%endmacro
-
-%define GENERAL rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
 %define SCRATCH rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11 ; what a C function may change
 SCRATCH_BYTES equ 9 * 8
 
@@ -37,6 +21,8 @@ section .text
 ; to counts the same.
 trap_enter_user:
     mov     [rdi + PERCPU_KERNEL_RSP], rsp
+    cmp     qword [rdi + MONITOR_KERNEL_SPACE], 0
+    jne     monitor_run_program
 ; An NMI between these two labels continues at trap_resume_abandon.
 trap_resume_start:
     cmp     qword [rdi + PERCPU_EARLY_NMIS], 0
@@ -55,7 +41,7 @@ trap_resume_abandon:
 ; In: RSP points at the vector in a struct user_registers.
 trap_common:
     test    byte [rsp + REGISTERS_CS - REGISTERS_VECTOR], SELECTOR_RPL_MASK
-    jz      from_kernel
+    jz      trap_from_kernel
 from_user:
     push_all GENERAL
 return_from_user:
@@ -65,7 +51,7 @@ return_from_user:
     popfq
     ret
 
-from_kernel:
+trap_from_kernel:
     cmp     sp, REGISTERS_VECTOR ; the frame is in percpu.registers: a program in ring 0
     je      from_user
     push_all GENERAL
@@ -109,7 +95,7 @@ from_kernel:
     jmp     from_user
 %%kernel:
     push_all 0, %1
-    jmp     from_kernel
+    jmp     trap_from_kernel
 %endmacro
 
 %assign vector 0
@@ -120,12 +106,10 @@ trap_entry_%+vector:
     %elif vector == VECTOR_DEBUG
         own_stack_entry vector, PERCPU_DEBUG_STACK_TOP
     %else
-        %if vector >= 32 || !(ERROR_CODE_VECTORS >> vector & 1)
-            push    0
-        %endif
+        push_missing_error vector
         push    vector
         %if vector == VECTOR_DOUBLE_FAULT || vector == VECTOR_MACHINE_CHECK
-            jmp     from_kernel
+            jmp     trap_from_kernel
         %else
             jmp     trap_common
         %endif
@@ -143,11 +127,6 @@ syscall_entry_%+index:
     jmp     from_user
 %assign index index + 1
 %endrep
-
-; Runs in ring 3, for soft_hypervisor.c. In: RAX a function. Out: RAX its result.
-trap_call_and_return:
-    call    rax
-    syscall
 
 ; A fault at trap_msr_read or trap_msr_write continues at trap_msr_refused.
 arch_msr_read:

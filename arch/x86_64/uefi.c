@@ -3,6 +3,7 @@
  * summary, and never between. Section numbers are those of the UEFI Specification 2.10.
  */
 #include "arch/x86_64/apic.h"
+#include "arch/x86_64/soft_hypervisor.h"
 #include "lib/bytes.h"
 
 /* Where members lie in the firmware's structures, in bytes. */
@@ -87,9 +88,17 @@ static uint64_t boot_services, scratch_paddr;
 static uint64_t log_volume; /* a handle; 0: boot services have ended, or never ran */
 static uint16_t log_path[BOOT_OPTION_BYTES];
 
+static uint64_t call_firmware(uint64_t function, const uint64_t arguments[5])
+{
+    uint64_t status;
+
+    IN_RING_0(status = uefi_call(function, arguments));
+    return status;
+}
+
 static void copy_in(void *to, uint64_t paddr, uint64_t size_bytes)
 {
-    uefi_call(arch_paddr(uefi_copy), (uint64_t[5]){ arch_paddr(to), paddr, size_bytes });
+    call_firmware(arch_paddr(uefi_copy), (uint64_t[5]){ arch_paddr(to), paddr, size_bytes });
 }
 
 static uint64_t read_number(uint64_t paddr, size_t size_bytes)
@@ -102,7 +111,7 @@ static uint64_t read_number(uint64_t paddr, size_t size_bytes)
 
 /* These return the firmware's status, which is 0 for success. */
 #define CALL(table, member, ...)                                                                   \
-    uefi_call(read_number((table) + (member), 8), (uint64_t[5]){ __VA_ARGS__ })
+    call_firmware(read_number((table) + (member), 8), (uint64_t[5]){ __VA_ARGS__ })
 #define SERVICE(member, ...)        CALL(boot_services, member, __VA_ARGS__)
 #define METHOD(object, member, ...) CALL(object, member, object, __VA_ARGS__)
 

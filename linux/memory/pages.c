@@ -176,6 +176,11 @@ bool pages_protect(struct areas *areas, const struct area *area)
     return area->flags & AREA_LAZY || pages_provide(areas, area, area->start, area->end);
 }
 
+static uint64_t leading_zero_bytes(const uint64_t *words, uint64_t size_bytes)
+{
+    return (bytes_skip_zeros(words, words + size_bytes / sizeof(*words)) - words) * sizeof(*words);
+}
+
 void pages_trim_stack(struct area *area)
 {
     if (area->flags & AREA_LAZY)
@@ -186,9 +191,9 @@ void pages_trim_stack(struct area *area)
 
     while (end < area->end) {
         struct mapping piece = space_find(&area->areas->space, end, area->end - end);
-        uint64_t zero_bytes =
-            piece.paddr ? arch_leading_zero_bytes(arch_physical(piece.paddr), piece.size_bytes)
-                        : piece.size_bytes;
+        uint64_t zero_bytes = piece.paddr
+                                  ? leading_zero_bytes(arch_physical(piece.paddr), piece.size_bytes)
+                                  : piece.size_bytes;
 
         end += zero_bytes;
         if (zero_bytes < piece.size_bytes)

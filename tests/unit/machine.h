@@ -101,7 +101,7 @@ void *heap_resize(struct heap *heap, void *bytes, uint64_t old_bytes, uint64_t n
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 /* clang-format off */
-uint64_t arch_leading_zero_bytes(const void *bytes, uint64_t size_bytes) { return 0; }
+uint64_t arch_physical_base_vaddr = PHYSICAL_BASE_VADDR;
 uint64_t arch_space_accessed_bytes(uint64_t space, uint64_t start, uint64_t end) { return page_tables_accessed_bytes(PHYSICAL_BASE_VADDR, space, start, end); }
 void arch_vectors_exchange(struct xsave_area *save, const struct xsave_area *load, bool xsave) {}
 bool helper_map(uint64_t space, struct extents *memory, struct helper_data *data) { return true; }
