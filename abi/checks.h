@@ -37,6 +37,7 @@ enum check_place {
     X(energy, "energy", ONE_CPU, "the package's energy rises")                                     \
     X(branch_records, "branch-records", ONE_CPU, "the last branches are recorded, in order")       \
     X(freeze, "freeze", ONE_CPU, "an overflow can freeze every counter")                           \
+    X(quiet, "quiet", ONE_CPU, "how much firmware and devices disturb a core")                     \
     X(interrupt_overcount, "interrupt-overcount", ONE_CPU, "what an interrupt adds in ring 3")     \
     X(syscall_overcount, "syscall-overcount", ONE_CPU, "what a system call adds in ring 3")
 

@@ -7,7 +7,7 @@
 #define MEMORY_SHARE 8 /* the copy takes at most one part in so many */
 
 static const char *const advice[] = {
-    [FILE_NO_UEFI] = "this boot did not come from 64-bit UEFI. Choose the stick's UEFI entry in "
+    [FILE_NO_UEFI] = "this boot did not come from UEFI. Choose the stick's UEFI entry in "
                      "the firmware's boot menu",
     [FILE_NO_VOLUME] = "the boot disk is a CD, or has no FAT volume for it. Write the image to a "
                        "USB stick with dd, and boot that",
@@ -60,13 +60,18 @@ void log_file_save(void)
 {
     const struct boot_options *options = wanted;
 
-    /* The firmware runs only on the boot core, and only once: a fault in it may lead back here. */
-    if (!options || arch_percpu_index())
+    if (!options)
         return;
-    wanted = NULL;
+    wanted = NULL; /* a machine check or a panic could lead back here */
 
     const char *name = options->log_path + 1;
 
+    if (!file_status && arch_percpu_index()) {
+        log_postscript("The log is NOT in %s: only CPU 0 can call the firmware, and the kernel "
+                       "stopped on another.\n",
+                       name);
+        return;
+    }
     if (!file_status) {
         /* For a reader who has no `ringside` at hand. */
         add(log_summary_text(), string_length(log_summary_text()), 0);

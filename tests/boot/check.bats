@@ -36,6 +36,13 @@ finds() {
     done
 }
 
+@test "quiet accounts for every load that it times" {
+    measure check quiet --machine emulated
+    expect_status quiet pass
+    expect '[.jobs[].checks[]?.histogram[].count] | add' 1000
+    expect_words quiet observed 'ticks a load'
+}
+
 @test "what a PMU does not claim is absent" {
     measure check --machine emulated:zen2 global-control global-status sign-extension leak width
     expect '[.jobs[].checks[] | select(.status != "absent").name]' '["width"]'

@@ -75,16 +75,6 @@ void check_rdpmc_off(const struct rig *rig, struct finding *finding)
     }
 }
 
-static uint64_t fenced_tsc(void)
-{
-    __builtin_ia32_lfence();
-
-    uint64_t ticks = __builtin_ia32_rdtsc();
-
-    __builtin_ia32_lfence();
-    return ticks;
-}
-
 void check_rdpmc_cost(const struct rig *rig, struct finding *finding)
 {
     uint32_t index = pmu_rdpmc_index(rig->gauge);
@@ -96,11 +86,11 @@ void check_rdpmc_cost(const struct rig *rig, struct finding *finding)
     }
     rig_start(BIT(rig->gauge), USER_INSTRUCTIONS);
     for (int i = 0; i < COST_TRIES; i++) {
-        uint64_t start = fenced_tsc(), middle = fenced_tsc();
+        uint64_t start = rig_fenced_tsc(), middle = rig_fenced_tsc();
 
         __asm__ volatile("rdpmc" : : "c"(index) : "rax", "rdx");
 
-        uint64_t end = fenced_tsc();
+        uint64_t end = rig_fenced_tsc();
 
         without = MIN(without, middle - start);
         with = MIN(with, end - middle);

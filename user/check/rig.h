@@ -80,3 +80,13 @@ enum arrival rig_await(const struct rig *rig, unsigned counter, const volatile u
 uint64_t rig_overflow(const struct rig *rig, unsigned counter, uint32_t lvt);
 
 uint64_t rig_ticks_of_seconds(uint64_t seconds);
+
+static inline uint64_t rig_fenced_tsc(void)
+{
+    __builtin_ia32_lfence();
+
+    uint64_t ticks = __builtin_ia32_rdtsc();
+
+    __builtin_ia32_lfence();
+    return ticks;
+}
