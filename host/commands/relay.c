@@ -39,6 +39,8 @@ void relay_pass(void *context, bool is_stderr, const void *bytes, size_t size_by
     struct relay *relay = context;
 
     g_checksum_update(relay->sums[is_stderr], bytes, (gssize)size_bytes);
+    if (relay->kept && !is_stderr)
+        g_string_append_len(relay->kept, bytes, (gssize)size_bytes);
     if (is_stderr || !relay->out.stream)
         fwrite(bytes, 1, size_bytes, stderr);
     else if (!relay->out.error)

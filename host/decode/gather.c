@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "abi/profile.h"
+#include "abi/regions.h"
 #include "abi/stack.h"
 #include "host/decode/notes.h"
 #include "lib/lz4.h"
@@ -35,6 +36,7 @@ static void free_run(void *pointer)
     g_string_free(run->note_text.bytes, TRUE);
     g_string_free(run->profile.bytes, TRUE);
     g_string_free(run->stack.bytes, TRUE);
+    g_string_free(run->regions.bytes, TRUE);
     json_decref(run->notes);
     g_free(run);
 }
@@ -104,6 +106,7 @@ static struct run_log *run_of(struct job_log *job, uint64_t number)
             .note_text = new_stream(),
             .profile = new_stream(),
             .stack = new_stream(),
+            .regions = new_stream(),
         };
         g_ptr_array_add(job->runs, run);
         job->last_run = number;
@@ -164,6 +167,8 @@ static void add_data(struct job_log *job, const struct record_data *data)
         append(&run_of(job, data->run)->profile, data);
     else if (strcmp(stream, STACK_STREAM) == 0)
         append(&run_of(job, data->run)->stack, data);
+    else if (strcmp(stream, REGIONS_STREAM) == 0)
+        append(&run_of(job, data->run)->regions, data);
     else if (file && (strcmp(stream, "path") == 0 || strcmp(stream, "file") == 0))
         append(*stream == 'p' ? &file->path : &file->contents, data);
 }

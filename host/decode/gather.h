@@ -18,7 +18,7 @@ struct run_log {
     const struct record_sampling *sampling;
     GPtrArray *others;  /* of struct record: regions and samples */
     GHashTable *counts; /* see gather_count() */
-    struct stream note_text, profile, stack;
+    struct stream note_text, profile, stack, regions;
     json_t *notes; /* each an array: its word, and its values */
 };
 

@@ -190,6 +190,7 @@ static void give(struct supply *supply, const struct job *job, struct job_file *
 
     entry->data = given.data;
     entry->unwind_data = given.unwind_data;
+    entry->functions_data = given.functions_data;
     entry->flags = given.flags;
 }
 

@@ -29,6 +29,12 @@
 #define FROM_TIMED      "timed"
 #define FROM_KERNEL     "kernel"
 
+#define HARNESS_VALGRIND "valgrind"
+#define HARNESS_GOOGLE   "google-benchmark"
+#define HARNESS_GO       "go"
+#define HARNESS_RUST     "rust"
+#define HARNESS_PYTEST   "pytest-benchmark"
+
 #define CHECK_PASS    "pass"
 #define CHECK_ERRATUM "erratum"
 #define CHECK_FAIL    "fail"
