@@ -23,7 +23,10 @@ $(B)/ringside.1: packaging/ringside.1 $(B)/ringside
 	$(Q)$(B)/ringside --manual-sections \
 		| sed -e 's/@VERSION@/$(VERSION)/' -e '/@SECTIONS@/{r /dev/stdin' -e 'd}' $< > $@
 
-.PHONY: install uninstall deb release
+.PHONY: docs install uninstall deb release
+
+docs: $(B)/ringside
+	$(Q)$(B)/ringside --options-page > docs/options.md
 
 install: all $(B)/ringside.pc $(B)/ringside.1
 	$(Q)$(foreach file,$(INSTALLED),install -D -m $(call field,1,$(file)) $(call field,2,$(file)) \

@@ -19,7 +19,7 @@ static int show_help(void)
     for (size_t i = 0; commands[i]; i++)
         printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
     puts("\nExample:\n  ringside stat -e instructions,branches -- date\n\n"
-         "`ringside COMMAND --help` lists a command's options; `ringside --version` gives the "
+         "`ringside COMMAND --help` describes a command; `ringside --version` gives the "
          "version.");
     return 0;
 }
@@ -29,9 +29,9 @@ static int run(const struct command *command, char **words)
     struct options options;
     char **operands = options_parse(&options, command, words);
 
-    if (!options.help)
+    if (!options_ask_for_help(&options))
         return command->run(&options, operands);
-    options_print_help(command);
+    options_print_help(command, options.help_all);
     return 0;
 }
 
@@ -47,6 +47,10 @@ static int dispatch(char **words)
         return puts("ringside " RINGSIDE_VERSION) < 0;
     if (strcmp(words[0], "--manual-sections") == 0) { /* for the build */
         options_print_manual(commands);
+        return 0;
+    }
+    if (strcmp(words[0], "--options-page") == 0) { /* for `make docs` */
+        options_print_reference(commands);
         return 0;
     }
     for (size_t i = 0; commands[i]; i++)

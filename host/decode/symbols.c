@@ -147,6 +147,8 @@ const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr
         return NULL;
     if (object_find_address(file->object, offset, &vaddr))
         object_find_function(file->object, vaddr, &function);
+    if (!function.name && function.end)
+        return profile_format("%s+0x%lx", file->module.name, function.start);
     return function.name ?: profile_format("[%s]", file->module.name);
 }
 

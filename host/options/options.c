@@ -28,6 +28,11 @@ bool options_job_travels(const struct options *options)
            (options->boot && strcmp(options->boot, "direct") != 0);
 }
 
+bool options_ask_for_help(const struct options *options)
+{
+    return options->help || options->help_all;
+}
+
 const char *options_setting_name(enum setting setting)
 {
     const struct option_entry *entry = option_table;
@@ -149,7 +154,7 @@ static const struct option_entry *find(const struct command *command, char **wor
     if (lettered &&
         !(has_snippets && g_regex_match_simple("^-[orx][A-Za-z_]", word, G_REGEX_RAW, 0)))
         return lettered;
-    reject(error, "unknown option '%s'; `ringside %s --help` lists the options", word,
+    reject(error, "unknown option '%s'; `ringside %s --help-all` lists the options", word,
            command->name);
     return NULL;
 }
@@ -169,7 +174,7 @@ bool options_take(struct options *options, const struct command *command, char *
     if (command->groups == OPTIONS_SNIPPET)
         return reject(error, "%s is no option of one snippet; only the command line takes the rest",
                       entry->name);
-    return reject(error, "%s does not apply to %s; `ringside %s --help` lists what does",
+    return reject(error, "%s does not apply to %s; `ringside %s --help-all` lists what does",
                   entry->name, command->name, command->name);
 }
 
@@ -183,7 +188,7 @@ char **options_parse(struct options *options, const struct command *command, cha
     options->every = command->default_every;
     options->is_bare = !words[0];
     options->runs_command = command->groups & OPTIONS_PROGRAM;
-    for (int i = 0; words[i] && !options->help;) {
+    for (int i = 0; words[i] && !options_ask_for_help(options);) {
         if (only_operands || words[i][0] != '-' || !words[i][1]) {
             g_strv_builder_add(operands, words[i++]);
             only_operands |= command->stops_at_operand;
@@ -194,7 +199,7 @@ char **options_parse(struct options *options, const struct command *command, cha
             fail("%s", error->message);
         }
     }
-    if (!options->help)
+    if (!options_ask_for_help(options))
         options->setup = setup_parse(options->machine, options->step, options->translate,
                                      options->translated_cpu);
     return g_strv_builder_end(operands);

@@ -117,7 +117,7 @@ struct options {
     bool fixed_counters, cycle_by_cycle, end_to_end;
 
     struct setup setup; /* what `machine`, `step`, `translate` and `translated_cpu` come to */
-    bool help;
+    bool help, help_all;
     bool runs_command; /* of the user's, which gets the user's files, environment and streams */
     bool is_bare;      /* nothing followed the command's name */
 };
@@ -154,7 +154,11 @@ bool options_job_travels(const struct options *options);
 /* Such as "-asm_init". */
 const char *options_setting_name(enum setting setting);
 
-void options_print_help(const struct command *command);
+bool options_ask_for_help(const struct options *options);
+void options_print_help(const struct command *command, bool shows_all);
 
 /* The manual page's sections on these commands, which end with NULL, and on their options. */
 void options_print_manual(const struct command *const *commands);
+
+/* The text of docs/options.md. */
+void options_print_reference(const struct command *const *commands);

@@ -214,6 +214,7 @@ const struct option_entry option_table[] = {
          "also show each core's PMU and errata, and each count's counter"),
     FLAG(OUTPUT, "--quiet", 'q', quiet,
          "print no table or progress, only what puts the result in doubt"),
-    FLAG(ALL, "--help", 'h', help, "show the command's options"),
+    FLAG(ALL, "--help", 'h', help, "show the command's main options"),
+    FLAG(ALL, "--help-all", 0, help_all, "show all of them"),
     { 0 },
 };

@@ -31,5 +31,7 @@ struct option_entry {
 /* It ends with an entry that has no name. */
 extern const struct option_entry option_table[];
 
+bool command_takes(const struct command *command, const struct option_entry *entry);
+
 #define FOR_EACH_OPTION(entry)                                                                     \
     for (const struct option_entry *(entry) = option_table; (entry)->name; (entry)++)

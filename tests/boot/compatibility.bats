@@ -74,7 +74,7 @@ runs_alike() {
 
 @test "every command keeps its options" {
     while read -r command options; do
-        help=$(ringside "$command" --help)
+        help=$(ringside "$command" --help-all)
         for option in $options; do
             [[ $help =~ \ ${option}[^a-z_-] ]] || { echo "$command lacks $option" && false; }
         done

@@ -60,12 +60,11 @@ as_user() {
     [ -z "$(groff -man -ww -z "$ROOT/build/ringside.1" 2>&1)" ]
     for command in $(ringside --help | sed -n 's/^  \([a-z]*\)  .*/\1/p'); do
         grep -qE "^\.B $command " "$ROOT/build/ringside.1"
-        for option in $(ringside "$command" --help | grep -E '^ +-' | grep -oE -- ' --[a-z0-9-]+'); do
+        for option in $(ringside "$command" --help-all | grep -E '^ +-' | grep -oE -- ' --[a-z0-9-]+'); do
             sed 's/\\-/-/g' "$ROOT/build/ringside.1" | grep -qF -- "${option# }\\fI"
-            grep -rq -- "$option" "$ROOT/docs" || [[ $option == --help* ]] ||
-                { echo "$option is not documented" && false; }
         done
     done
+    ringside --options-page | diff - "$ROOT/docs/options.md" || { echo 'run make docs' && false; }
 }
 
 @test "bash completes commands, options and workloads" {
