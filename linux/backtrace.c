@@ -7,7 +7,7 @@
 #include "kernel/log/log.h"
 #include "linux/memory/memory.h"
 
-/* Where ring 0 is interpreted, these bound the search to about a second. */
+/* These bound the time that the search takes. */
 #define SEARCH_MAX_BYTES MIB
 #define ENTRIES_MAX      1024
 

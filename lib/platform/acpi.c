@@ -171,7 +171,6 @@ static const uint8_t *search(uint64_t paddr, size_t size_bytes, physical_reader 
 
     if (!bytes)
         return NULL;
-#pragma GCC unroll 16 /* an interpreted ring 0 would spend most of its start here */
     for (size_t at = 0; at <= size_bytes - BOOT_RSDP_BYTES; at += RSDP_ALIGNMENT)
         if (is_rsdp(bytes + at))
             return bytes + at;

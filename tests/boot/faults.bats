@@ -132,6 +132,25 @@ good_counts_are_exact() {
         '["time limit",0,"privileged instruction",0,"SIMD floating-point exception",0]'
 }
 
+# A software hypervisor runs the kernel in ring 3, with RAM at address 0 and its image at 2 MiB.
+@test "under KVM, a program cannot reach the kernel, which may itself run in ring 3" {
+    needs_kvm
+    local CASES=(
+        'read-ram|page fault|mov eax, 39|syscall|here: mov al, [0x1000000]'
+        'read-image|page fault|mov eax, 39|syscall|here: mov al, [0x200000]'
+        'write-image|page fault|mov eax, 39|syscall|here: mov [0x250000], al'
+        'read-monitor|page fault|mov rax, 0xffffffff80000000|here: mov al, [rax]'
+        'read-idt|page fault|sidt [rsp - 16]|mov rax, [rsp - 14]|here: mov al, [rax]'
+        'int3|breakpoint|mov eax, 0x200000|here: int3'
+        'mov-ss-int3|breakpoint|mov eax, ss|push 0x302|popfq|mov ss, eax|here: int3'
+        'cli|privileged instruction|here: cli'
+        'cr3|privileged instruction|here: mov rax, cr3'
+    )
+    survives --machine kvm
+    survives --machine kvm --translate
+    good_counts_are_exact
+}
+
 @test "a program too large for memory is refused, and the next runs" {
     assemble huge exit 'section .bss' 'resb 1 << 36'
     measure run ./huge "$WORKLOADS/loop"
