@@ -84,8 +84,8 @@ struct volume_info {
 uint64_t uefi_call(uint64_t function, const uint64_t arguments[5]);
 extern const char uefi_copy[];
 
-static uint64_t boot_services, scratch_paddr;
-static uint64_t log_volume; /* a handle; 0: boot services have ended, or never ran */
+static uint64_t boot_services, image_handle, scratch_paddr;
+static uint32_t log_serial_number;
 static uint16_t log_path[BOOT_OPTION_BYTES];
 
 static uint64_t call_firmware(uint64_t function, const uint64_t arguments[5])
@@ -183,7 +183,8 @@ static void exit_boot_services(struct boot_info *boot)
         uint64_t key = 0;
         struct efi_memory_map map = read_memory_map(&key);
 
-        if (!SERVICE(BOOT_EXIT_BOOT_SERVICES, boot->efi.image_handle, key)) {
+        if (!SERVICE(BOOT_EXIT_BOOT_SERVICES, image_handle, key)) {
+            boot->efi.has_boot_services = false;
             boot_info_read_efi_map(boot, map, true);
             return;
         }
@@ -236,7 +237,7 @@ static bool has_serial_number(uint64_t handle, uint32_t serial_number)
  * The boot loader's own volume, or else the one with that serial number on the loader's disk. The
  * number tells this image from others, and the disk tells it from its copies. 0: there is none.
  */
-static uint64_t find_volume(uint64_t image_handle, uint32_t serial_number)
+static uint64_t find_volume(uint32_t serial_number)
 {
     uint64_t image = find_protocol(image_handle, &loaded_image_guid);
     uint64_t loader_volume = image ? read_number(image + IMAGE_DEVICE_HANDLE, 8) : 0;
@@ -288,10 +289,13 @@ static uint64_t write_at_end(uint64_t file, uint64_t paddr, uint64_t size_bytes)
     return status ? status : METHOD(file, FILE_FLUSH);
 }
 
-/* Creates the file if need be, and leaves nothing open. Gives the room that is left. */
-static enum file_status append(uint64_t volume, uint64_t paddr, uint64_t size_bytes,
-                               uint64_t *free_bytes)
+/*
+ * Creates the file if need be, and gives the room that is left. Nothing stays open, and the volume
+ * is looked for each time, since another stick may have taken its place.
+ */
+static enum file_status append(uint64_t paddr, uint64_t size_bytes, uint64_t *free_bytes)
 {
+    uint64_t volume = find_volume(log_serial_number);
     uint64_t file_system = volume ? find_protocol(volume, &file_system_guid) : 0;
     uint64_t root = 0, file = 0, info_bytes = SCRATCH_BYTES;
     const struct volume_info *info = arch_physical(scratch_paddr);
@@ -314,21 +318,15 @@ static enum file_status append(uint64_t volume, uint64_t paddr, uint64_t size_by
     return explain(status);
 }
 
-static enum file_status open_log(const struct boot_info *boot, const char *path,
-                                 uint32_t serial_number, uint64_t *free_bytes)
+static enum file_status open_log(const char *path, uint32_t serial_number, uint64_t *free_bytes)
 {
-    uint64_t volume = find_volume(boot->efi.image_handle, serial_number);
-
+    log_serial_number = serial_number;
     for (size_t i = 0; path[i]; i++)
         log_path[i] = path[i] == '/' ? '\\' : (uint8_t)path[i];
 
-    enum file_status status = append(volume, 0, 0, free_bytes);
+    enum file_status status = append(0, 0, free_bytes);
 
-    if (!status && *free_bytes < LOG_MIN_BYTES)
-        return FILE_FULL;
-    if (!status)
-        log_volume = volume;
-    return status;
+    return !status && *free_bytes < LOG_MIN_BYTES ? FILE_FULL : status;
 }
 
 enum file_status arch_firmware_open(struct boot_info *boot, const char *path,
@@ -336,16 +334,16 @@ enum file_status arch_firmware_open(struct boot_info *boot, const char *path,
 {
     if (!boot->efi.has_boot_services)
         return FILE_NO_UEFI;
+    image_handle = boot->efi.image_handle;
     boot_services = read_number(boot->efi.system_table_paddr + SYSTEM_BOOT_SERVICES, 8);
     SERVICE(BOOT_SET_WATCHDOG_TIMER, 0);
     scratch_paddr = allocate_below_4_gib(SCRATCH_BYTES);
     if (!scratch_paddr)
         return FILE_FAILED;
 
-    enum file_status status =
-        path[0] ? open_log(boot, path, serial_number, free_bytes) : FILE_NO_VOLUME;
+    enum file_status status = path[0] ? open_log(path, serial_number, free_bytes) : FILE_NO_VOLUME;
 
-    if (log_volume) {
+    if (!status) {
         allocate_free_memory(boot);
         apic_keep_firmware_mode();
     } else {
@@ -362,5 +360,8 @@ enum file_status arch_firmware_append(const void *bytes, uint64_t size_bytes, bo
     apic_give_back();
     if (reset_if_hung)
         SERVICE(BOOT_SET_WATCHDOG_TIMER, WRITE_LIMIT_SECONDS, WATCHDOG_CODE);
-    return append(log_volume, arch_paddr(bytes), size_bytes, &free_bytes);
+
+    enum file_status status = append(arch_paddr(bytes), size_bytes, &free_bytes);
+
+    return status == FILE_NO_VOLUME ? FILE_FAILED : status; /* it was there at boot */
 }

@@ -13,8 +13,8 @@ static const char *const advice[] = {
                        "USB stick with dd, and boot that",
     [FILE_READ_ONLY] = "the disk is write-protected. Unlock it, and boot again",
     [FILE_FULL] = "the volume is full. Move its files elsewhere, and boot again",
-    [FILE_FAILED] = "the firmware could not write it. Check that the disk is not write-protected "
-                    "and that the file's folder exists, or try another stick",
+    [FILE_FAILED] = "the firmware could not write it. Check that the disk is plugged in and not "
+                    "write-protected, and that the file's folder exists, or try another stick",
 };
 
 static const struct boot_options *wanted; /* NULL: no file is */
