@@ -75,7 +75,10 @@ enum profile_frame_kind {
      */
     PROFILE_FRAME_REPEAT,
 
-    /* Stands for callers that are not known, under a thread's root. `site` is an enum profile_gap.
+    /*
+     * Stands for callers that are not known, under a thread's root. `site` is an enum profile_gap.
+     * A new stack has as `target` its first instruction. If a function starts there, the stack is
+     * a coroutine's, and has no callers.
      */
     PROFILE_FRAME_GAP,
 

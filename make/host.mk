@@ -1,5 +1,5 @@
 # The ringside command and the emulated PMU.
-HOST_PACKAGES := glib-2.0 jansson libdw libelf liblz4 libzstd
+HOST_PACKAGES := glib-2.0 jansson libdw libelf liblz4 libzstd zlib
 HOST_CPPFLAGS = -D_GNU_SOURCE -I$(B)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(HOST_PACKAGES)))
 HOST_LIBS = $(shell pkg-config --libs $(HOST_PACKAGES)) -lpfm -lZydis -liberty -lm

@@ -1,13 +1,13 @@
 /* Reads a stored profile, and checks every number that refers to another table. */
 #include <string.h>
 
-#include "abi/record.h"
 #include "host/base/fail.h"
+#include "host/base/json.h"
+#include "host/profile/packed.h"
 #include "host/profile/store.h"
 
-#define HEXADECIMAL    16
-#define INLINING_MAX   1000
-#define PACKED_ROW_MAX 5
+#define HEXADECIMAL  16
+#define INLINING_MAX 1000
 
 struct loading {
     struct profile *profile;
@@ -159,6 +159,28 @@ static bool is_below(int64_t number, uint32_t limit)
     return (uint64_t)number < limit;
 }
 
+static bool load_packed_address(struct loading *loading, const int64_t *row)
+{
+    struct profile *profile = loading->profile;
+    struct profile_address address = {
+        row[ADDRESS_MODULE], row[ADDRESS_SCOPE], row[ADDRESS_OFFSET], { 0 }
+    };
+    int64_t file = row[ADDRESS_LINE];
+
+    if (!is_below(row[ADDRESS_SCOPE], profile->scopes->len) ||
+        SCOPE_AT(profile, address.scope)->module != row[ADDRESS_MODULE] ||
+        (file != -1 && !is_below(file, loading->files->len)))
+        return false;
+    if (file != -1)
+        address.line = (struct profile_line){ loading->files->pdata[file], row[ADDRESS_LINE + 1] };
+    g_array_append_val(profile->addresses, address);
+    g_array_append_vals(profile->counts, row + ADDRESS_COUNTS, profile->event_count);
+    for (size_t i = 0; i < profile->event_count; i++)
+        if (!add_bounded(&profile->events[i].sum, row[ADDRESS_COUNTS + i]))
+            return false;
+    return true;
+}
+
 static bool load_frame(struct loading *loading, const int64_t *row)
 {
     struct profile *profile = loading->profile;
@@ -213,20 +235,24 @@ static bool load_packed(struct loading *loading, const json_t *object, const cha
                         size_t width, bool (*load_row)(struct loading *, const int64_t *),
                         GError **error)
 {
-    const char *text = json_string_value(json_object_get(object, member));
-    size_t size_bytes = 0;
-    g_autofree uint8_t *bytes = text && *text ? g_base64_decode(text, &size_bytes) : NULL;
-    int64_t row[PACKED_ROW_MAX];
+    const char *compressed = json_string_value(field_member(object, "compressed", member));
+    g_autoptr(GArray) numbers = compressed ? packed_decompress(compressed, width)
+                                           : packed_decode(field_text(object, member), width);
 
-    for (size_t at = 0, count = 0; at < size_bytes; count++) {
-        size_t used = 1;
-
-        for (size_t i = 0; used && i < width; i++)
-            at += used = record_get_varint(bytes + at, size_bytes - at, &row[i]);
-        if (!used || !load_row(loading, row))
-            return reject(error, "%s is damaged in row %zu", member, count);
-    }
+    if (!numbers)
+        return reject(error, "%s is damaged", member);
+    for (size_t row = 0; row < numbers->len / width; row++)
+        if (!load_row(loading, &g_array_index(numbers, int64_t, row * width)))
+            return reject(error, "%s is damaged in row %zu", member, row);
     return true;
+}
+
+static bool load_addresses(struct loading *loading, const json_t *object, GError **error)
+{
+    if (!json_is_string(field_member(object, "compressed", "addresses")))
+        return load_list(loading, object, "addresses", load_address, error);
+    return load_packed(loading, object, "addresses", ADDRESS_COUNTS + loading->profile->event_count,
+                       load_packed_address, error);
 }
 
 static bool load(struct loading *loading, const json_t *object, GError **error)
@@ -241,10 +267,10 @@ static bool load(struct loading *loading, const json_t *object, GError **error)
         !load_list(loading, object, "modules", load_module, error) ||
         !load_list(loading, object, "files", load_file, error) ||
         !load_list(loading, object, "scopes", load_scope, error) ||
-        !load_list(loading, object, "addresses", load_address, error) ||
-        !load_packed(loading, object, "frames", 5, load_frame, error) ||
-        !load_packed(loading, object, "leaves", 4, load_leaf, error) ||
-        !load_packed(loading, object, "weights", 3, load_weight, error))
+        !load_addresses(loading, object, error) ||
+        !load_packed(loading, object, "frames", FRAME_WIDTH, load_frame, error) ||
+        !load_packed(loading, object, "leaves", LEAF_WIDTH, load_leaf, error) ||
+        !load_packed(loading, object, "weights", WEIGHT_WIDTH, load_weight, error))
         return false;
     profile->is_partial |= profile_has_ambiguous_code(profile);
     for (size_t i = 0; i < profile->event_count; i++)

@@ -92,6 +92,8 @@ static uint32_t add_function(struct profile *profile, uint32_t module, const str
         .aliases = object ? object_aliases(object, function) : NULL,
     };
 
+    if (function->name)
+        scope.defined = object_find_go_line(object, function->start);
     return g_array_append_val(profile->scopes, scope)->len - 1;
 }
 
@@ -109,7 +111,8 @@ static void name_functions(struct profile *profile, uint32_t module, const GArra
         if (object)
             object_find_function(object, address->offset, &function);
         address->scope = first_scope + index_number(&known, function.start, function.end);
-        address->line = (struct profile_line){ 0 };
+        address->line =
+            object ? object_find_go_line(object, address->offset) : (struct profile_line){ 0 };
         if (address->scope == profile->scopes->len)
             add_function(profile, module, object, &function);
     }

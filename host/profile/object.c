@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "host/base/section.h"
+#include "host/profile/go_table.h"
 #include "host/profile/match.h"
 #include "host/profile/symtab.h"
 #include "host/profile/unzstd.h"
@@ -18,6 +19,7 @@ struct object {
     Dwfl *dwfl;
     Dwfl_Module *module;
     Elf *elf;
+    struct go_table *go;      /* or NULL */
     GArray *symbols, *frames; /* NULL until they are needed */
 };
 
@@ -60,6 +62,7 @@ struct object *object_open(const char *path, const char *debug_path)
     }
     dwfl_module_info(object->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = object;
+    object->go = go_table_open(object->elf);
     return object;
 }
 
@@ -81,6 +84,7 @@ void object_free(struct object *object)
         return;
     g_clear_pointer(&object->symbols, g_array_unref);
     g_clear_pointer(&object->frames, g_array_unref);
+    g_free(object->go);
     dwfl_end(object->dwfl);
     g_free(object->path);
     g_free(object->debug_path);
@@ -119,6 +123,11 @@ bool object_find_function(struct object *object, uint64_t vaddr, struct object_f
     }
 
     struct stretch *symbol = symtab_find(object->symbols, vaddr);
+
+    if ((!symbol || symbol->is_label) && object->go &&
+        go_table_find_function(object->go, vaddr, function))
+        return true;
+
     const struct stretch *frame =
         symbol && !symbol->is_label ? NULL : symtab_find(object->frames, vaddr);
 
@@ -134,6 +143,11 @@ bool object_find_function(struct object *object, uint64_t vaddr, struct object_f
     if (symbol + 1 < &g_array_index(object->symbols, struct stretch, object->symbols->len))
         function->end = MIN(function->end, symbol[1].start);
     return true;
+}
+
+struct profile_line object_find_go_line(const struct object *object, uint64_t vaddr)
+{
+    return object->go ? go_table_find_line(object->go, vaddr) : (struct profile_line){ 0 };
 }
 
 const char *object_aliases(const struct object *object, const struct object_function *function)
@@ -210,7 +224,7 @@ bool object_has_symbols(const struct object *object)
             GELF_ST_TYPE(entry.st_info) != STT_SECTION)
             return true;
     }
-    return section_find(object->elf, ".symtab", &(GElf_Shdr){ 0 }) != NULL;
+    return object->go || section_find(object->elf, ".symtab", &(GElf_Shdr){ 0 });
 }
 
 Dwfl_Module *object_module(const struct object *object)

@@ -27,6 +27,9 @@ const char *object_build_id(const void *bytes, size_t size_bytes);
 /* From symbols, stubs, and the bounds that unwinding tables give. False if none holds it. */
 bool object_find_function(struct object *object, uint64_t vaddr, struct object_function *function);
 
+/* From a Go program's own table, which needs no debug information. Otherwise all zeros. */
+struct profile_line object_find_go_line(const struct object *object, uint64_t vaddr);
+
 /* The other names of a function that was found, as struct profile_scope holds them. */
 const char *object_aliases(const struct object *object, const struct object_function *function);
 
@@ -36,7 +39,7 @@ bool object_find_address(const struct object *object, uint64_t file_offset, uint
 /* The code from that address to the end of its segment; NULL in a debug file. */
 const uint8_t *object_code(const struct object *object, uint64_t vaddr, size_t *size_bytes);
 
-/* Whether it has a full symbol table, not only that of its exports. */
+/* Whether it has a full symbol table or Go's own, not only that of its exports. */
 bool object_has_symbols(const struct object *object);
 
 Dwfl_Module *object_module(const struct object *object);

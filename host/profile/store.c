@@ -1,8 +1,15 @@
 /* Writes the tables, and for scripts the list of functions that follows from them. */
 #include "host/profile/store.h"
 
-#include "abi/record.h"
+#include "host/profile/packed.h"
 #include "host/profile/tally.h"
+
+/* With more, the tables are compressed. As rows of JSON, an address takes over 40 bytes. */
+#define PLAIN_ADDRESSES_MAX 100000
+
+static const char *const tables[] = {
+    "addresses", "frames", "leaves", "weights", "compressed", NULL
+};
 
 const char *const profile_names_words[] = { "missing", "stripped", "symbols", "debug", NULL };
 
@@ -148,6 +155,15 @@ static void put_number(json_t *row, int64_t number)
     json_array_append_new(row, json_integer(number));
 }
 
+static int64_t file_number(struct files *files, const char *path)
+{
+    uint32_t number = index_number(&files->index, GPOINTER_TO_SIZE(path), 0);
+
+    if (number == json_array_size(files->list))
+        json_array_append_new(files->list, json_string(path));
+    return number;
+}
+
 static void put_line(json_t *row, struct files *files, struct profile_line line)
 {
     if (!line.file) {
@@ -155,12 +171,7 @@ static void put_line(json_t *row, struct files *files, struct profile_line line)
         json_array_append_new(row, json_null());
         return;
     }
-
-    uint32_t number = index_number(&files->index, GPOINTER_TO_SIZE(line.file), 0);
-
-    if (number == json_array_size(files->list))
-        json_array_append_new(files->list, json_string(line.file));
-    put_number(row, number);
+    put_number(row, file_number(files, line.file));
     put_number(row, line.number);
 }
 
@@ -205,26 +216,20 @@ static json_t *store_addresses(const struct profile *profile, struct files *file
     return list;
 }
 
-/* As JSON values, the millions of numbers in a large program's stacks would take gigabytes. */
-static void pack(GByteArray *packed, const int64_t *numbers, size_t count)
+#define APPEND(numbers, ...)                                                                       \
+    g_array_append_vals(numbers, (int64_t[]){ __VA_ARGS__ },                                       \
+                        ARRAY_LEN(((int64_t[]){ __VA_ARGS__ })))
+
+/* Takes the numbers. A large profile's go into its member `compressed`. */
+static void store_table(json_t *object, const char *member, GArray *numbers, size_t width)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint8_t bytes[VARINT_MAX_BYTES];
+    json_t *compressed = json_object_get(object, "compressed");
 
-        g_byte_array_append(packed, bytes, record_put_varint(bytes, numbers[i]));
-    }
-}
-
-#define PACK(packed, ...)                                                                          \
-    pack(packed, (int64_t[]){ __VA_ARGS__ }, ARRAY_LEN(((int64_t[]){ __VA_ARGS__ })))
-
-static void store_packed(json_t *object, const char *member, GByteArray *packed)
-{
-    g_autofree char *text = g_base64_encode(packed->data, packed->len);
-
-    if (packed->len)
-        json_object_set_new(object, member, json_string_nocheck(text));
-    g_byte_array_set_size(packed, 0);
+    if (numbers->len && compressed)
+        json_object_set_new(compressed, member, packed_compress(numbers, width));
+    else if (numbers->len)
+        json_object_set_new(object, member, packed_encode(numbers));
+    g_array_set_size(numbers, 0);
 }
 
 static int64_t signed_number(uint32_t number)
@@ -232,38 +237,59 @@ static int64_t signed_number(uint32_t number)
     return number == PROFILE_NONE ? -1 : (int64_t)number;
 }
 
+static void append_addresses(GArray *numbers, const struct profile *profile, struct files *files)
+{
+    for (size_t i = 0; i < profile->addresses->len; i++) {
+        const struct profile_address *address = ADDRESS_AT(profile, i);
+        int64_t file = address->line.file ? file_number(files, address->line.file) : -1;
+
+        APPEND(numbers, address->module, (int64_t)address->offset, address->scope, file,
+               address->line.number);
+        g_array_append_vals(numbers, profile_counts(profile, i), profile->event_count);
+    }
+}
+
 void profile_store(const struct profile *profile, json_t *object)
 {
-    g_autoptr(GByteArray) packed = g_byte_array_new();
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int64_t));
     struct files files = { json_array(), { 0 } };
+    bool is_large = profile->addresses->len > PLAIN_ADDRESSES_MAX;
 
+    /* A stored profile that is written again may have had the other form. */
+    for (const char *const *table = tables; *table; table++)
+        json_object_del(object, *table);
     json_object_update_new(
         object,
-        json_pack("{sb sb so so so so so so so*}", "exact", profile_is_exact(profile), "stacks",
-                  profile->has_stacks, "events", store_events(profile), "functions",
+        json_pack("{sb sb so so so so so so* so* so*}", "exact", profile_is_exact(profile),
+                  "stacks", profile->has_stacks, "events", store_events(profile), "functions",
                   store_functions(profile), "modules", store_modules(profile), "files", files.list,
-                  "scopes", store_scopes(profile, &files), "addresses",
-                  store_addresses(profile, &files), "interval", positive(profile->interval)));
+                  "scopes", store_scopes(profile, &files), "interval", positive(profile->interval),
+                  "partial", profile->is_partial ? json_true() : NULL, "compressed",
+                  is_large ? json_object() : NULL));
+    if (is_large) {
+        append_addresses(numbers, profile, &files);
+        store_table(object, "addresses", numbers, ADDRESS_COUNTS + profile->event_count);
+    } else {
+        json_object_set_new(object, "addresses", store_addresses(profile, &files));
+    }
     index_clear(&files.index);
-    if (profile->is_partial)
-        json_object_set_new(object, "partial", json_true());
     for (size_t i = 0; i < profile->frames->len; i++) {
         const struct profile_frame *frame = FRAME_AT(profile, i);
 
-        PACK(packed, frame->kind, signed_number(frame->parent), frame->site,
-             signed_number(frame->target), frame->calls);
+        APPEND(numbers, frame->kind, signed_number(frame->parent), frame->site,
+               signed_number(frame->target), frame->calls);
     }
-    store_packed(object, "frames", packed);
+    store_table(object, "frames", numbers, FRAME_WIDTH);
     for (size_t i = 0; i < profile->leaves->len; i++) {
         const struct profile_leaf *leaf = LEAF_AT(profile, i);
 
-        PACK(packed, leaf->frame, leaf->address, leaf->event, leaf->count);
+        APPEND(numbers, leaf->frame, leaf->address, leaf->event, leaf->count);
     }
-    store_packed(object, "leaves", packed);
+    store_table(object, "leaves", numbers, LEAF_WIDTH);
     for (size_t i = 0; i < profile->weights->len; i++) {
         const struct profile_weight *weight = WEIGHT_AT(profile, i);
 
-        PACK(packed, weight->interval, weight->address, weight->count);
+        APPEND(numbers, weight->interval, weight->address, weight->count);
     }
-    store_packed(object, "weights", packed);
+    store_table(object, "weights", numbers, WEIGHT_WIDTH);
 }

@@ -12,6 +12,11 @@ struct profile *profile_load(const json_t *object, GError **error);
 /* The words for enum profile_names, and then NULL. */
 extern const char *const profile_names_words[];
 
+/* How many numbers a row of each packed table has. */
+#define FRAME_WIDTH  5
+#define LEAF_WIDTH   4
+#define WEIGHT_WIDTH 3
+
 /* A member of a row of `scopes`, and of `addresses`. */
 enum {
     SCOPE_PARENT,

@@ -130,10 +130,10 @@ static bool read_frame(struct parser *parser, const int64_t *numbers)
         !find_frame(parser, numbers[1], &frame.parent) ||
         (frame.kind == PROFILE_FRAME_THREAD) != (frame.parent == PROFILE_NONE))
         return false;
-    if (frame.kind != PROFILE_FRAME_THREAD && frame.kind != PROFILE_FRAME_GAP) {
+    if (frame.kind != PROFILE_FRAME_THREAD && frame.kind != PROFILE_FRAME_GAP)
         frame.site = locate(parser, numbers[2]);
-        frame.target = numbers[3] ? locate(parser, numbers[3]) : PROFILE_NONE;
-    }
+    if (frame.kind != PROFILE_FRAME_THREAD && numbers[3])
+        frame.target = locate(parser, numbers[3]);
 
     uint32_t number = profile_add_frame(parser->reading->profile, frame);
 

@@ -92,7 +92,8 @@ static void find_callees(struct growing *growing)
     g_autofree uint32_t *stubs = g_new(uint32_t, profile->frames->len + 1);
 
     for (uint32_t i = 0; i < profile->frames->len; i++) {
-        uint32_t target = FRAME_AT(profile, i)->target;
+        const struct profile_frame *frame = FRAME_AT(profile, i);
+        uint32_t target = frame->kind == PROFILE_FRAME_GAP ? PROFILE_NONE : frame->target;
         uint32_t function = target == PROFILE_NONE ? target : function_at(profile, target);
 
         stubs[i] =
@@ -118,12 +119,26 @@ static void find_callees(struct growing *growing)
             growing->callees[i] = PROFILE_NONE;
 }
 
+/* A stack that was first entered at the start of a function has no callers to miss. */
+static bool starts_coroutine(const struct profile *profile, const struct profile_frame *frame)
+{
+    if (frame->kind != PROFILE_FRAME_GAP || frame->target == PROFILE_NONE)
+        return false;
+
+    const struct profile_scope *function = SCOPE_AT(profile, function_at(profile, frame->target));
+
+    return function->size_bytes && function->offset == ADDRESS_AT(profile, frame->target)->offset;
+}
+
 static uint32_t place_frame(struct growing *growing, const struct profile_frame *frame)
 {
     const struct profile *profile = growing->profile;
 
     if (frame->kind == PROFILE_FRAME_THREAD)
         return mark(growing, TREE_ROOT, profile_thread_name(profile, frame->site), frame->site);
+    if (starts_coroutine(profile, frame))
+        return mark(growing, growing->above[frame->parent], g_intern_static_string("[coroutine]"),
+                    PROFILE_NONE);
     if (frame->kind == PROFILE_FRAME_GAP)
         return mark(growing, growing->above[frame->parent],
                     g_intern_static_string(frame->site < ARRAY_LEN(gap_labels)
@@ -155,8 +170,9 @@ static void grow_from_stacks(struct growing *growing)
         const struct profile_frame *frame = FRAME_AT(profile, i);
 
         growing->above[i] = place_frame(growing, frame);
-        is_unfinished[i] = frame->kind == PROFILE_FRAME_GAP ||
-                           (frame->kind != PROFILE_FRAME_THREAD && is_unfinished[frame->parent]);
+        is_unfinished[i] =
+            (frame->kind == PROFILE_FRAME_GAP && !starts_coroutine(profile, frame)) ||
+            (frame->kind != PROFILE_FRAME_THREAD && is_unfinished[frame->parent]);
         if (growing->callees[i] != PROFILE_NONE) {
             uint32_t node = enter(growing, i, growing->callees[i], NULL);
 

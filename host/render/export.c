@@ -165,7 +165,7 @@ static void add_calls(GArray *costs, const struct profile *profile, const GArray
     }
 }
 
-static const char *method_of(const struct profile *profile, const struct profile_event *event)
+const char *profile_method(const struct profile *profile, const struct profile_event *event)
 {
     if (event->every)
         return "sampled; calls are not counted";
@@ -191,7 +191,7 @@ static void write_header(const struct result *result, FILE *out)
         g_autofree char *name =
             g_strconcat(g_ascii_isalpha(*event->name) ? "" : "e", event->name, NULL);
         g_autofree char *about = text_printable(
-            profile_format("%s (%s, %s)", event->name, source, method_of(profile, event)));
+            profile_format("%s (%s, %s)", event->name, source, profile_method(profile, event)));
 
         g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
         fprintf(out, "desc: %s: %s\n", name, about);

@@ -23,6 +23,9 @@ void profile_cells(struct table *table, const struct showing *showing, const int
 /* "total", or "total at least" if many stacks are unfinished. */
 const char *profile_total_word(const struct profile *profile);
 
+/* For an export: how the event was counted, such as "exact". */
+const char *profile_method(const struct profile *profile, const struct profile_event *event);
+
 /* "12", "12+" if it was also reached by jumps, or "". */
 const char *profile_calls(const struct tally_row *row);
 

@@ -134,6 +134,20 @@ static bool is_flat(json_t *value)
 
 static void write_nested(json_t *value, int depth, FILE *out);
 
+/* A profile has thousands of functions, and laid out in full they would be half blanks. */
+static void write_one_to_a_line(json_t *list, int depth, FILE *out)
+{
+    size_t index;
+    json_t *item;
+
+    putc('[', out);
+    json_array_foreach (list, index, item) {
+        write_line(index, NULL, depth + 1, out);
+        write_json_value(item, out);
+    }
+    write_end(']', depth, out);
+}
+
 /* Leaves the object open. */
 static void write_members(json_t *object, int depth, FILE *out)
 {
@@ -144,7 +158,10 @@ static void write_members(json_t *object, int depth, FILE *out)
     putc('{', out);
     json_object_foreach (object, key, value) {
         write_line(index++, key, depth + 1, out);
-        write_nested(value, depth + 1, out);
+        if (text_is(key, "functions") && json_is_array(value))
+            write_one_to_a_line(value, depth + 1, out);
+        else
+            write_nested(value, depth + 1, out);
     }
 }
 

@@ -41,3 +41,16 @@ stack() {
     [ "$(stack ';ping;pong')" -eq 99999 ]
     [ "$(grep -cE "first|ping" stacks)" -eq 7 ]
 }
+
+@test "each coroutine keeps its own callers, on whichever thread it goes on" {
+    gcc -O2 "$ROOT/tests/workloads/coroutines.c" -o program
+    measure profile -g --folded stacks -- ./program
+    [ "$status" -eq 0 ]
+    cat stacks
+    # Of six turns, a coroutine finishes five.
+    [ "$(stack '\[coroutine\];first;first_turn;spin')" -eq $((5 * 20002)) ]
+    [ "$(stack '\[coroutine\];second;second_turn;spin')" -eq $((5 * 20002)) ]
+    [ "$(stack ';main;drive;spin')" -eq $((4 * 20002)) ]
+    [ "$(stack ';start_thread;drive;spin')" -eq $((2 * 20002)) ]
+    expect '.jobs[0].profile.events[0].unfinished' 0
+}

@@ -17,6 +17,7 @@ struct edge {
     uint32_t number; /* in the stream */
     uint32_t next;
     uint32_t root;
+    uint32_t twin; /* what call_tree_move() last gave for it */
     uint8_t kind;
     bool is_forgotten;
 };
@@ -110,9 +111,45 @@ static uint32_t find_or_add_frame(uint32_t parent, enum profile_frame_kind kind,
     return edge->frame;
 }
 
-uint32_t call_tree_gap(uint32_t frame, enum profile_gap gap)
+uint32_t call_tree_gap(uint32_t frame, enum profile_gap gap, uint64_t target)
 {
-    return find_or_add_frame(EDGES[frame].root, PROFILE_FRAME_GAP, gap, 0);
+    return find_or_add_frame(EDGES[frame].root, PROFILE_FRAME_GAP, gap, target);
+}
+
+uint32_t call_tree_root(uint32_t frame)
+{
+    return EDGES[frame].root;
+}
+
+/* The frame's twin under that root, if it is known; or 0. */
+static uint32_t twin_under(uint32_t frame, uint32_t root)
+{
+    if (!EDGES[frame].parent)
+        return root;
+    return EDGES[EDGES[frame].twin].root == root ? EDGES[frame].twin : 0;
+}
+
+/* Callers come first. The translator's stack is too small to do that by recursion. */
+uint32_t call_tree_move(uint32_t frame, uint32_t root)
+{
+    while (!twin_under(frame, root)) {
+        struct edge *first = &EDGES[frame];
+
+        while (!twin_under(first->parent, root))
+            first = &EDGES[first->parent];
+        first->twin = find_or_add_frame(twin_under(first->parent, root), first->kind, first->site,
+                                        first->target);
+    }
+    return twin_under(frame, root);
+}
+
+bool call_tree_have_same_calls(uint32_t one, uint32_t other)
+{
+    for (; EDGES[one].parent && EDGES[other].parent;
+         one = EDGES[one].parent, other = EDGES[other].parent)
+        if (EDGES[one].site != EDGES[other].site || EDGES[one].target != EDGES[other].target)
+            return false;
+    return EDGES[one].parent == EDGES[other].parent;
 }
 
 static bool is_on_stack(uint32_t frame, uint64_t site, uint64_t target)
@@ -122,11 +159,14 @@ static bool is_on_stack(uint32_t frame, uint64_t site, uint64_t target)
     return frame;
 }
 
-/* The frame of the call that a chain of jumps began with; or the first jump, if that is lost. */
-static uint32_t before_jumps(uint32_t frame)
+static bool has_lost_callers(uint32_t frame)
 {
-    while (EDGES[frame].kind == PROFILE_FRAME_JUMP &&
-           EDGES[EDGES[frame].parent].kind != PROFILE_FRAME_GAP)
+    return EDGES[frame].kind == PROFILE_FRAME_GAP && !EDGES[frame].target;
+}
+
+uint32_t call_tree_before_jumps(uint32_t frame)
+{
+    while (EDGES[frame].kind == PROFILE_FRAME_JUMP && !has_lost_callers(EDGES[frame].parent))
         frame = EDGES[frame].parent;
     return frame;
 }
@@ -135,11 +175,11 @@ static uint32_t place_call(uint32_t parent, enum profile_frame_kind kind, uint64
                            uint64_t target)
 {
     if (parent && edges.count >= EDGES_MAX)
-        return find_or_add_frame(call_tree_gap(parent, PROFILE_GAP_NO_ROOM), kind, site, target);
+        return find_or_add_frame(call_tree_gap(parent, PROFILE_GAP_NO_ROOM, 0), kind, site, target);
     if (!is_on_stack(parent, site, target))
         return find_or_add_frame(parent, kind, site, target);
 
-    const struct edge *caller = &EDGES[before_jumps(parent)];
+    const struct edge *caller = &EDGES[call_tree_before_jumps(parent)];
 
     if (caller->kind != PROFILE_FRAME_REPEAT)
         return find_or_add_frame(parent, PROFILE_FRAME_REPEAT, site, target);
@@ -178,7 +218,7 @@ uint32_t call_tree_jump(uint32_t frame, uint64_t site, uint64_t target)
     for (uint32_t earlier = frame;; earlier = EDGES[earlier].parent) {
         const struct edge *edge = &EDGES[earlier];
 
-        if (edge->kind != PROFILE_FRAME_GAP && edge->target <= target && target <= end)
+        if (!has_lost_callers(earlier) && edge->target <= target && target <= end)
             return earlier;
         if (edge->kind != PROFILE_FRAME_JUMP)
             break;
@@ -190,13 +230,13 @@ uint32_t call_tree_jump(uint32_t frame, uint64_t site, uint64_t target)
     if (known)
         return known;
     if (edges.count >= EDGES_MAX)
-        frame = call_tree_gap(frame, PROFILE_GAP_NO_ROOM);
+        frame = call_tree_gap(frame, PROFILE_GAP_NO_ROOM, 0);
     return find_or_add_frame(frame, PROFILE_FRAME_JUMP, site, target);
 }
 
 struct call call_tree_call(uint32_t frame)
 {
-    frame = before_jumps(frame);
+    frame = call_tree_before_jumps(frame);
     return (struct call){ EDGES[frame].kind, EDGES[frame].site, EDGES[frame].target };
 }
 

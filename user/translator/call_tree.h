@@ -23,8 +23,20 @@ struct call call_tree_call(uint32_t frame);
 /* As the stream numbers it. */
 uint32_t call_tree_number(uint32_t frame);
 
-/* The gap under the root of that frame's thread. */
-uint32_t call_tree_gap(uint32_t frame, enum profile_gap gap);
+/* The gap under the root of that frame's thread, whose code starts at `target` unless that is 0. */
+uint32_t call_tree_gap(uint32_t frame, enum profile_gap gap, uint64_t target);
+
+/* The frame that a chain of jumps began in; or the first jump, if that frame is lost. */
+uint32_t call_tree_before_jumps(uint32_t frame);
+
+/* The frame of that frame's thread. */
+uint32_t call_tree_root(uint32_t frame);
+
+/* The frame that the same calls lead to from another root. */
+uint32_t call_tree_move(uint32_t frame, uint32_t root);
+
+/* Whether two frames differ in no more than their threads. */
+bool call_tree_have_same_calls(uint32_t one, uint32_t other);
 
 /* A pair is a block in a frame. They lie in ARRAY_PAIRS, from index 1. */
 struct pair {

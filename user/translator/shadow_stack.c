@@ -3,34 +3,24 @@
  * and a return to that call's place takes it off. After any other return or indirect jump, as in
  * longjmp() or an exception, RSP says which level goes on. A tail call adds no level, but moves its
  * level to another frame.
+ *
+ * A coroutine or goroutine has a chain of levels of its own, which levels.c keeps while it waits.
+ * It is resumed by a return or a jump to where its last call returns to, with that call's RSP.
  */
 #include "user/translator/shadow_stack.h"
 
-#include "user/translator/array.h"
 #include "user/translator/call_tree.h"
+#include "user/translator/levels.h"
 
-#define WORD_BYTES      8
-#define FRAME_MAX_BYTES (64 * MIB) /* an RSP further below a level's is on another stack */
-#define LEVELS_MAX      4000000    /* of all threads, against calls that never return */
+#define WORD_BYTES       8
+#define FRAME_MAX_BYTES  (64 * MIB) /* an RSP further below a level's is on another stack */
+#define NEAR_BYTES       1024       /* loading RSP with a value this near to it changes no stack */
+#define CALL_ALIGN_BYTES 16         /* of RSP at a call, and so not at a function's start */
 
 #define SYS_RT_SIGRETURN 15
 #define SYS_CLONE        56 /* fork and vfork follow */
 #define SYS_VFORK        58
 #define SYS_CLONE3       435
-
-struct level {
-    uint64_t rsp;        /* where its return address lies */
-    uint64_t caller_rip; /* where it returns to */
-    uint64_t caller_rsp; /* for a handler */
-    uint32_t frame, below;
-    uint32_t call; /* the pair that made it, which is only a hint */
-    uint8_t kind;
-};
-
-struct thread {
-    uint64_t rip, rsp; /* where it was left */
-    uint32_t top;      /* 0 until it has run */
-};
 
 /* A thread's stack at a system call that may start a child, with the top level first. */
 struct inherited_stack {
@@ -46,13 +36,12 @@ struct inherited_stack {
     ((TRANSLATOR_INHERITED_STACK_BYTES - sizeof(struct inherited_stack)) /                         \
      sizeof(*INHERITED_STACK->items))
 
-#define LEVELS ((struct level *)array_start(ARRAY_LEVELS))
 #define PAIRS  ((struct pair *)array_start(ARRAY_PAIRS))
 #define BLOCKS ((struct profiled *)array_start(ARRAY_BLOCKS))
 
 static struct thread *thread;
 static const struct profiled *last; /* the block whose branch has not been followed yet */
-static uint32_t level_count, free_levels;
+static uint64_t last_rsp;           /* at its start */
 
 static struct level *top(void)
 {
@@ -61,27 +50,12 @@ static struct level *top(void)
 
 static void push(uint32_t frame, enum profile_frame_kind kind, uint64_t rsp, uint64_t caller_rip)
 {
-    uint32_t i = free_levels;
-
-    if (i) {
-        free_levels = LEVELS[i].below;
-    } else {
-        i = ++level_count;
-        array_reserve(ARRAY_LEVELS, (i + 1) * sizeof(struct level));
-    }
-    LEVELS[i] = (struct level){ rsp, caller_rip, 0, frame, thread->top, 0, kind };
-    thread->top = i;
+    levels_push(thread, frame, kind, rsp, caller_rip);
 }
 
 static void pop_to(uint32_t wanted)
 {
-    while (thread->top != wanted) {
-        uint32_t i = thread->top;
-
-        thread->top = LEVELS[i].below;
-        LEVELS[i].below = free_levels;
-        free_levels = i;
-    }
+    levels_pop_to(thread, wanted);
 }
 
 /* The topmost level of that kind; otherwise 0. */
@@ -94,14 +68,10 @@ static uint32_t find_kind(enum profile_frame_kind kind)
     return i;
 }
 
-/* Only one stack with unknown callers is followed at a time. */
-static void push_gap(enum profile_gap gap, uint64_t rsp)
+/* Begins a chain whose callers are not known. `rip` is where its code starts, or 0. */
+static void push_gap(enum profile_gap gap, uint64_t rip, uint64_t rsp)
 {
-    uint32_t old = find_kind(PROFILE_FRAME_GAP);
-
-    if (old)
-        pop_to(LEVELS[old].below);
-    push(call_tree_gap(top()->frame, gap), PROFILE_FRAME_GAP, rsp, 0);
+    push(call_tree_gap(top()->frame, gap, rip), PROFILE_FRAME_GAP, rsp, 0);
 }
 
 static bool holds(const struct level *level, uint64_t rsp)
@@ -109,22 +79,101 @@ static bool holds(const struct level *level, uint64_t rsp)
     return level->rsp - rsp < FRAME_MAX_BYTES;
 }
 
-/* A handler may have a stack of its own, so what tells is where it interrupted. */
 static bool has_left(const struct level *level, uint64_t rsp)
 {
-    return level->kind == PROFILE_FRAME_CALL ? level->rsp < rsp : level->caller_rsp <= rsp;
+    /* A handler may have a stack of its own, so what tells is where it interrupted. */
+    if (level->kind == PROFILE_FRAME_SIGNAL)
+        return level->caller_rsp <= rsp;
+
+    /* Far above the call, at a function's start, RSP is in a coroutine's stack in a local array. */
+    return level->kind == PROFILE_FRAME_CALL && level->rsp < rsp &&
+           (rsp - level->rsp < NEAR_BYTES || rsp % CALL_ALIGN_BYTES == 0);
 }
 
-/* RSP must lie between two levels: above one that has gone, and not above the one that called it.
+/*
+ * The level of a chain that goes on after longjmp() or an exception; or 0. RSP must lie between two
+ * levels: above one that has gone, and not above the one that called it.
  */
-static void unwind(uint64_t rsp)
+static uint32_t find_unwound(uint32_t from, uint32_t bottom, uint64_t rsp)
 {
-    for (const struct level *gone = top(); gone->below; gone = &LEVELS[gone->below])
-        if (holds(&LEVELS[gone->below], rsp) && has_left(gone, rsp)) {
-            pop_to(gone->below);
-            return;
-        }
-    push_gap(PROFILE_GAP_SWITCHED, rsp);
+    for (uint32_t gone = from; gone != thread->root;) {
+        uint32_t below = gone == bottom ? thread->root : LEVELS[gone].below;
+
+        /* A visit and its caller are on two stacks, and anything may lie between those. */
+        bool is_one_stack = gone != thread->visit || LEVELS[below].rsp - rsp < NEAR_BYTES;
+
+        if (is_one_stack && holds(&LEVELS[below], rsp) && has_left(&LEVELS[gone], rsp))
+            return below;
+        gone = below;
+    }
+    return 0;
+}
+
+/* The program has returned from a suspended level, if that is not 0. */
+static bool resume(uint32_t suspended)
+{
+    if (suspended) {
+        levels_resume(thread, suspended);
+        if (top()->kind == PROFILE_FRAME_CALL)
+            pop_to(top()->below);
+    }
+    return suspended;
+}
+
+static bool unwind(uint64_t rsp)
+{
+    uint32_t level = find_unwound(thread->top, thread->bottom, rsp);
+
+    if (level)
+        pop_to(level);
+    return level;
+}
+
+/* The same into the thread's own stack, from another. */
+static bool unwind_home(uint64_t rsp)
+{
+    const struct level *home = &LEVELS[thread->home];
+
+    if (!thread->home || !home->is_suspended || home->owner ||
+        LEVELS[home->bottom].below != thread->root ||
+        LEVELS[home->bottom].kind == PROFILE_FRAME_GAP)
+        return false;
+
+    uint32_t level =
+        home->rsp - rsp < NEAR_BYTES ? thread->home : find_unwound(thread->home, home->bottom, rsp);
+
+    if (level) {
+        levels_resume(thread, thread->home);
+        pop_to(level);
+    }
+    return level;
+}
+
+static void enter_new_stack(uint64_t rip, uint64_t rsp)
+{
+    levels_park(thread);
+    push_gap(PROFILE_GAP_SWITCHED, rip, rsp);
+}
+
+/* The program has gone where no return of the top level leads. */
+static void follow_escape(uint64_t rip, uint64_t rsp)
+{
+    if (resume(levels_find_suspended(rip, rsp)) || unwind(rsp) || unwind_home(rsp))
+        return;
+    enter_new_stack(rip, rsp);
+}
+
+/* The last block has loaded RSP, and jumped. */
+static void follow_stack_load(uint64_t rip, uint64_t rsp)
+{
+    if (resume(levels_find_suspended(rip, rsp)))
+        return;
+
+    /* A function may move RSP within its own frame, as for an array of variable length. */
+    if (holds(top(), rsp) && rsp + NEAR_BYTES > last_rsp)
+        return;
+    if (!unwind(rsp) && !resume(levels_find_moved(thread, rip, rsp)) && !unwind_home(rsp))
+        enter_new_stack(rip, rsp);
 }
 
 static void follow_call(uint64_t rip, uint64_t rsp)
@@ -132,26 +181,38 @@ static void follow_call(uint64_t rip, uint64_t rsp)
     uint64_t caller_rip = last->rip + last->size_bytes;
 
     /* Its own return address is gone, so that call was only a way to learn an address. */
-    while (top()->kind == PROFILE_FRAME_CALL && rsp - top()->rsp < PAGE_BYTES)
+    while (!last->loads_rsp && top()->kind == PROFILE_FRAME_CALL && rsp - top()->rsp < PAGE_BYTES)
         pop_to(top()->below);
-    if (level_count >= LEVELS_MAX && !free_levels) {
-        pop_to(find_kind(PROFILE_FRAME_THREAD));
-        push_gap(PROFILE_GAP_TOO_DEEP, rsp);
+    if (levels_are_exhausted()) {
+        pop_to(thread->root);
+        push_gap(PROFILE_GAP_TOO_DEEP, 0, rsp);
     }
     push(call_tree_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, caller_rip - 1, rip }, 1),
          PROFILE_FRAME_CALL, rsp, caller_rip);
+    if (last->loads_rsp && last_rsp - rsp > NEAR_BYTES)
+        levels_begin_visit(thread);
 }
 
 static void follow_return(uint64_t rip, uint64_t rsp)
 {
     struct level *level = top();
 
-    if (rip == level->caller_rip && level->kind == PROFILE_FRAME_CALL)
+    bool is_in_place = rsp == level->rsp + WORD_BYTES;
+
+    /* Two coroutines that wait in the same function differ only in RSP. */
+    if (!is_in_place && resume(levels_find_suspended(rip, rsp)))
+        return;
+    if (rip == level->caller_rip && level->kind == PROFILE_FRAME_CALL) {
         pop_to(level->below);
-    else if (level->kind == PROFILE_FRAME_SIGNAL && rsp == level->rsp + WORD_BYTES)
+    } else if (is_in_place && level->kind == PROFILE_FRAME_SIGNAL) {
         level->rsp = rsp; /* on its way to the system call that ends it */
-    else
-        unwind(rsp);
+    } else if (is_in_place && level->kind == PROFILE_FRAME_GAP) {
+        /* A coroutine's first function returns into code that ends the coroutine. */
+        level->rsp = rsp;
+        level->frame = call_tree_before_jumps(level->frame);
+    } else {
+        follow_escape(rip, rsp);
+    }
 }
 
 /* A tail call leaves the return address on top of the stack. */
@@ -160,7 +221,7 @@ static void follow_jump(uint64_t rip, uint64_t rsp)
     uint64_t end = last->rip + last->size_bytes;
     struct level *level = top();
 
-    if (rsp != level->rsp || !level->caller_rip)
+    if (rsp != level->rsp || level->kind == PROFILE_FRAME_THREAD)
         return;
 
     /* Conditional tail calls are rare, and a frame for each `if` of a leaf would be too many. */
@@ -186,8 +247,10 @@ static void follow(uint64_t rip, uint64_t rsp)
         follow_call(rip, rsp);
     else if (last->last_flow == X86_FLOW_RETURN)
         follow_return(rip, rsp);
+    else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && last->loads_rsp && rsp != top()->rsp)
+        follow_stack_load(rip, rsp);
     else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && !holds(top(), rsp))
-        unwind(rsp);
+        follow_escape(rip, rsp);
     else if (jumps(last->last_flow))
         follow_jump(rip, rsp);
 }
@@ -209,7 +272,7 @@ static uint32_t pair_after_call(struct pair *from, const struct trace_row *row)
 
     /* Otherwise follow_call() may drop levels first, and the callee's frame is not the usual one.
      */
-    bool is_plain_call = row->rsp < top()->rsp && level_count < LEVELS_MAX;
+    bool is_plain_call = row->rsp < top()->rsp && !last->loads_rsp && !levels_are_exhausted();
 
     if (!is_plain_call) {
         follow_call(BLOCKS[row->index].rip, row->rsp);
@@ -240,6 +303,7 @@ static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row
     uint32_t call = top()->call;
 
     move_level_to(from);
+    last_rsp = row[-1].rsp;
     if (calls(from->last_flow))
         return pair_after_call(from, row);
     follow(BLOCKS[row->index].rip, row->rsp);
@@ -285,6 +349,7 @@ void shadow_stack_read_trace(void)
         pair->executions++;
     }
     move_level_to(pair);
+    last_rsp = end[-1].rsp;
 }
 
 uint32_t shadow_stack_cancel_branch(void)
@@ -314,14 +379,17 @@ static void inherit_stack(uint64_t rip, uint64_t rsp)
          i--;) {
         const struct level *level = &INHERITED_STACK->items[i].level;
         struct call call = INHERITED_STACK->items[i].call;
+        bool is_gap = call.kind == PROFILE_FRAME_GAP; /* a stand-in's frame is not */
 
         call.kind = level->kind;
         if (call.kind == PROFILE_FRAME_THREAD)
             top()->rsp = level->rsp;
         else if (i == INHERITED_STACK->count - 1)
-            push_gap(PROFILE_GAP_TOO_DEEP, level->rsp);
+            push_gap(PROFILE_GAP_TOO_DEEP, 0, level->rsp);
+        else if (call.kind == PROFILE_FRAME_GAP && is_gap)
+            push_gap(call.site, call.target, level->rsp);
         else if (call.kind == PROFILE_FRAME_GAP)
-            push_gap(call.site, level->rsp);
+            push_gap(PROFILE_GAP_SWITCHED, 0, level->rsp);
         else
             push(call_tree_enter(top()->frame, call, 0), call.kind, level->rsp, level->caller_rip);
         top()->caller_rsp = level->caller_rsp;
@@ -363,7 +431,7 @@ static void follow_kernel(uint64_t rip, uint64_t rsp, uint64_t rdx)
         top()->caller_rsp = thread->rsp;
     } else if (!holds(top(), rsp)) {
         /* A handler has changed its context to go on in a caller, or on another stack. */
-        unwind(rsp);
+        follow_escape(rip, rsp);
     }
 }
 

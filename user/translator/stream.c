@@ -3,6 +3,7 @@
 
 #include "abi/record.h"
 #include "user/translator/array.h"
+#include "user/translator/emit.h"
 
 #define OUTPUT_BYTES (256 * KIB)
 #define ENTRY_BYTES  (8 * VARINT_MAX_BYTES + BLOCK_INSTRUCTIONS_MAX) /* the most, with a heading */
@@ -72,6 +73,22 @@ uint32_t stream_space(void)
     return stream.later_space ? stream.later_space : CONTROL->image;
 }
 
+/* A 64-bit MOV to RSP, but for that from RBP which ends a function's frame. */
+static bool loads_rsp(const struct scanned *item)
+{
+    const struct x86_instruction *insn = &item->insn;
+    uint8_t modrm = item->bytes[insn->modrm_at];
+    unsigned reg = (modrm >> 3 & 7) | (insn->rex & REX_R ? 8 : 0);
+    unsigned other = (modrm & 7) | (insn->rex & REX_B ? 8 : 0);
+    bool has_two_registers = modrm >> 6 == 3;
+
+    if (insn->map != X86_MAP_ONE_BYTE || insn->vex || !(insn->rex & REX_W))
+        return false;
+    if (insn->opcode == OPCODE_LOAD)
+        return reg == RSP && !(has_two_registers && other == RBP);
+    return insn->opcode == OPCODE_STORE && has_two_registers && other == RSP && reg != RBP;
+}
+
 uint32_t stream_add_block(struct scanned *const *items, size_t count)
 {
     struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + stream.block_count;
@@ -90,6 +107,8 @@ uint32_t stream_add_block(struct scanned *const *items, size_t count)
         lengths[i] = items[i]->insn.length |
                      (items[i]->insn.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
                      (items[i]->insn.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
+    for (size_t i = 0; i < count; i++)
+        block->loads_rsp |= loads_rsp(items[i]);
     stream.lengths_bytes += count;
     return stream.block_count++;
 }

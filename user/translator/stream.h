@@ -11,6 +11,7 @@ struct profiled {
     uint32_t lengths_at; /* in ARRAY_LENGTHS */
     uint16_t size_bytes;
     uint8_t count, last_flow;
+    bool loads_rsp; /* with what may be the address of another stack */
 };
 
 #define STREAM_PUT(...)                                                                            \
