@@ -3,14 +3,55 @@
 
 #include "host/options/table.h"
 
-/* The commands that take an option, such as "stat, sample". */
-static char *list_takers(const struct command *const *commands, const struct option_entry *entry)
+/* An option stands in the first section that has one of its groups. */
+static const struct section {
+    const char *title;
+    unsigned groups;
+} sections[] = {
+    { "What to count", OPTIONS_EVENTS },
+    { "The program", OPTIONS_PROGRAM },
+    { "How it runs", OPTIONS_JOB },
+    { "The machine", OPTIONS_MACHINE | OPTIONS_CPU },
+    { "The serial line", OPTIONS_SERIAL },
+    { "Output", OPTIONS_OUTPUT },
+    { "Sampling", OPTIONS_SAMPLING },
+    { "Making a profile", OPTIONS_PROFILING },
+    { "Showing a profile", OPTIONS_PROFILE_VIEWS },
+    { "Comparing results", OPTIONS_DIFF },
+    { "Comparing commits", OPTIONS_COMPARE },
+    { "Checking a PMU", OPTIONS_CHECKS | OPTIONS_CHECKING },
+    { "Snippets", OPTIONS_SNIPPET | OPTIONS_BENCH },
+    { "Built-in workloads", OPTIONS_SUITE },
+    { "Listing events", OPTIONS_LISTING },
+    { "Others", ~0U },
+};
+
+#define FOR_EACH_SECTION(section)                                                                  \
+    for (const struct section *(section) = sections;                                               \
+         (section) < sections + G_N_ELEMENTS(sections); (section)++)
+
+static bool is_in(const struct section *section, const struct option_entry *entry)
+{
+    const struct section *first = sections;
+
+    while (!(first->groups & entry->groups))
+        first++;
+    return first == section && entry->type != OPTION_REFUSED;
+}
+
+/* The commands that take all options of a section, such as "stat, sample". */
+static char *list_takers(const struct command *const *commands, const struct section *section)
 {
     GString *list = g_string_new(NULL);
 
-    for (size_t i = 0; commands[i]; i++)
-        if (command_takes(commands[i], entry))
+    for (size_t i = 0; commands[i]; i++) {
+        bool takes_all = true;
+
+        FOR_EACH_OPTION (entry)
+            takes_all &= !is_in(section, entry) || command_takes(commands[i], entry);
+        if (takes_all)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", commands[i]->name);
+    }
     return g_string_free(list, FALSE);
 }
 
@@ -26,27 +67,25 @@ static void print_roff(char *text)
 
 void options_print_manual(const struct command *const *commands)
 {
-    g_autofree char *section = NULL;
-
     puts(".SH COMMANDS");
     for (size_t i = 0; commands[i]; i++)
         print_roff(g_strdup_printf(".TP\n.B %s %s\n%s\n.IP\n.EX\n%s\n.EE", commands[i]->name,
                                    commands[i]->usage, commands[i]->about, commands[i]->example));
     puts(".SH OPTIONS\nDefaults are in parentheses.");
-    FOR_EACH_OPTION (entry) {
-        char letter[] = { '-', entry->letter, ',', ' ', '\0' };
+    FOR_EACH_SECTION (section) {
+        g_autofree char *takers = list_takers(commands, section);
 
-        if (entry->type == OPTION_REFUSED)
-            continue;
+        printf(".SS %s\n", section->title);
+        if (*takers)
+            printf("For %s.\n", takers);
+        FOR_EACH_OPTION (entry) {
+            char letter[] = { '-', entry->letter, ',', ' ', '\0' };
 
-        g_autofree char *takers = list_takers(commands, entry);
-
-        if (g_strcmp0(takers, section) != 0)
-            printf(".SS For %s\n", takers);
-        g_free(section);
-        section = g_steal_pointer(&takers);
-        print_roff(g_strdup_printf(".TP\n\\fB%s%s\\fI %s\\fR\n%s", entry->letter ? letter : "",
-                                   entry->name, entry->value_name, entry->help));
+            if (is_in(section, entry))
+                print_roff(g_strdup_printf(".TP\n\\fB%s%s\\fI %s\\fR\n%s",
+                                           entry->letter ? letter : "", entry->name,
+                                           entry->value_name, entry->help));
+        }
     }
 }
 
@@ -63,29 +102,21 @@ static void print_row(const struct option_entry *entry)
     printf("`%s` | %s |\n", option->str, entry->help);
 }
 
-/* Options that the same commands take share a table. */
-static void print_table(const struct command *const *commands, const char *takers)
-{
-    printf("\n## For %s\n\n| Option | Meaning |\n|---|---|\n", takers);
-    FOR_EACH_OPTION (entry) {
-        g_autofree char *own = list_takers(commands, entry);
-
-        if (g_str_equal(own, takers))
-            print_row(entry);
-    }
-}
-
 void options_print_reference(const struct command *const *commands)
 {
-    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
     puts("<!-- `make docs` writes this page from host/options/table.c. -->\n# Options\n\n"
-         "Defaults are in parentheses. [Commands](commands.md) has how values are written, the\n"
-         "machines, exit statuses and limits.");
-    FOR_EACH_OPTION (entry) {
-        char *takers = list_takers(commands, entry);
+         "Defaults are in parentheses. A few options also serve other commands than those named;\n"
+         "`ringside COMMAND --help-all` lists just what a command takes. [Commands](commands.md)\n"
+         "has how values are written, the machines, exit statuses and limits.");
+    FOR_EACH_SECTION (section) {
+        g_autofree char *takers = list_takers(commands, section);
 
-        if (g_hash_table_add(printed, takers) && *takers)
-            print_table(commands, takers);
+        printf("\n## %s\n\n", section->title);
+        if (*takers)
+            printf("For %s.\n\n", takers);
+        puts("| Option | Meaning |\n|---|---|");
+        FOR_EACH_OPTION (entry)
+            if (is_in(section, entry))
+                print_row(entry);
     }
 }

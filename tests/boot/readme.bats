@@ -72,3 +72,12 @@ all_in() {
         grep -qE "^(\S.*[ *])?$name( 0)?[(:]|^%macro $name " "$file" || { echo "$file: $name" && false; }
     done <"$BATS_TEST_TMPDIR/places"
 }
+
+@test "the tour's own kernel counts its loop, and faults on AMD" {
+    nasm "$ROOT/examples/kernel/count.asm" -o count.bin
+    local boot=(-kernel count.bin -display none -no-reboot -serial stdio -device 'isa-debug-exit,iobase=0xf4')
+    run ringside qemu -- "${boot[@]}" </dev/null
+    [ "$output" = $((2 * 1000 + 2)) ]
+    run -0 ringside qemu --machine emulated:zen4 -- "${boot[@]}" </dev/null
+    [ -z "$output" ]
+}
