@@ -30,6 +30,9 @@ enum option_group {
     OPTIONS_COMPARE = 1 << 23,
     OPTIONS_PROFILING = 1 << 24,
     OPTIONS_PROFILE_VIEWS = 1 << 25,
+    OPTIONS_BENCHMARKS = 1 << 27,
+    OPTIONS_FUNCTIONS = 1 << 28,  /* --region, where it makes regions */
+    OPTIONS_ONE_REGION = 1 << 29, /* and where it picks one of a stored result */
 };
 
 #define OPTIONS_MEASURING                                                                          \
@@ -108,6 +111,9 @@ struct options {
     GPtrArray *symbols;
 
     const char *base, *build, *results;
+    GPtrArray *functions;
+    const char *collect_at_start, *one_region;
+
     GPtrArray *gates;
     bool markdown, allow_unlike, allow_skipped_work;
 

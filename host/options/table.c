@@ -83,7 +83,14 @@ const struct option_entry option_table[] = {
     FLAG(DIFF, "--allow-skipped-work", 0, allow_skipped_work,
          "pass a gate though the new run may have skipped some work"),
 
-    FLAG(PROFILING, "--call-graph", 'g', stacks, "record call stacks too"),
+    TEXT(BENCHMARKS, "--collect-atstart", 0, collect_at_start, "yes|no",
+         "as in Callgrind: with no, count only after CALLGRIND_TOGGLE_COLLECT (yes)"),
+    LIST(FUNCTIONS, "--region", 0, functions, "FUNCTION",
+         "count each function that matches, with its callees; * and ? are wild"),
+    TEXT(ONE_REGION, "--region", 0, one_region, "NAME",
+         "show only that benchmark or region, with its own profile"),
+
+    FLAG(PROFILING | OPTIONS_BENCHMARKS, "--call-graph", 'g', stacks, "record call stacks too"),
     FLAG(PROFILING, "--sampled", 0, sampled, "sample even the events that could be exact"),
     ENTRY(PROFILE_VIEWS | OPTIONS_DIFF, "--top", 0, COUNT, top, "N",
           "rows of a profile to show (20)", 1, UINT32_MAX),
