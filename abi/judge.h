@@ -42,3 +42,15 @@ static inline bool judge_too_coarse(int64_t count, uint64_t step)
 
 /* Whether readings lie so far apart, as a share of their value, that the value is in doubt. */
 #define JUDGE_IS_NOISY(spread) ((spread) > 0.1)
+
+/* Whether the region marks' own work is over 1% of a total. */
+static inline bool judge_marks_matter(uint64_t in_marks, uint64_t total)
+{
+    return in_marks > total / 100;
+}
+
+/* Whether a job had its core to itself for over a tenth of its run. */
+static inline bool judge_sibling_ended_early(uint64_t own_ticks, uint64_t sibling_ticks)
+{
+    return sibling_ticks < own_ticks - own_ticks / 10;
+}

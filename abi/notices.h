@@ -18,7 +18,7 @@ enum notice_kind {
 #define FOR_EACH_NOTICE(ROW)                                                                       \
     /* The program may not have done its work. */                                                  \
     ROW(memory_ran_out, SKIPPED_WORK,                                                              \
-        "memory ran out when the program needed %.1f MiB more; raise --memory")                    \
+        "memory ran out when the program needed %lu MiB more; raise --memory")                     \
     ROW(file_too_large, SKIPPED_WORK, "the program could not make a file larger than 64 GiB")      \
     ROW(stdin_empty, SKIPPED_WORK,                                                                 \
         "the program read its standard input, which is empty; --stdin FILE or --stdin - "          \
@@ -62,11 +62,14 @@ enum notice_kind {
     /* Its output and files. */                                                                    \
     ROW(files_written, NOTE,                                                                       \
         "the program wrote %s%s; files that it writes are dropped unless --fetch DIR saves them")  \
+    ROW(input_absent, NOTE, "file not found, which a native run would miss too: %s")               \
     ROW(file_not_fetched, DOUBT, "a file of over 2 GiB was not fetched")                           \
     ROW(output_dropped, DOUBT,                                                                     \
         "the last %lu bytes of output were dropped; raise --max-output to keep them")              \
                                                                                                    \
     /* Counts. */                                                                                  \
+    ROW(translated_for_want_of_pmu, NOTE,                                                          \
+        "counted by translation, because this core has no counters that work")                     \
     ROW(passes_disagree, DOUBT,                                                                    \
         "passes disagree: the program did not do the same work in each, so their counts were "     \
         "not merged. Ask for few enough events to fit one pass")                                   \
@@ -181,7 +184,7 @@ enum notice_kind {
     ROW(uncoded, DOUBT, "%s")                                                                      \
     ROW(tsc_rate_unknown, DOUBT, "no timer gave the TSC's rate, so no time is given in seconds")   \
     ROW(tsc_rates_disagree, DOUBT,                                                                 \
-        "the TSC runs at %.0f MHz by %s but %.0f MHz by %s; times may be off")                     \
+        "the TSC runs at %lu MHz by %s but %lu MHz by %s; times may be off")                       \
     ROW(acpi_checksum, DOUBT,                                                                      \
         "the firmware's ACPI table %s has a wrong checksum; it was used all the same")             \
     ROW(several_boots, DOUBT, "the log holds %u boots; this is number %zu, %08x, the last %s")     \

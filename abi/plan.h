@@ -47,11 +47,12 @@ struct plan_header {
 };
 
 /* How the core is set up. */
-#define JOB_SIBLING      BIT(0) /* runs beside the job before it, on the other hyperthread */
-#define JOB_ALLOW_LEAK   BIT(1) /* do not keep leaking events apart from the sibling's */
-#define JOB_PREFETCH_OFF BIT(2)
-#define JOB_TURBO_OFF    BIT(3)
-#define JOB_FREEZES      BIT(4) /* it may have the counters frozen by its `trigger`: abi/request.h */
+#define JOB_SIBLING       BIT(0) /* runs beside the job before it, on the other hyperthread */
+#define JOB_ALLOW_LEAK    BIT(1) /* do not keep leaking events apart from the sibling's */
+#define JOB_PREFETCH_OFF  BIT(2)
+#define JOB_TURBO_OFF     BIT(3)
+#define JOB_FREEZES       BIT(4) /* it may have the counters frozen by its `trigger`: abi/request.h */
+#define JOB_MAY_TRANSLATE BIT(5) /* it is native, but translated on a core with no counters */
 
 /* What is recorded besides the counts. */
 #define JOB_EXACT    BIT(8)  /* samples land on their multiples */

@@ -210,7 +210,7 @@ static void prepare_rerun(struct job *job, const struct run *run, enum rerun_cau
 
         job->poll_ticks =
             MAX(run->ticks / intervals / POLLS_PER_SAMPLE, arch_ticks_of_us(POLL_MIN_US));
-        log_notice(job->id, false, NOTICE_interrupt_lost);
+        log_notice(job->id, NOTICE_interrupt_lost);
     } else if (cause == RERUN_SKID) {
         job->margin_events = 2 * (job->margin_events + run->deadline.outran_events);
         job->widenings++;
@@ -313,6 +313,8 @@ static void run_team(struct machine *machine, struct team *team)
 
     share_memory(team, &machine->memory);
     refuse_team(team, wake_team(machine, team));
+    if (!jobs->refusal && jobs->spec->flags & JOB_MAY_TRANSLATE && !jobs->core->usable)
+        jobs->engine = &engine_translated;
     if (!jobs->refusal)
         core_run(&(struct core_work){ jobs->core, place_events, team }, 1, 0);
     if (jobs->refusal)

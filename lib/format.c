@@ -53,8 +53,9 @@ static const char *parse_conversion(const char *format, struct conversion *how)
     }
     for (; *format >= '0' && *format <= '9'; format++)
         how->width = how->width * 10 + (*format - '0');
-    how->wide = *format == 'l';
-    return format + how->wide;
+    for (; *format == 'l' || *format == 'z'; format++)
+        how->wide = true;
+    return format;
 }
 
 void format_append_list(struct text *text, const char *format, va_list arguments)

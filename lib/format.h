@@ -14,7 +14,8 @@ struct text {
 
 #define TEXT_IN(array) ((struct text){ .bytes = (array), .capacity_bytes = sizeof(array) })
 
-/* Knows %s, %c, %d, %u, %x and %%, with `l`, a width, and the flags `-`, `0` and `'`. */
+/* Knows %s, %c, %d, %u, %x and %%, with `l`, `ll` or `z`, a width, and the flags `-`, `0` and `'`.
+ */
 void format_append(struct text *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void format_append_list(struct text *text, const char *format, va_list arguments);

@@ -37,7 +37,6 @@ struct linux_report {
     unsigned job, run;
     bool first;      /* of its job, so what is the same in every run is reported too */
     bool summarise;  /* its output goes in the summary */
-    bool warns;      /* so do its warnings */
     bool needs_code; /* the host will name addresses */
 };
 

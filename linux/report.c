@@ -135,5 +135,5 @@ void linux_report(struct system *system, const struct linux_report *report)
                 .space = { code->space, code->space });
     for (enum notice_code code = 0; code < NOTICE_COUNT; code++)
         if (system->notices[code])
-            log_notice(report->job, report->warns, code);
+            log_notice(report->job, code);
 }

@@ -12,6 +12,7 @@
 #include "host/bench/shortcut.h"
 #include "host/events/list.h"
 #include "lib/bytes.h"
+#include "lib/platform/cpuid.h"
 
 /* The default time limit grows with the number of copies that will run. */
 #define LIMIT_MS              3000
@@ -58,8 +59,28 @@ static GHashTable *assemble_texts(const GArray *snippets)
     return by_text;
 }
 
-/* The places of the events that are `name` in ring 3, or in both rings. */
-static struct integer_list find_places(const GPtrArray *events, const char *name)
+/* The code that counts the event on this computer's CPU, or 0. */
+static uint64_t select_here(const struct event *event)
+{
+    static struct cpu_info cpu;
+
+    if (!cpu.vendor[0])
+        cpuid_decode(&cpu, cpuid_execute);
+    for (size_t i = 0; i < event->encodings->len; i++) {
+        const struct event_encoding *encoding =
+            &g_array_index(event->encodings, struct event_encoding, i);
+
+        if (cpu_matches(&encoding->cpu, &cpu.identity))
+            return encoding->variants[0].select;
+    }
+    return 0;
+}
+
+/*
+ * The places of the events that are `name` in ring 3, or in both rings. If the snippets run on this
+ * computer's CPU, its code for the event serves as well, as in nanoBench's files.
+ */
+static struct integer_list find_places(const GPtrArray *events, const char *name, bool runs_here)
 {
     struct options none;
     struct integer_list places = { 0 };
@@ -68,11 +89,17 @@ static struct integer_list find_places(const GPtrArray *events, const char *name
 
     g_autofree char *both = g_strdup_printf("%s,%s:uk", name, name);
     g_autoptr(GPtrArray) wanted = job_events(&none, both);
+    uint64_t select = runs_here ? select_here(wanted->pdata[0]) : 0;
 
-    for (size_t i = 0; i < events->len; i++)
-        if (event_equal(events->pdata[i], wanted->pdata[0]) ||
-            event_equal(events->pdata[i], wanted->pdata[1]))
+    for (size_t i = 0; i < events->len; i++) {
+        const struct event *event = events->pdata[i];
+        bool has_code =
+            select && (event->flags & ~EVENT_KERNEL) == EVENT_USER && select_here(event) == select;
+
+        if (has_code || event_equal(event, wanted->pdata[0]) ||
+            event_equal(event, wanted->pdata[1]))
             list_add(&places, (int64_t)i);
+    }
     return places;
 }
 
@@ -278,12 +305,15 @@ static void add_job(struct builder *builder, GPtrArray *jobs, const struct setti
 uint64_t bench_add_jobs(GPtrArray *jobs, const struct options *options, const GArray *snippets,
                         GPtrArray *events)
 {
+    enum target_kind where = options->setup.where.kind;
+    bool runs_here = !options_job_travels(options) && !options->cycle_by_cycle &&
+                     (where == TARGET_AUTO || where == TARGET_KVM);
     struct builder builder = {
         .options = options,
         .events = events,
         .harness_path = assets_path("bench-harness"),
         .assemblies = assemble_texts(snippets),
-        .cycles = find_places(events, "cycles"),
+        .cycles = find_places(events, "cycles", runs_here),
         .prints = options->iso || options->plan || snippets->len == 1,
     };
 

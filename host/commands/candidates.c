@@ -153,6 +153,9 @@ static void require_translatable(const struct measurement *measurement, const st
 GPtrArray *candidates_make_jobs(const struct measurement *measurement,
                                 const struct candidate *candidate)
 {
+    const struct options *options = measurement->delivery.options;
+    bool machine_is_unknown =
+        options->iso || options->plan || candidate->where.kind == TARGET_SERIAL;
     GPtrArray *jobs = g_ptr_array_new();
 
     for (size_t i = 0; i < measurement->jobs->len; i++) {
@@ -166,6 +169,8 @@ GPtrArray *candidates_make_jobs(const struct measurement *measurement,
             fail(REFUSAL_RING_0_NOT_NATIVE);
         } else if (candidate->engine == ENGINE_STEPPED && job->settings.engine == ENGINE_NATIVE) {
             job->settings.engine = ENGINE_STEPPED;
+        } else if (machine_is_unknown && !options->sibling) {
+            translation_allow(job);
         }
         g_ptr_array_add(jobs, job);
     }

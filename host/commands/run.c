@@ -169,6 +169,7 @@ static void add_job(GPtrArray *jobs, struct options *options, const struct choic
         job_add(jobs, options, entry->path, argv, events_for(&entry->workload, *options));
 
     job->settings.flags |= JOB_BUILT_IN;
+    job->times_itself = *entry->workload.finds;
     job->about->about = result_text(entry->workload.about);
 }
 

@@ -6,7 +6,6 @@
 #include "host/decode/software.h"
 #include "host/decode/threads.h"
 
-#define MARKS_FRACTION        0.01
 #define JOULES_PER_MICROJOULE 1e-6
 
 static const char *read_count(const struct subject *subject, int64_t event, struct reading *reading)
@@ -138,7 +137,7 @@ static void add_notices(const struct job_decoding *decoding, const struct record
         return;
     if (strstr(event->scope, "kernel") && *event->counter)
         notices_add(notices, ring_0_is_ringside);
-    if ((double)count->in_marks > MARKS_FRACTION * (double)value)
+    if (judge_marks_matter((uint64_t)count->in_marks, (uint64_t)value))
         notices_add(notices, marks_in_total);
 }
 

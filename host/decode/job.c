@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "abi/judge.h"
 #include "abi/plan.h"
 #include "host/decode/decode.h"
 #include "host/decode/join.h"
 #include "host/decode/notes.h"
 #include "host/decode/snippet.h"
-
-#define OVERLAP_MIN_PERCENT 90
+#include "host/options/setup.h"
 
 static const char *const syscall_names[] = {
 #include "syscall_names.inc"
@@ -134,7 +134,7 @@ static void add_run_facts(const struct job_decoding *decoding, const struct reco
     if (run->dropped.value)
         notices_add(&job->notices, output_dropped, run->dropped.value);
     if (run->wanted_memory)
-        notices_add(&job->notices, memory_ran_out, (double)run->wanted_memory / MIB);
+        notices_add(&job->notices, memory_ran_out, (run->wanted_memory - 1) / MIB + 1);
 }
 
 /* By this, `diff` sees that a program's output has changed. */
@@ -172,6 +172,11 @@ static void add_doings(const struct job_decoding *decoding)
         add_msr(job, msr);
     FOR_EACH_RECORD (warning, log->others)
         notices_add_logged(&job->notices, warning->code, warning->text);
+
+    /* The plan could not say so, as only the machine knew that it would translate. */
+    FOR_EACH (notice, job->notices)
+        if (notice_is(notice, NOTICE_translated_for_want_of_pmu))
+            job->translated_cpu = SETUP_HOST_CPU;
 }
 
 void decode_job(struct result *result, const struct job_log *log,
@@ -224,7 +229,7 @@ void decode_overlaps(struct result *result, const struct boot_log *log)
 
         if (!sibling->record->sibling || !own || !other || sibling->id != partner->id + 1)
             continue;
-        if (100.0 * (double)other->ticks.value < OVERLAP_MIN_PERCENT * (double)own->ticks.value)
+        if (judge_sibling_ended_early(own->ticks.value, other->ticks.value))
             notices_add(&job->notices, sibling_ended_early);
         if (machine_is_virtual(result->machine) && !job->host_siblings)
             notices_add(&job->notices, siblings_virtual);

@@ -2,6 +2,8 @@
 #include "host/decode/parts.h"
 #include "lib/platform/tsc_rate.h"
 
+#define HZ_PER_MHZ 1000000
+
 static const char *kind_of(const struct record_machine *machine)
 {
     const char *hypervisor = machine->hypervisor;
@@ -136,8 +138,8 @@ static void add_clock(struct result *result, const struct record_tsc *tsc)
     result->machine->tsc_source = result_text(tsc->source);
     result->machine->tsc_checked_by = result_text(tsc->check_source);
     if (tsc->check_hz && !tsc_rates_agree(tsc->hz, tsc->check_hz))
-        notices_add(&result->notices, tsc_rates_disagree, tsc->hz / 1e6, tsc->source,
-                    tsc->check_hz / 1e6, tsc->check_source);
+        notices_add(&result->notices, tsc_rates_disagree, tsc->hz / HZ_PER_MHZ, tsc->source,
+                    tsc->check_hz / HZ_PER_MHZ, tsc->check_source);
 }
 
 static void add_board(struct result *result, const struct record_board *board)

@@ -16,6 +16,7 @@ struct job {
     struct job_files *files;
     GBytes *input;            /* NULL if there is none, and with JOB_INPUT_STREAM */
     bool has_private_input;   /* its standard input, or a variable that --env passed on */
+    bool times_itself;        /* its findings are times, which translation would make wrong */
     GBytes *virtual_cpuid;    /* for ENGINE_TRANSLATED; may be NULL */
     GPtrArray *events;        /* of struct event */
     GArray *msrs;             /* of struct plan_msr */

@@ -150,3 +150,26 @@ void translation_apply(struct job *job, const char *cpu)
         event->tally = tally_of(event, &identity);
     }
 }
+
+void translation_allow(struct job *job)
+{
+    /* The CPU is not known yet, so an event is known by its name and never by its code. */
+    static const struct cpu_identity unknown;
+    struct plan_job *settings = &job->settings;
+    bool counts_any = false;
+
+    if (settings->engine != ENGINE_NATIVE || job->times_itself ||
+        settings->flags & (JOB_OWN_COUNTS | JOB_SCATTER))
+        return;
+    for (size_t i = 0; i < job->events->len; i++) {
+        struct event *event = job->events->pdata[i];
+
+        /* These need no counter, and are true only of a native run. */
+        if (event->flags & (EVENT_TSC | EVENT_MSR))
+            return;
+        event->tally = tally_of(event, &unknown);
+        counts_any |= event->tally;
+    }
+    if (counts_any)
+        settings->flags |= JOB_MAY_TRANSLATE;
+}

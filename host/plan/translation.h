@@ -9,6 +9,9 @@
 /* The program is shown that emulated CPU, or SETUP_HOST_CPU. */
 void translation_apply(struct job *job, const char *cpu);
 
+/* Lets a machine that turns out to have no counters translate the job, if that would serve it. */
+void translation_allow(struct job *job);
+
 /* As in struct plan_event. */
 unsigned translation_tally(const struct event *event, const char *cpu);
 

@@ -41,6 +41,7 @@ enum pmu_verdict verdict_report(const struct machine *machine)
 
     enum pmu_verdict verdict = verdict_judge(good, failed, shared[SHARED_UNFINISHED]);
 
+    summary_text_conclude();
     if (checked)
         log_summary("\n%lu good, %lu failed, %lu absent or skipped: %s\n", good, failed,
                     shared[SHARED_UNTRIED], words[verdict]);

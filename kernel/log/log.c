@@ -12,32 +12,37 @@
 #include "lib/lz4.h"
 
 #define NOTICE_MAX_BYTES 512
-#define POSTSCRIPT_BYTES KIB
 #define BURST_BYTES      256 /* between two of the pauses that `pace` asks for */
 
 static struct uart *port;
 static uint32_t pause_ms, boot_id, sequence;
-static char summary_bytes[24 * KIB + POSTSCRIPT_BYTES];
-static struct text summary = { summary_bytes, sizeof(summary_bytes) - POSTSCRIPT_BYTES, 0 };
 
-void log_open(struct uart *uart, uint32_t pace_ms)
-{
-    port = uart;
-    pause_ms = pace_ms;
-    log_restart();
-}
-
-void log_restart(void)
+static void start_log(enum summary_length length)
 {
     uint64_t now = arch_tsc();
 
     boot_id = MAX(crc32_of(&now, sizeof(now)), RECORD_BOOT_SERVING + 1);
     sequence = 0;
-    summary.length = 0;
+    summary_text_start(length);
 
     /* Whatever spoke last may have left a line open. */
     if (!link_is_open())
         uart_send(port, "\r\n", 2);
+}
+
+void log_open(struct uart *uart, uint32_t pace_ms)
+{
+    port = uart;
+    pause_ms = pace_ms;
+    if (link_is_open())
+        start_log(link_wants_summary() ? SUMMARY_BRIEF : SUMMARY_NONE);
+    else
+        start_log(SUMMARY_FULL);
+}
+
+void log_restart(void)
+{
+    start_log(SUMMARY_BRIEF);
 }
 
 static void send_record(uint32_t boot, uint32_t number, enum record_type type, const void *fields)
@@ -53,24 +58,13 @@ static void send_record(uint32_t boot, uint32_t number, enum record_type type, c
     }
 }
 
-static bool summary_is_full(void)
-{
-    return summary.length + 1 == summary.capacity_bytes;
-}
-
-static bool summary_is_wanted(void)
-{
-    return !link_is_open() || link_wants_summary();
-}
-
 void log_record(enum record_type type, const void *fields)
 {
     if (link_is_open())
         link_send_record(type, fields);
     else
         send_record(boot_id, sequence++, type, fields);
-    if (summary_is_wanted())
-        summary_print_record(type, fields);
+    summary_print_record(type, fields);
 }
 
 void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, const void *bytes,
@@ -106,27 +100,6 @@ void log_flush(void)
         uart_drain(port);
 }
 
-/* The mark in a brand string, as in "CPU @ 4.00GHz", cannot start a record. */
-static bool could_start_record(const char *c)
-{
-    return *c == RECORD_MARKER[0] && !(c[1] == ' ' && c[2] >= '0' && c[2] <= '9');
-}
-
-void log_summary(const char *format, ...)
-{
-    size_t start = summary.length;
-    va_list arguments;
-
-    if (summary_is_full() || !summary_is_wanted())
-        return;
-    va_start(arguments, format);
-    format_append_list(&summary, format, arguments);
-    va_end(arguments);
-    for (char *c = summary.bytes + start; *c; c++)
-        if (could_start_record(c) || *c > '~' || (*c < ' ' && *c != '\n'))
-            *c = '?';
-}
-
 static void send_lines(const char *text)
 {
     if (link_is_open()) {
@@ -141,13 +114,7 @@ static void send_lines(const char *text)
         }
 }
 
-const char *log_summary_text(void)
-{
-    summary.bytes[summary.length] = '\0';
-    return summary.bytes;
-}
-
-void log_notice(unsigned job, bool summarise, enum notice_code code, ...)
+void log_notice(unsigned job, enum notice_code code, ...)
 {
     const struct notice_row *row = &notice_table[code];
     char sentence[NOTICE_MAX_BYTES] = "";
@@ -157,42 +124,27 @@ void log_notice(unsigned job, bool summarise, enum notice_code code, ...)
     format_append_list(&TEXT_IN(sentence), row->format, arguments);
     va_end(arguments);
     LOG(warning, .job = job, .text = sentence, .code = row->code);
-    if (summarise && row->kind >= NOTICE_DOUBT)
-        log_summary("  warning: %s\n", sentence);
-}
-
-/* A line that was cut short could show part of a number, so it goes. */
-static void end_full_summary(void)
-{
-    static const char more[] = "...and more: `ringside report` shows all of it.\n";
-
-    summary.length -= sizeof(more);
-    while (summary.length && summary.bytes[summary.length - 1] != '\n')
-        summary.length--;
-    format_append(&summary, "%s", more);
+    summary_print_notice(job, code, sentence);
 }
 
 void log_end(void)
 {
     LOG(end);
-    if (summary_is_full())
-        end_full_summary();
     screen_show(log_summary_text());
     send_lines("\n");
-    send_lines(summary.bytes);
+    send_lines(log_summary_text());
     log_flush();
 }
 
 void log_postscript(const char *format, ...)
 {
-    size_t start = summary.length;
+    size_t start = string_length(log_summary_text());
     va_list arguments;
 
-    summary.capacity_bytes = sizeof(summary_bytes);
     va_start(arguments, format);
-    format_append_list(&summary, format, arguments);
+    log_summary_list(format, arguments);
     va_end(arguments);
     screen_show(log_summary_text());
-    send_lines(summary.bytes + start);
+    send_lines(log_summary_text() + start);
     log_flush();
 }

@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "lib/bytes.h"
+#include "lib/format.h"
 
 #define GLYPH_WIDTH  5
 #define GLYPH_HEIGHT 8
@@ -10,6 +11,7 @@
 #define CELL_HEIGHT  10
 #define COLUMNS_MIN  100 /* glyphs are enlarged for as long as this many fit */
 #define PAGE_US      10000000
+#define FOOTER_BYTES 80
 #define VGA_GREY     0x0700
 
 /* From ' ' to '~'. Bit (row * GLYPH_WIDTH + column) is a pixel, from the top left. */
@@ -42,7 +44,7 @@ void screen_open(const struct framebuffer *framebuffer, struct extents *memory)
     scale = MAX(screen.width / (COLUMNS_MIN * CELL_WIDTH), 1);
     columns = screen.text ? screen.width : screen.width / (CELL_WIDTH * scale);
     rows = screen.text ? screen.height : screen.height / (CELL_HEIGHT * scale);
-    if (screen.paddr && columns && rows)
+    if (screen.paddr && columns && rows > 1)
         pixels = arch_map_physical(memory, screen.paddr,
                                    (uint64_t)screen.pitch_bytes * screen.height, false);
 }
@@ -65,8 +67,8 @@ static void draw(size_t column, size_t row, char c)
     }
 }
 
-/* Draws all but the first `skipped` rows, as far as they fit. Returns the number of rows. */
-static size_t lay_out(const char *text, size_t skipped)
+/* Draws `count` rows of the text, from `first` on, at the top. Returns how many the text has. */
+static size_t lay_out(const char *text, size_t first, size_t count)
 {
     size_t row = 0;
 
@@ -75,8 +77,8 @@ static size_t lay_out(const char *text, size_t skipped)
             row++;
             column = 0;
         }
-        if (*text != '\n' && row >= skipped && row - skipped < rows)
-            draw(column, row - skipped, *text);
+        if (*text != '\n' && row >= first && row - first < count)
+            draw(column, row - first, *text);
         column += *text != '\n';
     }
     return row;
@@ -84,27 +86,52 @@ static size_t lay_out(const char *text, size_t skipped)
 
 static size_t rows_needed(const char *text)
 {
-    return pixels ? lay_out(text, SIZE_MAX) : 0;
+    return pixels ? lay_out(text, 0, 0) : 0;
 }
 
-static void show_from(const char *text, size_t first_row)
+/* A text that needs more than the screen leaves the last row for a footer. */
+static size_t page_rows(void)
+{
+    return rows - 1;
+}
+
+static size_t page_count(const char *text)
+{
+    return (rows_needed(text) + page_rows() - 1) / page_rows();
+}
+
+/* `footer` is empty for a text that fits. */
+static void show_from(const char *text, size_t first_row, const char *footer)
 {
     bytes_clear(pixels, (uint64_t)screen.pitch_bytes * screen.height);
-    lay_out(text, first_row);
+    lay_out(text, first_row, *footer ? page_rows() : rows);
+    for (size_t column = 0; footer[column] && column < columns; column++)
+        draw(column, page_rows(), footer[column]);
 }
 
 void screen_show(const char *text)
 {
-    if (pixels)
-        show_from(text, MAX(rows_needed(text), rows) - rows);
+    size_t needed = rows_needed(text);
+    char footer[FOOTER_BYTES] = "";
+
+    if (!pixels)
+        return;
+    if (needed > rows)
+        format_append(&TEXT_IN(footer),
+                      "-- The end of %lu pages; finish=halt shows each in turn --",
+                      page_count(text));
+    show_from(text, needed > rows ? needed - page_rows() : 0, footer);
 }
 
 void screen_page_through(const char *text)
 {
-    size_t needed = rows_needed(text);
+    if (rows_needed(text) <= rows)
+        return;
+    for (size_t page = 0, count = page_count(text);; page = (page + 1) % count) {
+        char footer[FOOTER_BYTES];
 
-    for (size_t row = 0; needed > rows; row = row + rows < needed ? row + rows : 0) {
-        show_from(text, row);
+        format_append(&TEXT_IN(footer), "-- Page %lu of %lu --", page + 1, count);
+        show_from(text, page * page_rows(), footer);
         arch_delay_us(PAGE_US);
     }
 }

@@ -188,13 +188,15 @@ static void report_counts(const struct run *run, long index)
 static void notice_if(const struct run *run, bool applies, enum notice_code code)
 {
     if (applies)
-        log_notice(run->job->id, !run->repeat, code);
+        log_notice(run->job->id, code);
 }
 
 static void report_warnings(const struct run *run)
 {
     uint64_t misuse = run->helper->misuse;
 
+    notice_if(run, is_first(run) && run->job->engine != engine_of(run->job->spec),
+              NOTICE_translated_for_want_of_pmu);
     notice_if(run, run->smis, NOTICE_smi);
     notice_if(run, run->job->spec->flags & JOB_BUILT_IN && !is_sound(run), NOTICE_counter_unsound);
     notice_if(run, !run->deadline.sampler && run->deadline.unclaimed_nmis, NOTICE_stray_nmi);
@@ -245,6 +247,17 @@ static void report_profile(const struct run *run)
     log_data(run->job->id, 0, PROFILE_STREAM, at, end, record_put_varint(end, PROFILE_END));
 }
 
+/* A snippet's harness prints the values of its own pass, so each of its runs has results to show.
+ */
+static bool shows_output(const struct run *run)
+{
+    uint32_t flags = run->job->spec->flags;
+
+    if (flags & JOB_BUILT_IN && !is_sound(run))
+        return false;
+    return is_first(run) || flags & JOB_OWN_COUNTS;
+}
+
 void report_run(const struct run *run)
 {
     const struct job *job = run->job;
@@ -253,8 +266,7 @@ void report_run(const struct run *run)
         .job = job->id,
         .run = job->run_count,
         .first = is_first(run),
-        .summarise = job->spec->flags & JOB_BUILT_IN && is_sound(run),
-        .warns = !run->repeat,
+        .summarise = shows_output(run),
         .needs_code = job->spec->period_events || job->spec->flags & JOB_PROFILE,
     };
 

@@ -13,7 +13,8 @@ struct walk {
     struct lookup *found;
     struct node *above_mount; /* where ".." leads from the home, if not to /home */
     unsigned symlinks_left;
-    bool is_miss; /* the host may have the name that was not found */
+    bool is_miss;         /* the host may have the name that was not found */
+    bool is_absent_input; /* it has not, and the name was to be in the working directory */
 };
 
 static void forget_miss(struct system *system, size_t index)
@@ -57,6 +58,26 @@ void lookup_note_miss(struct system *system, const struct node *start, const cha
                        !path && start && node_is(start, S_IFDIR) ? start->origin : NULL };
 }
 
+/*
+ * A native run would miss this file too, so the counts hold. But it may be a mistyped input, so the
+ * first is named. Hidden files are passed over, as programs look there for settings.
+ */
+static void note_absent_input(struct system *system, const struct lookup *found)
+{
+    char bytes[MISS_PATH_BYTES];
+    struct text path = TEXT_IN(bytes);
+
+    if (found->name.bytes[0] == '.')
+        return;
+    for (size_t i = 0; i < system->tree->miss_count; i++)
+        if (string_after(system->tree->misses[i].path, LOOKUP_ABSENT_INPUT))
+            return;
+    format_append(&path, LOOKUP_ABSENT_INPUT);
+    for (size_t i = 0; i < found->name.length; i++)
+        format_put(&path, found->name.bytes[i]);
+    lookup_note_miss(system, NULL, bytes, dir_key(found->dir, found->name));
+}
+
 /* The host has nothing more in a directory that the program made, or that the plan has whole. */
 static bool may_be_on_host(const struct node *dir)
 {
@@ -92,6 +113,7 @@ static long step(struct walk *walk, struct node *dir, struct name name)
 
     found->node = found->entry ? found->entry->node : NULL;
     walk->is_miss = !found->node && !was_removed && may_be_on_host(dir);
+    walk->is_absent_input = !found->node && !was_removed && !walk->is_miss && dir == home;
     if (home && found->node && found->node->origin &&
         found->node->origin->flags & PLAN_FILE_MOUNT) {
         walk->above_mount = walk->task->system->tree->above_home ?: dir;
@@ -198,6 +220,8 @@ static long look_up(struct task *task, struct lookup *found, int at, struct name
     if (err == -ENOENT && walk.is_miss && !(flags & LOOKUP_QUIETLY))
         lookup_note_miss(task->system, *path.bytes == '/' ? NULL : start, path.bytes,
                          dir_key(found->dir, found->name));
+    if (err == -ENOENT && walk.is_absent_input && *path.bytes != '/' && !(flags & LOOKUP_QUIETLY))
+        note_absent_input(task->system, found);
     return err;
 }
 

@@ -9,6 +9,9 @@
 #define LOOKUP_EMPTY     BIT(3) /* an empty path means `at` */
 #define LOOKUP_QUIETLY   BIT(4) /* the user is not told of a miss */
 
+/* A miss's path is absolute, unless it starts so: then the host lacks the file too. */
+#define LOOKUP_ABSENT_INPUT "./"
+
 struct lookup {
     struct node *node;   /* NULL if only its directory exists */
     struct node *dir;    /* that holds the last name */

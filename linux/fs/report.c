@@ -1,8 +1,9 @@
 /* Logs what a program wrote, and what it wanted and did not find. */
 #include "kernel/log/link.h"
 #include "kernel/log/log.h"
+#include "kernel/log/summary.h"
 #include "lib/bytes.h"
-#include "linux/fs/node.h"
+#include "linux/fs/lookup.h"
 
 #define SHOWN_PATH_BYTES 256
 
@@ -11,7 +12,16 @@ struct report {
     unsigned job, run;
 };
 
-static void report_output(const struct report *report, bool summarise)
+static void summarise_output(const struct report *report)
+{
+    const struct output *output = &report->system->tree->output;
+
+    for (const struct output_piece *piece = output_first(output); piece;
+         piece = output_next(output, piece))
+        summary_print_output(report->job, piece->bytes, piece->size_bytes);
+}
+
+static void report_output(const struct report *report)
 {
     const struct output *output = &report->system->tree->output;
     uint64_t offsets[STREAM_COUNT] = { 0 };
@@ -21,8 +31,6 @@ static void report_output(const struct report *report, bool summarise)
         log_data(report->job, report->run, piece->stream == STREAM_STDOUT ? "stdout" : "stderr",
                  offsets[piece->stream], piece->bytes, piece->size_bytes);
         offsets[piece->stream] += piece->size_bytes;
-        for (size_t i = 0; summarise && i < piece->size_bytes; i++)
-            log_summary("%c", piece->bytes[i] ? piece->bytes[i] : ' ');
     }
 }
 
@@ -57,7 +65,7 @@ static void suggest_fetch(const struct report *report, const struct entry *examp
 
     if (count > 1)
         format_append(&TEXT_IN(others), " and %'lu more", count - 1);
-    log_notice(report->job, false, NOTICE_files_written, relative ? relative : path, others);
+    log_notice(report->job, NOTICE_files_written, relative ? relative : path, others);
 }
 
 static void report_written(const struct report *report)
@@ -77,7 +85,7 @@ static void report_written(const struct report *report)
             if (fetches && node->size_bytes <= PLAN_MAX_BYTES)
                 report_file(report, entry);
             else if (fetches)
-                log_notice(report->job, false, NOTICE_file_not_fetched);
+                log_notice(report->job, NOTICE_file_not_fetched);
             first = first && first->node->inode < node->inode ? first : entry;
             count++;
         }
@@ -97,26 +105,37 @@ static void report_supplied(const struct report *report)
                  job->supplied_data.count);
 }
 
+static void report_miss(unsigned job, const struct miss *miss)
+{
+    const char *absent_input = string_after(miss->path, LOOKUP_ABSENT_INPUT);
+
+    if (absent_input)
+        log_notice(job, NOTICE_input_absent, absent_input);
+    else if (miss->listed)
+        LOG(listed, .job = job, .path = miss->path, .names = miss->listed->data.count);
+    else
+        LOG(missing, .job = job, .path = miss->path);
+}
+
 void fs_report(struct system *system, unsigned job, unsigned run, bool first, bool summarise)
 {
     const struct report report = { system, job, run };
     const struct tree *tree = system->tree;
     const struct output_piece *notes = output_first(&tree->notes);
 
+    if (summarise)
+        summarise_output(&report);
     if (first) {
-        report_output(&report, summarise);
+        report_output(&report);
         for (const struct miss *miss = tree->misses; miss < tree->misses + tree->miss_count; miss++)
-            if (miss->listed)
-                LOG(listed, .job = job, .path = miss->path, .names = miss->listed->data.count);
-            else
-                LOG(missing, .job = job, .path = miss->path);
+            report_miss(job, miss);
         report_written(&report);
         report_supplied(&report);
     }
     if (notes)
         log_data(job, run, "notes", 0, notes->bytes, notes->size_bytes);
     if (tree->notes.dropped_bytes)
-        log_notice(job, false, NOTICE_notes_overflowed);
+        log_notice(job, NOTICE_notes_overflowed);
 }
 
 uint64_t fs_dropped_bytes(const struct system *system)

@@ -93,7 +93,8 @@ END
     measure sample --every 1M --log run.log -- "$WORKLOADS/loop"
     ringside report -q run.log --json again.json
     cmp result.json again.json
-    tail -n 8 run.log | grep -E '^  instructions +2,500,004  emulated'
+    grep -aE '^ +2,000,... +1,000,... .* 0x40' run.log
+    tail -n 16 run.log | grep -E '^  instructions +2,500,004  emulated'
 }
 
 @test "a result with text in front of it is refused as JSON, not as a log" {

@@ -69,13 +69,14 @@ on_board() {
 
 screen_has() {
     monitor pmemsave 0xb8000 4000 screen
-    [ -s screen ] && tr -d '\0\a' <screen | grep -aq "$1"
+    [ -s screen ] && tr -d '\0\a' <screen | grep -aq -e "$1"
 }
 
 @test "with no serial port, a CD under BIOS shows a long summary from its first page" {
     prepare --iso image.iso --finish halt --cpu all
     start_vm -cdrom image.iso -device VGA -smp 9
     eventually screen_has '^Ringside.*loop on CPU 0: exited with status 0  instructions  *2,500,004 '
+    screen_has '-- Page 1 of [0-9] --'
     run ! screen_has 'CPU 8'
 }
 

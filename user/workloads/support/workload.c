@@ -39,10 +39,10 @@ static bool prepare_figures(void)
 {
     const struct cycles_clock *clock = cycles_clock();
 
-    if (clock->emulated && *workload.unmodelled && !clock->stepped)
-        figure_withhold_all(workload.finds, workload.unmodelled);
-    else if (clock->reason)
+    if (clock->reason)
         figure_withhold_all(workload.finds, clock->reason);
+    else if (clock->emulated && *workload.unmodelled)
+        figure_withhold_all(workload.finds, workload.unmodelled);
     else if (!clock->emulated && find_argument(WORKLOAD_IS_SAMPLED))
         runtime_notice(figures_disturbed);
     return !clock->stepped;
