@@ -29,6 +29,8 @@ enum notice_kind {
         "itself")                                                                                  \
     ROW(program_32_bit, SKIPPED_WORK,                                                              \
         "the program tried to start a 32-bit program, which cannot run here")                      \
+    ROW(network_unreachable, SKIPPED_WORK,                                                         \
+        "the program tried to reach an address outside the job, which has only its own loopback")  \
     ROW(child_faulted, SKIPPED_WORK, "one of the program's child processes faulted or aborted")    \
     ROW(processes_cut_short, SKIPPED_WORK,                                                         \
         "other processes had not ended when the first did, and were cut short")                    \
@@ -47,8 +49,13 @@ enum notice_kind {
         "otherwise; --stdin - takes all of it first")                                              \
     ROW(handler_not_run, DOUBT,                                                                    \
         "the program has a handler for this signal, but Ringside runs no handlers")                \
+    ROW(perf_event_missing, DOUBT,                                                                 \
+        "the program asked perf_event_open for events that the job lacks; -e %s would supply "     \
+        "them, if this machine can count them and all events fit one pass")                        \
+    ROW(perf_event_unknown, DOUBT,                                                                 \
+        "the program asked perf_event_open for an event that no job has (type %u, config 0x%lx)")  \
     ROW(cpuinfo_read, DETAIL,                                                                      \
-        "the program read /proc/cpuinfo, which here names no model and no features; CPUID does")   \
+        "the program read /proc/cpuinfo, which here has no brand name or features; CPUID has")     \
     ROW(clock_read, DETAIL,                                                                        \
         "the program read the clock, which follows its work here and skips its sleeps: any time"   \
         " that it reports is not real")                                                            \

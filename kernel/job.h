@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/count/deadline.h"
+#include "kernel/count/offer.h"
 #include "kernel/count/overrides.h"
 #include "kernel/count/placement.h"
 #include "kernel/count/stacks.h"
@@ -61,6 +62,7 @@ struct run {
     struct helper_data *helper;
     struct deadline deadline;
     struct marks marks;
+    struct offer offer;
     struct engine_context *engine;
     struct stacks *stacks; /* NULL unless samples have them */
     struct overrides overrides;

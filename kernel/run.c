@@ -89,6 +89,8 @@ static const char *prepare(struct run *run)
 
     if (err)
         return err_text(err);
+    offer_open(&run->offer, &job->placement, &run->meter, &run->counts);
+    linux_offer_counters(run->system, &run->offer.counters);
     if (sampled && !open_sampler(run))
         return no_memory;
 
@@ -170,6 +172,8 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
     struct deadline *deadline = &run->deadline;
     const struct user_registers *registers = thread->registers;
     uint64_t clock_offset_ns = run->scheduler.now_ns - run->scheduler.work;
+    bool rdpmc_faulted = false; /* for an event that the program has opened, with this count: */
+    uint64_t rdpmc_value = 0;
 
     for (bool is_first = true;; is_first = false) {
         const struct engine_entry entry = {
@@ -179,14 +183,17 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
             .sample_at = run->sampler.target,
             .is_first = is_first,
         };
-        enum user_exit exit = engine->ops->run(engine, thread, &entry);
+        enum user_exit exit = rdpmc_faulted
+                                  ? offer_run_rdpmc(&run->offer, engine, thread, entry, rdpmc_value)
+                                  : engine->ops->run(engine, thread, &entry);
 
         deadline_after_exit(deadline, exit, registers->rip);
         if (run->stacks)
             stacks_keep_up(run->stacks, thread, sampler_count(&run->sampler));
         if (exit == EXIT_SYSCALL)
             return exit;
-        if (exit == EXIT_FAULT && !handle_lazy_fault(run, thread))
+        rdpmc_faulted = exit == EXIT_FAULT && linux_read_counter(thread, &rdpmc_value);
+        if (exit == EXIT_FAULT && !rdpmc_faulted && !handle_lazy_fault(run, thread))
             return exit;
         if (exit == EXIT_INTERRUPT && engine->failure)
             return exit;

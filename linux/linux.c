@@ -1,11 +1,14 @@
 /* The table of system calls, and the way of a task from a call or a fault back to ring 3. */
 #include "linux/linux.h"
 
+#include "linux/perf/perf.h"
 #include "linux/process/process.h"
 #include "linux/syscalls.h"
 
 /* So that a program which only asks the time, or yields, does not take long to see it pass. */
 #define NS_PER_CALL 10000
+
+#define OPCODE_RDPMC 0x330f /* as a little-endian number */
 
 #define DEFAULT_MEMORY_BYTES (512 * MIB)
 
@@ -45,6 +48,23 @@ enum err linux_start(struct system **started, const struct plan *plan, const str
     struct task *task = process_create_first(system);
 
     return task ? exec_first(task) : ERR_NO_MEMORY;
+}
+
+void linux_offer_counters(struct system *system, struct job_counters *counters)
+{
+    system->counters = counters;
+}
+
+bool linux_read_counter(struct thread *thread, uint64_t *value)
+{
+    struct task *task = CONTAINER_OF(thread, struct task, thread);
+    const struct user_registers *registers = thread->registers;
+    uint16_t opcode;
+
+    return task->system->perf && registers->vector != VECTOR_PAGE_FAULT &&
+           registers->vector != VECTOR_DEBUG && registers->vector != VECTOR_BREAKPOINT &&
+           !get_user(task, &opcode, registers->rip, sizeof(opcode)) && opcode == OPCODE_RDPMC &&
+           perf_read_index(task, registers->rcx, value);
 }
 
 static void note_unsupported(struct system *system, uint32_t number)
@@ -99,7 +119,7 @@ static void prepare_return(struct task *task)
         system_end(task, STOP_OUT_OF_MEMORY);
         return;
     }
-    if (task->signalled || task->process->stopped || task->vfork_child) {
+    if (task->signalled || task_is_stopped(task) || task->vfork_child) {
         if (!deliver_signals(task))
             return;
     }
@@ -142,7 +162,7 @@ void linux_resume(struct thread *thread)
 
     if (!task->call) {
         rseq_interrupt(task); /* it was preempted or signalled in ring 3 */
-    } else if (!task->process->stopped) {
+    } else if (!task_is_stopped(task)) {
         /* What its call waited for may have happened, so the call is made again. */
         if (!make_call(task))
             return;

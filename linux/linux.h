@@ -1,8 +1,9 @@
-/* The one door from kernel/ to Linux. Nothing behind it knows of counters or of how runs end. */
+/* The one door from kernel/ to Linux. Nothing behind it knows of the PMU or of how runs end. */
 #pragma once
 
 #include "abi/plan_file.h"
 #include "kernel/thread.h"
+#include "linux/task/counters.h"
 
 struct system; /* all the processes and files of one run */
 
@@ -10,6 +11,12 @@ struct system; /* all the processes and files of one run */
 enum err linux_start(struct system **started, const struct plan *plan, const struct plan_job *job,
                      struct scheduler *scheduler, const struct cpu_info *cpu,
                      struct helper_data *helper);
+
+/* Comes before the first thread runs. */
+void linux_offer_counters(struct system *system, struct job_counters *counters);
+
+/* After a fault: if it was at an RDPMC of an event from perf_event_open, gives the count. */
+bool linux_read_counter(struct thread *thread, uint64_t *value);
 
 /* Each may make the thread wait, or end it. The scheduler is stopped when the job is over. */
 void linux_call(struct thread *thread);

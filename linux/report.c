@@ -3,6 +3,7 @@
 #include "kernel/log/log.h"
 #include "linux/backtrace.h"
 #include "linux/linux.h"
+#include "linux/perf/perf.h"
 #include "linux/process/process.h"
 #include "linux/task/usage.h"
 
@@ -133,6 +134,7 @@ void linux_report(struct system *system, const struct linux_report *report)
             LOG(code, .job = report->job, .file = code->file, .address = code->vaddr,
                 .size = code->size_bytes, .offset = code->offset,
                 .space = { code->space, code->space });
+    perf_report(system, report->job);
     for (enum notice_code code = 0; code < NOTICE_COUNT; code++)
         if (system->notices[code])
             log_notice(report->job, code);

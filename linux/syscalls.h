@@ -1,6 +1,7 @@
 /*
  * The table of system calls: number, name, and the flags of linux/task/syscall.h. There is one list
- * for each folder, in order of number. A call that has no row fails with ENOSYS.
+ * each for files, memory and processes, in order of number. A call that has no row fails with
+ * ENOSYS.
  */
 #pragma once
 
@@ -49,6 +50,7 @@
     CALL(75, fsync, 0) /* fdatasync */                     \
     CALL(76, truncate, 0)                                  \
     CALL(77, ftruncate, 0)                                 \
+    CALL(78, getdents, 0)                                  \
     CALL(79, getcwd, 0)                                    \
     CALL(80, chdir, 0)                                     \
     CALL(81, fchdir, 0)                                    \
@@ -123,7 +125,9 @@
     CALL(293, pipe2, 0)                                    \
     CALL(295, preadv, BLOCKS)                              \
     CALL(296, pwritev, BLOCKS)                             \
+    CALL(299, recvmmsg, BLOCKS)                            \
     CALL(306, syncfs, 0)                                   \
+    CALL(307, sendmmsg, BLOCKS)                            \
     CALL(316, renameat2, 0)                                \
     CALL(319, memfd_create, 0)                             \
     CALL(326, copy_file_range, 0)                          \
@@ -144,6 +148,10 @@
     CALL(26, msync, 0)                                     \
     CALL(27, mincore, 0)                                   \
     CALL(28, madvise, 0)                                   \
+    CALL(29, shmget, 0)                                    \
+    CALL(30, shmat, 0)                                     \
+    CALL(31, shmctl, 0)                                    \
+    CALL(67, shmdt, 0)                                     \
     CALL(149, mlock, 0)                                    \
     CALL(150, munlock, 0)                                  \
     CALL(151, mlockall, 0)                                 \
@@ -174,6 +182,7 @@
     CALL(98, getrusage, 0)                                 \
     CALL(99, sysinfo, 0)                                   \
     CALL(100, times, 0)                                    \
+    CALL(101, ptrace, 0)                                   \
     CALL(102, getuid, 0)                                   \
     CALL(104, getuid, 0) /* getgid */                      \
     CALL(105, setuid, 0)                                   \
@@ -234,6 +243,7 @@
     CALL(273, set_robust_list, 0)                          \
     CALL(274, get_robust_list, 0)                          \
     CALL(297, rt_tgsigqueueinfo, 0)                        \
+    CALL(298, perf_event_open, 0)                          \
     CALL(302, prlimit64, 0)                                \
     CALL(309, getcpu, 0)                                   \
     CALL(318, getrandom, 0)                                \

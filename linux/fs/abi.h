@@ -9,6 +9,7 @@
 #define O_RDWR      02
 #define O_CREAT     0100
 #define O_EXCL      0200
+#define O_NOCTTY    0400
 #define O_TRUNC     01000
 #define O_APPEND    02000
 #define O_NONBLOCK  04000
@@ -60,7 +61,7 @@
 
 /* clang-format off */
 enum {
-    F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW,
+    F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK, F_SETLKW, F_SETOWN, F_GETOWN,
     F_OFD_GETLK = 36, F_OFD_SETLK, F_OFD_SETLKW,
     F_LINUX_SPECIFIC_BASE = 1024,
     F_DUPFD_CLOEXEC = 1030, F_SETPIPE_SZ, F_GETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS,
@@ -68,13 +69,19 @@ enum {
 };
 /* clang-format on */
 
+#define FIONREAD 0x541b
+
 #define MSG_OOB          0x1
 #define MSG_PEEK         0x2
 #define MSG_CTRUNC       0x8
 #define MSG_TRUNC        0x20
 #define MSG_DONTWAIT     0x40
 #define MSG_WAITALL      0x100
+#define MSG_ERRQUEUE     0x2000
 #define MSG_NOSIGNAL     0x4000
+#define MSG_MORE         0x8000
+#define MSG_WAITFORONE   0x10000
+#define MSG_FASTOPEN     0x20000000
 #define MSG_CMSG_CLOEXEC 0x40000000
 
 #define F_SEAL_SEAL         0x1

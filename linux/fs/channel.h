@@ -13,10 +13,21 @@ struct rights {
     struct open_file *files[SCM_MAX_FD];
 };
 
+struct in6_addr {
+    uint8_t bytes[16];
+};
+
+/* The name of a TCP or UDP socket. An IPv4 address is kept as ::ffff:a.b.c.d. */
+struct inet_name {
+    struct in6_addr address;
+    uint16_t port;
+};
+
 struct message {
     struct message *next;
     struct rights *rights; /* may be NULL */
     uint32_t size_bytes, taken_bytes;
+    struct inet_name sender; /* for UDP */
     uint8_t bytes[];
 };
 

@@ -1,16 +1,18 @@
 /* fcntl, ioctl, and the calls that only hurry or hint, which files in RAM have no use for. */
 #include "linux/fs/descriptors.h"
-#include "linux/fs/socket.h"
 
 /* clang-format off */
 enum {
-    FIONREAD = 0x541b, FIONBIO = 0x5421, FIONCLEX = 0x5450, FIOCLEX = 0x5451, FIOASYNC = 0x5452,
+    FIONBIO = 0x5421, FIONCLEX = 0x5450, FIOCLEX = 0x5451, FIOASYNC = 0x5452,
     FICLONE = 0x40049409, FICLONERANGE = 0x4020940d,
 };
 /* clang-format on */
 
-#define SETFL_MASK         (O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME)
+#define SETFL_MASK         (O_APPEND | O_NONBLOCK | O_ASYNC | O_DIRECT | O_NOATIME)
 #define F_ALL_SEALS        (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)
+#define F_GETOWN_EX        16
+#define F_OWNER_PID        1
+#define F_OWNER_PGRP       2
 #define FD_CLOEXEC         1
 #define POSIX_FADV_NOREUSE 5 /* the last kind of advice */
 
@@ -44,6 +46,15 @@ static long add_seals(const struct open_file *file, uint32_t seals)
     return 0;
 }
 
+/* The C library's F_GETOWN asks this way, as a group's negative number could pass for an error. */
+static long put_owner(struct task *task, const struct open_file *file, uint64_t vaddr)
+{
+    const int32_t process[] = { F_OWNER_PID, file->owner };
+    const int32_t group[] = { F_OWNER_PGRP, (int32_t)(0U - file->owner) };
+
+    return put_user(task, vaddr, file->owner < 0 ? group : process, sizeof(process));
+}
+
 static long control_open_file(struct task *task, uint32_t fd, struct open_file *file,
                               uint32_t command, uint64_t argument)
 {
@@ -51,10 +62,18 @@ static long control_open_file(struct task *task, uint32_t fd, struct open_file *
 
     switch (command) {
     case F_SETFL:
-        if (argument & O_ASYNC || (argument & O_DIRECT && !node_has_contents(node)))
+        if ((argument & O_ASYNC && !node->operations->sends_sigio) ||
+            (argument & O_DIRECT && !node_has_contents(node)))
             return -ENOSYS;
         file->flags = (file->flags & ~SETFL_MASK) | (argument & SETFL_MASK);
         return 0;
+    case F_SETOWN:
+        file->owner = (int)argument;
+        return 0;
+    case F_GETOWN:
+        return file->owner;
+    case F_GETOWN_EX:
+        return put_owner(task, file, argument);
     case F_GETLK ... F_SETLKW:
     case F_OFD_GETLK ... F_OFD_SETLKW:
         return lock_control(task, fd, file, command, argument);
@@ -111,31 +130,33 @@ static long put_unread_bytes(struct task *task, const struct open_file *file, ui
         count = (int32_t)(node->size_bytes - file->offset);
     else if (node->operations == &pipe_operations)
         count = (int32_t)node->pipe.channel.queued_bytes;
-    else if (node->operations == &socket_operations)
-        count = (int32_t)socket_unread_bytes(node->state);
     else if (!node_is(node, S_IFIFO))
         return -ENOTTY;
     return put_user(task, vaddr, &count, sizeof(count));
 }
 
+static long set_flag(struct task *task, struct open_file *file, unsigned flag, uint64_t is_on_vaddr)
+{
+    int32_t is_on;
+
+    if (get_user(task, &is_on, is_on_vaddr, sizeof(is_on)))
+        return -EFAULT;
+    if (is_on && flag == O_ASYNC && !file->node->operations->sends_sigio)
+        return -ENOSYS;
+    file->flags = is_on ? file->flags | flag : file->flags & ~flag;
+    return 0;
+}
+
 SYSCALL(ioctl, uint32_t fd, uint32_t request, uint64_t argument_vaddr)
 {
     struct open_file *file = descriptor_file(task, fd);
-    int32_t value;
 
     if (!file)
         return -EBADF;
     switch (request) {
-    case FIONREAD:
-        return put_unread_bytes(task, file, argument_vaddr);
     case FIONBIO:
     case FIOASYNC:
-        if (get_user(task, &value, argument_vaddr, sizeof(value)))
-            return -EFAULT;
-        if (request == FIOASYNC)
-            return value ? -ENOSYS : 0;
-        file->flags = (file->flags & ~O_NONBLOCK) | (value ? O_NONBLOCK : 0);
-        return 0;
+        return set_flag(task, file, request == FIONBIO ? O_NONBLOCK : O_ASYNC, argument_vaddr);
     case FIONCLEX:
     case FIOCLEX:
         task->descriptors->items[fd].closes_on_exec = request == FIOCLEX;
@@ -144,7 +165,9 @@ SYSCALL(ioctl, uint32_t fd, uint32_t request, uint64_t argument_vaddr)
     case FICLONERANGE:
         return -EOPNOTSUPP;
     default:
-        return -ENOTTY;
+        if (file->node->operations->ioctl)
+            return file->node->operations->ioctl(task, file, request, argument_vaddr);
+        return request == FIONREAD ? put_unread_bytes(task, file, argument_vaddr) : -ENOTTY;
     }
 }
 

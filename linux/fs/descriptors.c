@@ -17,17 +17,25 @@ long file_open(struct task *task, struct node *node, unsigned flags, struct open
 
     if (!file)
         return -ENOMEM;
-    *file = (struct open_file){ .node = node, .flags = flags & O_KEPT, .references = 1 };
+    *file = (struct open_file){ .node = node, .flags = flags, .references = 1 };
+    node_hold(node);
 
     long err = node->operations->open && !(flags & O_PATH) ? node->operations->open(task, file) : 0;
 
     if (err) {
+        node_drop(task->system, file->node);
         heap_give(task->system->heap, file, sizeof(*file));
         return err;
     }
-    node_hold(node);
+    file->flags &= O_KEPT;
     *opened = file;
     return 0;
+}
+
+void file_replace_node(struct system *system, struct open_file *file, struct node *node)
+{
+    node_drop(system, file->node);
+    file->node = node;
 }
 
 static void close_file(struct system *system, struct open_file *file)

@@ -28,6 +28,9 @@ static inline bool file_writes(const struct open_file *file)
 /* Makes an open file with one reference. */
 long file_open(struct task *task, struct node *node, unsigned flags, struct open_file **opened);
 
+/* For the `open` of a device that stands for another node. Takes a reference to that node. */
+void file_replace_node(struct system *system, struct open_file *file, struct node *node);
+
 void file_drop(struct system *system, struct open_file *file);
 
 /* The poll events that hold now. Changes will wake the system's pollers. */

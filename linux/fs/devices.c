@@ -48,34 +48,34 @@ static long refuse_write(struct transfer *transfer)
     return -ENOSPC;
 }
 
-static long refuse_open(struct task *task, struct open_file *file)
-{
-    (void)task;
-    (void)file;
-    return -ENXIO; /* no process has a terminal */
-}
-
 static const struct operations null_operations = { "null", .read = read_nothing, .write = discard,
                                                    .seeks = true },
                                full_operations = { "full", .read = read_zeros,
                                                    .write = refuse_write, .seeks = true },
                                random_operations = { "random", .read = read_random,
-                                                     .write = discard, .seeks = true },
-                               terminal_operations = { "tty", .open = refuse_open };
+                                                     .write = discard, .seeks = true };
 
 const struct operations zero_operations = { "zero", .read = read_zeros, .write = discard,
                                             .seeks = true };
+
+static const struct synthetic slaves[] = {
+    { "", S_IFCHR | 0620, .device = 136 << 8, .next = pty_next_slave,
+      .operations = &pty_slave_operations },
+    { 0 },
+};
 
 const struct synthetic synthetic_dev[] = {
     SYNTHETIC_SYMLINK("fd", .text = "/proc/self/fd"),
     DEVICE("full", 1, 7, full_operations),
     DEVICE("null", 1, 3, null_operations),
+    DEVICE("ptmx", 5, 2, ptmx_operations),
+    SYNTHETIC_DIR("pts", slaves, ),
     DEVICE("random", 1, 8, random_operations),
     { .name = "shm", .mode = S_IFDIR | 01777 },
     SYNTHETIC_SYMLINK("stderr", .text = "/proc/self/fd/2"),
     SYNTHETIC_SYMLINK("stdin", .text = "/proc/self/fd/0"),
     SYNTHETIC_SYMLINK("stdout", .text = "/proc/self/fd/1"),
-    DEVICE("tty", 5, 0, terminal_operations),
+    DEVICE("tty", 5, 0, own_terminal_operations),
     DEVICE("urandom", 1, 9, random_operations),
     DEVICE("zero", 1, 5, zero_operations),
     { 0 },

@@ -32,6 +32,9 @@ void fs_release_files(struct task *task);
 /* Does nothing the second time. */
 void fs_exit(struct task *task);
 
+/* If the process leads a session that has a terminal, hangs up on its foreground group. */
+void fs_end_session(struct process *leader);
+
 /* Finds a file that may be executed. It takes no reference. */
 long fs_find_program(struct task *task, int at, const char *path, unsigned at_flags,
                      struct node **program);

@@ -123,7 +123,7 @@ SYSCALL(lseek, uint32_t fd, uint64_t offset, uint32_t whence)
 
     if (whence > SEEK_HOLE)
         return -EINVAL;
-    if (node_is(node, S_IFCHR) || node_is(node, 0))
+    if ((node_is(node, S_IFCHR) && node->operations->seeks) || node_is(node, 0))
         return 0;
     if (!node->operations->seeks)
         return -ESPIPE;

@@ -53,6 +53,8 @@ void node_drop(struct system *system, struct node *node)
 {
     if (--node->references)
         return;
+    if (node->before_destroy)
+        node->before_destroy(system, node);
     if (node->operations->destroy)
         node->operations->destroy(system, node);
     if (node->state)

@@ -24,9 +24,12 @@ struct operations {
     const char *read_waits_for, *write_waits_for; /* complete "waits for" */
 
     unsigned (*poll)(struct task *task, const struct open_file *file); /* NULL: always ready */
+    long (*ioctl)(struct task *task, struct open_file *file, uint32_t request, uint64_t argument);
+    long (*map)(struct task *task, const struct open_file *file, struct node **to_map);
     void (*close)(struct system *system, struct open_file *file);
     void (*destroy)(struct system *system, struct node *node);
     bool seeks;
+    bool sends_sigio; /* to its file's owner, if the file has O_ASYNC */
 };
 
 /* The bytes of a regular file: chunks of its own, over what the plan gave it, over zeros. */
@@ -90,6 +93,7 @@ struct node {
     };
     void *state; /* of the kinds that keep theirs to themselves */
     uint32_t state_bytes;
+    void (*before_destroy)(struct system *system, struct node *node); /* for a file with `state` */
 };
 
 struct entry {
@@ -109,6 +113,7 @@ struct open_file {
     uint32_t references;
     struct open_file *next; /* while it is being opened or closed */
     struct task *opener;    /* that waits for a FIFO's other end */
+    int owner;              /* who gets SIGIO: a process, or the negative of a group */
     uint32_t opens_seen;    /* of that end */
     struct text text;       /* of a synthetic file, as it was when reading began */
 };
@@ -128,7 +133,9 @@ struct tree {
     uint64_t next_inode;
     struct open_file *opening, *closing;
     bool is_closing, has_written;
-    struct socket *bound;
+    struct socket *unix_sockets; /* that have names */
+    struct tty *terminals;
+    struct ports *ports; /* of TCP and UDP; NULL until one is taken */
     struct output output, notes;
     uint64_t waited_ticks;
     uint64_t input_read_bytes; /* of a regular file, none or all */

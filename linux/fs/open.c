@@ -203,6 +203,10 @@ long fs_find_mappable(struct task *task, int descriptor, struct node **found, bo
         return -EBADF;
     if (!file_reads(file))
         return -EACCES;
+    if (file->node->operations->map) {
+        *writable = true;
+        return file->node->operations->map(task, file, found);
+    }
     *found = node_has_contents(file->node) ? file->node : NULL;
     if (*found)
         input_note_read(task->system, *found);

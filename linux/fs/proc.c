@@ -1,4 +1,4 @@
-/* What /proc and /sys say of the machine, as far as runtimes read it. It is the same everywhere. */
+/* What /proc and /sys say of the machine, as far as runtimes read it. */
 #include "linux/fs/synthetic.h"
 
 static struct node *find_numbered(struct task *task, struct node *dir, const char *prefix,
@@ -56,13 +56,16 @@ static int next_process(const struct subject *subject, int from)
 static void write_cpus(const struct subject *subject, struct text *text)
 {
     struct system *system = subject->asker->system;
+    const struct cpu_identity *identity = &system->cpu->identity;
 
     system_notice(system, NOTICE_cpuinfo_read);
     for (unsigned cpu = 0; cpu < system->cpu_count; cpu++)
         format_append(text,
-                      "processor\t: %u\nmodel name\t: Ringside\ncpu MHz\t\t: 1000.000\n"
+                      "processor\t: %u\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\n"
+                      "model name\t: Ringside\nstepping\t: %u\ncpu MHz\t\t: 1000.000\n"
                       "physical id\t: 0\nsiblings\t: %u\ncore id\t\t: %u\ncpu cores\t: %u\n\n",
-                      cpu, system->cpu_count, cpu, system->cpu_count);
+                      cpu, system->cpu->vendor, identity->family, identity->model,
+                      identity->stepping, system->cpu_count, cpu, system->cpu_count);
 }
 
 /* All of it is called free, as by sysinfo(). */
@@ -98,13 +101,22 @@ static void write_uptime(const struct subject *subject, struct text *text)
     format_append(text, "%lu.%02lu 0.00\n", ticks / USER_HZ, ticks % USER_HZ);
 }
 
+static const struct synthetic network_settings[] = {
+    SYNTHETIC_FILE("somaxconn", .text = "4096\n"),
+    { 0 },
+};
+
 static const struct synthetic settings[] = {
     SYNTHETIC_DIR("fs", SYNTHETIC_ROWS(SYNTHETIC_FILE("pipe-max-size", .text = "1048576\n")),
                   .is_partial = true),
     SYNTHETIC_DIR("kernel",
                   SYNTHETIC_ROWS(SYNTHETIC_FILE("ngroups_max", .text = "65536\n"),
                                  SYNTHETIC_FILE("ostype", .text = "Linux\n"),
+                                 SYNTHETIC_FILE("perf_event_paranoid", .text = "2\n"),
                                  SYNTHETIC_FILE("pid_max", .text = "4194304\n")),
+                  .is_partial = true),
+    SYNTHETIC_DIR("net",
+                  SYNTHETIC_ROWS(SYNTHETIC_DIR("core", network_settings, .is_partial = true)),
                   .is_partial = true),
     SYNTHETIC_DIR("vm",
                   SYNTHETIC_ROWS(SYNTHETIC_FILE("max_map_count", .text = "65530\n"),

@@ -58,6 +58,16 @@ static struct kernel_timespec split(int64_t time_ns)
                                      rest_ns + (rest_ns < 0) * second_ns };
 }
 
+/* A numbered device, such as /dev/pts/3, has that number as its minor. */
+static uint64_t device_of(const struct node *node)
+{
+    const struct synthetic *row = node->synthetic;
+
+    if (!row || !row->device)
+        return 0;
+    return row->device + (row->next ? node->number : 0);
+}
+
 /* A directory has one hard link, as on file systems that do not count its subdirectories. */
 static struct stat describe(const struct node *node)
 {
@@ -72,7 +82,7 @@ static struct stat describe(const struct node *node)
         .st_mode = node->mode,
         .st_uid = USER_ID,
         .st_gid = USER_ID,
-        .st_rdev = node->synthetic ? node->synthetic->device : 0,
+        .st_rdev = device_of(node),
         .st_size = node->size_bytes,
         .st_blksize = node->synthetic && synthetic_is_in_proc(node) ? KIB : PAGE_BYTES,
         .st_blocks = stored_bytes / BLOCK_BYTES,
@@ -252,7 +262,7 @@ SYSCALL(readlink, uint64_t path_vaddr, uint64_t buffer_vaddr, int room_bytes)
 
 /* Returns how much of `bytes` it fills, or -EINVAL if there are more names but no room for one. */
 static long list_some(struct task *task, struct open_file *file, uint8_t *bytes,
-                      uint64_t room_bytes)
+                      uint64_t room_bytes, bool has_old_layout)
 {
     uint64_t used_bytes = 0;
     struct listed listed;
@@ -269,13 +279,24 @@ static long list_some(struct task *task, struct open_file *file, uint8_t *bytes,
         entry->d_ino = listed.inode;
         entry->d_off = position;
         entry->d_reclen = size_bytes;
-        entry->d_type = FIELD_GET(ENTRY_TYPE, listed.mode);
-        bytes_copy(entry->d_name, listed.name.bytes, listed.name.length);
+
+        /* getdents has its name where getdents64 has the type, and its type in the last byte. */
+        uint8_t *type = (uint8_t *)entry + offsetof(struct linux_dirent64, d_type),
+                *name = type + 1;
+
+        if (has_old_layout) {
+            name = type;
+            type = bytes + used_bytes - 1;
+        }
+        bytes_copy(name, listed.name.bytes, listed.name.length);
+        name[listed.name.length] = '\0';
+        *type = FIELD_GET(ENTRY_TYPE, listed.mode);
     }
     return (long)used_bytes;
 }
 
-SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
+static long list(struct task *task, uint32_t fd, uint64_t buffer_vaddr, uint32_t count,
+                 bool has_old_layout)
 {
     struct open_file *file = descriptor_file(task, fd);
     uint8_t bytes[LISTING_BYTES];
@@ -296,8 +317,8 @@ SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
             lookup_note_miss(task->system, dir, NULL, 0);
     }
     for (;;) {
-        long size_bytes =
-            list_some(task, file, bytes, MIN(sizeof(bytes), (uint64_t)(count - done)));
+        long size_bytes = list_some(task, file, bytes, MIN(sizeof(bytes), (uint64_t)(count - done)),
+                                    has_old_layout);
 
         if (size_bytes <= 0)
             return done ? done : size_bytes;
@@ -305,4 +326,14 @@ SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
             return -EFAULT;
         done += size_bytes;
     }
+}
+
+SYSCALL(getdents64, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
+{
+    return list(task, fd, buffer_vaddr, count, false);
+}
+
+SYSCALL(getdents, uint32_t fd, uint64_t buffer_vaddr, uint32_t count)
+{
+    return list(task, fd, buffer_vaddr, count, true);
 }

@@ -48,6 +48,10 @@ extern const struct synthetic synthetic_root, synthetic_dev[], synthetic_proc[],
     synthetic_process[], synthetic_sys[];
 extern const struct operations zero_operations;
 
+/* linux/tty/ has these. */
+extern const struct operations ptmx_operations, pty_slave_operations, own_terminal_operations;
+int pty_next_slave(const struct subject *subject, int from);
+
 /* The row for that name in a directory that is synthetic, with the number in it; or NULL. */
 const struct synthetic *synthetic_find(struct task *task, const struct node *dir, struct name name,
                                        int *number);

@@ -107,6 +107,8 @@ long transfer_wait(const struct transfer *transfer)
 
     if (!is_blocking(transfer))
         return -EAGAIN;
+    if (transfer->timeout_ns && task_arm_timeout(transfer->task, transfer->timeout_ns))
+        return transfer->done_bytes ? (long)transfer->done_bytes : -EAGAIN;
     return task_wait(transfer->task, &node->waiters,
                      transfer->writes ? operations->write_waits_for : operations->read_waits_for);
 }

@@ -23,6 +23,11 @@ struct transfer {
     struct rights *rights; /* open files that go with the bytes */
     bool keeps_rights;     /* the caller sees to those that are left; otherwise they are closed */
     uint64_t cut_bytes;    /* of a message that did not fit */
+    uint64_t timeout_ns;   /* an operation may set this to bound the wait for it */
+
+    uint64_t address_vaddr; /* where a datagram is to go; 0 if the call does not say */
+    uint32_t address_bytes;
+    struct inet_name sender; /* of the datagram that was read */
 };
 
 /* Reads an array of struct iovec into room for UIO_MAXIOV, and makes it the transfer's. */

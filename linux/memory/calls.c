@@ -143,6 +143,30 @@ static long map(struct task *task, struct area area, uint64_t hint, uint64_t siz
     return vaddr;
 }
 
+/*
+ * ThreadSanitizer fences off terabytes with PROT_NONE, the translator's addresses among them. The
+ * program cannot use those anyway, so only the two sides are mapped.
+ */
+static bool is_fence_over_reserved(const struct area *area, uint64_t start, uint64_t size_bytes,
+                                   unsigned flags)
+{
+    return !area->access && flags & MAP_FIXED && !(area->flags & AREA_LARGE) &&
+           range_fits(start, size_bytes, SPACE_END_VADDR) && start <= SPACE_TRANSLATOR_VADDR &&
+           start + size_bytes >= RESERVED_END_VADDR;
+}
+
+static long map_around_reserved(struct task *task, struct area area, uint64_t start, uint64_t end,
+                                unsigned flags)
+{
+    long result = 0;
+
+    if (start < SPACE_TRANSLATOR_VADDR)
+        result = map(task, area, start, SPACE_TRANSLATOR_VADDR - start, flags);
+    if (result >= 0 && end > RESERVED_END_VADDR)
+        result = map(task, area, RESERVED_END_VADDR, end - RESERVED_END_VADDR, flags);
+    return result < 0 ? result : (long)start;
+}
+
 /* A file that takes so much of memory is mostly holes, or is never read whole. */
 static bool is_lazy(const struct task *task, uint64_t file_bytes, unsigned flags)
 {
@@ -183,6 +207,8 @@ SYSCALL(mmap, uint64_t hint, uint64_t size_bytes, uint32_t prot, uint32_t flags,
         area.flags |= AREA_LARGE;
     else if (is_lazy(task, area.node ? size_bytes : 0, flags))
         area.flags |= AREA_LAZY;
+    if (!area.node && !is_shared && is_fence_over_reserved(&area, hint, size_bytes, flags))
+        return map_around_reserved(task, area, hint, hint + size_bytes, flags);
     if (area.node || !is_shared)
         return map(task, area, hint, size_bytes, flags);
 
@@ -197,6 +223,16 @@ SYSCALL(mmap, uint64_t hint, uint64_t size_bytes, uint32_t prot, uint32_t flags,
 
     node_drop(task->system, area.node);
     return result;
+}
+
+long map_whole_node(struct task *task, struct area area, uint64_t vaddr, bool replaces)
+{
+    uint64_t size_bytes = node_size_bytes(area.node);
+    unsigned fixed = replaces ? MAP_FIXED : MAP_FIXED_NOREPLACE;
+
+    if (is_lazy(task, size_bytes, 0))
+        area.flags |= AREA_LAZY;
+    return map(task, area, vaddr, size_bytes, vaddr ? fixed : 0);
 }
 
 SYSCALL(ringside_map, uint64_t size_bytes, uint64_t flags)

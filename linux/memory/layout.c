@@ -4,8 +4,6 @@
 
 #define AREAS_MAX 65530 /* Linux's vm.max_map_count */
 
-#define RESERVED_END_VADDR (SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES)
-
 struct area *areas_search(const struct areas *areas, uint64_t vaddr)
 {
     struct area *found = NULL;

@@ -11,6 +11,8 @@ static inline bool area_writes_file(const struct area *area)
 
 /* layout.c */
 
+#define RESERVED_END_VADDR (SPACE_TRANSLATOR_VADDR + SPACE_TRANSLATOR_BYTES)
+
 /* These return NULL if there is none. */
 struct area *areas_search(const struct areas *areas,
                           uint64_t vaddr); /* the first to end after it */
@@ -93,7 +95,10 @@ bool pages_protect(struct areas *areas, const struct area *area);
 /* Gives the same area in a new process its pages. */
 bool pages_fork(struct areas *to, struct area *area);
 
-/* calls.c, for advice.c */
+/* calls.c, for advice.c and shm.c */
+
+/* Maps all of the area's node at `vaddr`, or anywhere if that is 0. Returns where, or an error. */
+long map_whole_node(struct task *task, struct area area, uint64_t vaddr, bool replaces);
 
 /* Checks a call's range, any number of bytes from the start of a page, and gives its end. */
 long range_check(const struct areas *areas, uint64_t start, uint64_t size_bytes, uint64_t *end);

@@ -1,5 +1,6 @@
 /* Makes processes and threads. */
 #include "lib/bytes.h"
+#include "linux/perf/perf.h"
 #include "linux/process/process.h"
 
 #define CSIGNAL              0xff
@@ -164,7 +165,8 @@ static long clone(struct task *task, const struct clone_args *args)
     struct task *child = process ? add_task(process, task) : NULL;
 
     /* Linux would have put the need for memory off, so the program is not told that it failed. */
-    if (!child || !fs_clone(child, task, flags & CLONE_FILES, flags & CLONE_FS))
+    if (!child || !fs_clone(child, task, flags & CLONE_FILES, flags & CLONE_FS) ||
+        !perf_clone(child, task))
         return system_end(task, STOP_OUT_OF_MEMORY);
     inherit(child, task, args);
     system->had_concurrent_threads |= !(flags & CLONE_VFORK);

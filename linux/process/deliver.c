@@ -167,7 +167,7 @@ bool deliver_signals(struct task *task)
         process_end(task, SIGKILL);
         return false;
     }
-    while (task->signalled && !process->stopped && !task->vfork_child) {
+    while (task->signalled && !task_is_stopped(task) && !task->vfork_child) {
         struct siginfo info;
         unsigned signal = signal_take(task, ~task->blocked, &info);
 
@@ -186,9 +186,14 @@ bool deliver_signals(struct task *task)
             return false;
         }
     }
-    if (!process->stopped && !task->vfork_child)
+    if (process->stopped)
+        task->waits_for = "SIGCONT";
+    else if (task->tracer)
+        task->waits_for = "its tracer";
+    else if (task->vfork_child)
+        task->waits_for = "the child of a vfork";
+    else
         return true;
-    task->waits_for = process->stopped ? "SIGCONT" : "the child of a vfork";
     thread_wait(&task->thread, process->stopped ? &process->continued : NULL, NEVER);
     return false;
 }

@@ -1,5 +1,6 @@
 /* Finds a program, through any #! lines, and puts it in place of a process's own. */
 #include "lib/bytes.h"
+#include "linux/perf/perf.h"
 #include "linux/process/load.h"
 
 #define SCRIPTS_MAX     5 /* each the interpreter of the one before */
@@ -212,6 +213,7 @@ static void replace(struct task *task, const struct load *load)
     task_end_others(task);
     task_leave_memory(task);
     timers_delete(process, false);
+    perf_exec(task);
     if (process->areas) {
         areas_leave(process);
         node_drop(task->system, process->program);

@@ -1,4 +1,5 @@
 /* Ends threads and processes, and tells those who wait. The job ends with its first process. */
+#include "linux/perf/perf.h"
 #include "linux/process/process.h"
 #include "linux/task/usage.h"
 
@@ -39,6 +40,7 @@ static void end_task(struct task *task)
     struct process *process = task->process;
     struct task **pprev = &process->tasks;
 
+    perf_exit(task);
     thread_end(&task->thread);
     task_leave_memory(task);
     fs_exit(task);
@@ -116,6 +118,8 @@ long process_end(struct task *task, unsigned status)
         system_notice(system, NOTICE_child_faulted);
     task_end_others(task);
     end_task(task);
+    fs_end_session(process);
+    ptrace_detach_all(process);
     areas_leave(process);
     node_drop(system, process->program);
     process->areas = NULL;
@@ -221,6 +225,13 @@ SYSCALL(wait4, int pid, uint64_t status_vaddr, uint32_t options, uint64_t usage_
         return -EINVAL;
     if (pid == INT32_MIN)
         return -ESRCH;
+    if (pid > 0 && ptrace_take_stop(task->process, pid)) {
+        const unsigned stopped = FIELD_PREP(STATUS_CODE, SIGSTOP) | STATUS_SIGNAL;
+
+        if (status_vaddr && put_user(task, status_vaddr, &stopped, sizeof(stopped)))
+            return -EFAULT;
+        return pid;
+    }
     if (pid == -1)
         type = P_ALL;
     else if (pid > 0)

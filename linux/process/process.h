@@ -50,6 +50,13 @@ bool signal_frame_push(struct task *task, const struct siginfo *info,
 long altstack_set(struct task *task, const struct sigaltstack *stack, uint64_t rsp);
 struct sigaltstack altstack_get(const struct task *task, uint64_t rsp);
 
+/* Tracing. */
+
+/* Whether the tracer has stopped that task, and not yet waited for it. It now has. */
+bool ptrace_take_stop(const struct process *tracer, int tid);
+
+void ptrace_detach_all(const struct process *tracer);
+
 /* Futexes and restartable sequences. */
 
 void futex_wake_one(struct task *task, uint64_t vaddr);

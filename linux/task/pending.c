@@ -252,3 +252,12 @@ void signal_raise(struct task *task, unsigned signal)
     signal_send(task->process, task,
                 &(struct siginfo){ (int)signal, .pid = task->process->pid, .uid = USER_ID });
 }
+
+void signal_send_from_kernel(struct system *system, int target, unsigned signal)
+{
+    const struct siginfo info = { .signal = (int)signal, .code = SI_KERNEL };
+
+    for (struct process *process = system->processes; process; process = process->next)
+        if (process->tasks && (process->pid == target || -process->group == target))
+            signal_send(process, NULL, &info);
+}

@@ -79,10 +79,14 @@ struct system {
     struct wait_queue futexes[FUTEX_QUEUES];
     struct code_range *code, **code_end;
     struct signal_listener *signal_listeners;
-    struct memory_use memory;    /* of all processes together, as last counted */
-    int64_t resident_bytes;      /* likewise */
-    bool out_of_memory;          /* for a page that a program had been promised */
-    bool had_concurrent_threads; /* two threads were alive at once */
+    struct shm_segment *segments; /* of System V shared memory */
+    unsigned segments_made;
+    struct job_counters *counters; /* the kernel's, for perf_event_open */
+    struct perf_events *perf;      /* NULL until that is first called */
+    struct memory_use memory;      /* of all processes together, as last counted */
+    int64_t resident_bytes;        /* likewise */
+    bool out_of_memory;            /* for a page that a program had been promised */
+    bool had_concurrent_threads;   /* two threads were alive at once */
 
     /* How it ended. */
     struct task *last_task;
@@ -141,6 +145,8 @@ struct task {
     const char *waits_for;
     bool restarts; /* after a handler, whatever the handler's flags */
     struct process *vfork_child;
+    const struct process *tracer; /* that has stopped it by ptrace, or NULL */
+    bool has_stop_to_report;      /* to that tracer's wait4() */
     unsigned held_count;
     struct held_file {
         uint32_t descriptor;
@@ -167,6 +173,12 @@ struct task {
     uint64_t excluded_cpus;
     int nice_value;
 };
+
+/* By a signal or by a tracer. It neither runs nor goes on with its call. */
+static inline bool task_is_stopped(const struct task *task)
+{
+    return task->process->stopped || task->tracer;
+}
 
 /* These return NULL if there is none. A zombie is a process, and has no task. */
 struct process *process_find(const struct system *system, int pid);
@@ -228,6 +240,9 @@ long signal_send(struct process *process, struct task *task, const struct siginf
 
 /* To the process, from a timer on a CPU clock: the task that is running is the first choice. */
 long signal_send_to_running(struct process *process, const struct siginfo *info);
+
+/* To a process, or to every process of the group whose negative `target` is. 0 means nobody. */
+void signal_send_from_kernel(struct system *system, int target, unsigned signal);
 
 /* Tells its parent that a process has ended, stopped or continued, by its `status`. */
 void signal_parent(struct process *process);

@@ -29,6 +29,19 @@ instructions() {
     same_as_native -- "$WORKLOADS/waiting-calls"
 }
 
+@test "TCP and UDP on the loopback answer as Linux does" {
+    same_as_native -- "$WORKLOADS/loopback-calls"
+}
+
+@test "so do they over IPv6" {
+    grep -qs '^0\{31\}1 ' /proc/net/if_inet6 || skip "this machine has no ::1 to compare with"
+    same_as_native -- "$WORKLOADS/loopback-calls" 6
+}
+
+@test "pseudo-terminals and System V shared memory answer as Linux does" {
+    same_as_native -- "$WORKLOADS/terminal-calls"
+}
+
 @test "files keep their dates, modes and links" {
     mkdir -p tree/inner elsewhere
     echo deep >tree/inner/leaf

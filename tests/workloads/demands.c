@@ -34,7 +34,7 @@ int main(int argc, char **argv)
     const char *wish = argc > 1 ? argv[1] : "";
 
     if (strcmp(wish, "socket") == 0)
-        return socket(AF_INET, SOCK_STREAM, 0) < 0 && socket(AF_INET, SOCK_DGRAM, 0) < 0;
+        return socket(AF_PACKET, SOCK_RAW, 0) < 0 && socket(AF_PACKET, SOCK_DGRAM, 0) < 0;
     if (strcmp(wish, "memory") == 0)
         return exhaust_memory();
     if (strcmp(wish, "surroundings") == 0)

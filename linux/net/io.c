@@ -1,7 +1,7 @@
 /* The calls that send and receive, with the open files that a message can carry. */
 #include "linux/fs/descriptors.h"
-#include "linux/fs/socket.h"
 #include "linux/fs/transfer.h"
+#include "linux/net/socket.h"
 
 #define SCM_RIGHTS 1
 #define OPTMEM_MAX                                                                                 \
@@ -13,6 +13,11 @@ struct msghdr {
     uint64_t msg_iov, msg_iovlen;
     uint64_t msg_control, msg_controllen;
     uint32_t msg_flags;
+};
+
+struct mmsghdr {
+    struct msghdr msg_hdr;
+    uint32_t msg_len;
 };
 
 struct cmsghdr {
@@ -29,16 +34,26 @@ static long begin(struct transfer *transfer, struct task *task, uint32_t descrip
         return -EBADF;
     if (file->node->operations != &socket_operations)
         return -ENOTSOCK;
-    if (flags & MSG_OOB || (flags & MSG_PEEK && flags & MSG_WAITALL))
+    if (flags & (MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN) ||
+        (flags & MSG_PEEK && flags & MSG_WAITALL))
         return -ENOSYS;
+    if (!writes && flags & MSG_TRUNC && socket_is_tcp(file->node->state))
+        return -ENOSYS; /* it asks for the bytes to be thrown away */
     *transfer = (struct transfer){ task, file, &file->offset, .writes = writes, .flags = flags };
     return 0;
 }
 
-static long refuse_destination(const struct transfer *transfer)
+/* Only UDP sends to an address. TCP ignores one. */
+static long set_destination(struct transfer *transfer, uint64_t vaddr, uint32_t size_bytes)
 {
     const struct socket *socket = transfer->file->node->state;
 
+    if (!vaddr || !size_bytes)
+        return 0;
+    transfer->address_vaddr = vaddr;
+    transfer->address_bytes = size_bytes;
+    if (socket->domain != AF_UNIX)
+        return 0;
     if (socket->type != SOCK_STREAM)
         return -ENOSYS;
     return socket->is_connected ? -EISCONN : -EOPNOTSUPP;
@@ -46,13 +61,16 @@ static long refuse_destination(const struct transfer *transfer)
 
 static long put_sender(const struct transfer *transfer, struct sized_buffer to)
 {
-    const struct socket_name *name = &((struct socket *)transfer->file->node->state)->peer_name;
-    bool has_name = name->size_bytes > offsetof(struct sockaddr_un, path);
+    const struct socket *socket = transfer->file->node->state;
 
     if (!to.vaddr)
         return 0;
-    return socket_put_sized(transfer->task, to, &name->address, has_name ? name->size_bytes : 0,
-                            true);
+    if (socket_is_udp(socket) && transfer->sender.port)
+        return inet_put_name(transfer->task, socket->domain, &transfer->sender, to);
+    if (socket->domain == AF_UNIX &&
+        socket->peer_name.local.size_bytes > offsetof(struct sockaddr_un, path))
+        return socket_put_name(transfer->task, socket, &socket->peer_name, to);
+    return socket_put_sized(transfer->task, to, "", 0, true);
 }
 
 /* MSG_TRUNC asks for a message's whole size. */
@@ -77,9 +95,8 @@ SYSCALL(sendto, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t fla
 
     if (err)
         return err;
-    if (address_vaddr && address_bytes)
-        return refuse_destination(&transfer);
-    return move(&transfer, &buffer);
+    err = set_destination(&transfer, address_vaddr, address_bytes);
+    return err ? err : move(&transfer, &buffer);
 }
 
 SYSCALL(recvfrom, uint32_t fd, uint64_t buffer_vaddr, uint64_t count, uint32_t flags,
@@ -121,6 +138,7 @@ static long add_rights(struct task *task, struct rights *rights, uint64_t vaddr,
 static long get_rights(struct transfer *transfer, const struct msghdr *header)
 {
     struct task *task = transfer->task;
+    const struct socket *socket = transfer->file->node->state;
     struct cmsghdr control;
     long err = header->msg_controllen > OPTMEM_MAX ? -ENOBUFS : 0;
 
@@ -132,6 +150,8 @@ static long get_rights(struct transfer *transfer, const struct msghdr *header)
             return -EINVAL;
         if (control.cmsg_level != SOL_SOCKET || control.cmsg_type != SCM_RIGHTS)
             return -ENOSYS;
+        if (socket->domain != AF_UNIX)
+            continue; /* as Linux does */
         if (!transfer->rights)
             transfer->rights = heap_take_zeroed(task->system->heap, sizeof(struct rights));
         if (!transfer->rights)
@@ -188,10 +208,10 @@ SYSCALL(sendmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
 
     if (!result)
         result = begin_message(&transfer, &header, iov, header_vaddr);
+    if (!result)
+        result = set_destination(&transfer, header.msg_name, header.msg_namelen);
     if (result)
         return result;
-    if (header.msg_name && header.msg_namelen)
-        return refuse_destination(&transfer);
 
     /* If the call has waited part-way, the open files went with its first bytes. */
     result = task->progress ? 0 : get_rights(&transfer, &header);
@@ -231,4 +251,53 @@ SYSCALL(recvmsg, uint32_t fd, uint64_t header_vaddr, uint32_t flags)
     }
     rights_drop(task->system, transfer.rights);
     return size_bytes;
+}
+
+/* Only the first message may be waited for, since a call that waits is made again from its start.
+ */
+static long move_messages(struct task *task, uint32_t fd, uint64_t vaddr, uint32_t count,
+                          uint32_t flags,
+                          long (*move_one)(struct task *, uint32_t, uint64_t, uint32_t))
+{
+    uint32_t done = 0;
+
+    for (; done < MIN(count, UIO_MAXIOV); done++, vaddr += sizeof(struct mmsghdr)) {
+        long result = move_one(task, fd, vaddr, done ? flags | MSG_DONTWAIT : flags);
+
+        if (result >= 0)
+            result = put_user(task, vaddr + offsetof(struct mmsghdr, msg_len),
+                              &(uint32_t){ (uint32_t)result }, sizeof(uint32_t));
+        if (result < 0)
+            return done ? done : result;
+    }
+    return done;
+}
+
+SYSCALL(sendmmsg, uint32_t fd, uint64_t headers_vaddr, uint32_t count, uint32_t flags)
+{
+    struct socket *socket;
+    long err = socket_find(task, fd, &socket);
+
+    if (err)
+        return err;
+    if (socket->type == SOCK_STREAM)
+        return -ENOSYS; /* a message could go in part */
+    return move_messages(task, fd, headers_vaddr, count, flags, sys_sendmsg);
+}
+
+SYSCALL(recvmmsg, uint32_t fd, uint64_t headers_vaddr, uint32_t count, uint32_t flags,
+        uint64_t timeout_vaddr)
+{
+    struct socket *socket;
+    long err = socket_find(task, fd, &socket);
+
+    if (err)
+        return err;
+
+    bool waits_for_several = count > 1 && !(flags & (MSG_WAITFORONE | MSG_DONTWAIT)) &&
+                             !(socket->file->flags & O_NONBLOCK);
+
+    if (waits_for_several || timeout_vaddr || socket->type == SOCK_STREAM)
+        return -ENOSYS;
+    return move_messages(task, fd, headers_vaddr, count, flags, sys_recvmsg);
 }
