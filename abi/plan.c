@@ -81,7 +81,7 @@ static bool job_is_valid(const struct plan *plan, size_t index)
            span_fits(job->events, header->events.count) && job->events.count <= EVENTS_MAX &&
            root_is_valid(plan, job) && span_fits(job->msrs, header->msrs.count) &&
            job->msrs.count <= PLAN_MSRS_MAX && span_fits(job->about_data, header->size_bytes) &&
-           job->repeats >= 1 && job->repeats <= PLAN_REPEATS_MAX &&
+           job->repeats >= 1 && job->repeats <= PLAN_REPEATS_MAX && job->seeds <= SEEDS_AS_NEEDED &&
            job->output_max_bytes <= PLAN_MAX_BYTES && job->timeout_ms >= 1 &&
            job->timeout_ms <= PLAN_TIMEOUT_MAX_MS;
 }

@@ -6,6 +6,7 @@
 
 #include "abi/engine.h"
 #include "abi/event.h"
+#include "abi/seeds.h"
 #include "abi/translation.h"
 #include "lib/err.h"
 
@@ -97,13 +98,14 @@ struct plan_job {
     struct plan_span
         virtual_cpuid_data; /* of struct virtual_cpuid_leaf; empty: the program sees the real CPU */
     uint32_t repeats;
+    uint32_t seeds;            /* to run with, from `seed` up; or SEEDS_AS_NEEDED. 0 is as 1 */
     uint32_t trigger;          /* which of its events is sampled on */
     uint64_t period_events;    /* 0: no samples */
     uint64_t margin_events;    /* how early JOB_EXACT arms; 0: from the skid that is measured */
     uint64_t samples_max;      /* 0: as many as a third of memory holds */
     uint64_t output_max_bytes; /* 0: none is kept, and all goes through the link as it comes */
     uint64_t timeout_ms;
-    uint64_t seed;         /* of the time slices; 0: equal ones, in order */
+    uint64_t seed;         /* of time slices, the clock and random bytes */
     uint64_t memory_bytes; /* that the program is told of; 0: the default */
     uint64_t visible_cpus; /* likewise */
     uint64_t start_time_s; /* of its real-time clock, since 1970 */

@@ -3,6 +3,7 @@
 
 #include "abi/event.h"
 #include "abi/judge.h"
+#include "abi/seeds.h"
 #include "host/decode/software.h"
 #include "host/decode/threads.h"
 
@@ -52,6 +53,19 @@ static struct count *summarise(const struct joined *joined, const char *name, co
     return count;
 }
 
+/* Fewer seeds than usual were only probes, which found that the seed does not matter. */
+static void add_seeds(struct count *count, const struct subject *subject, int64_t event,
+                      uint64_t pass)
+{
+    g_autoptr(GArray) further = join_further_seeds(subject, event, pass);
+
+    if (!count_has_value(count) || 1 + further->len < SEEDS_USUAL)
+        return;
+    list_add(&count->by_seed, amount_integer(count->value));
+    for (size_t i = 0; i < further->len; i++)
+        list_add(&count->by_seed, g_array_index(further, int64_t, i));
+}
+
 static struct count *join_count(const struct subject *subject, const struct record_event *event)
 {
     struct job_decoding *decoding = subject->decoding;
@@ -59,6 +73,8 @@ static struct count *join_count(const struct subject *subject, const struct reco
     struct joined joined = join_event(subject, (int64_t)event->event, event->pass.value);
     struct count *count = summarise(&joined, event->name, event->source, sampled);
 
+    if (!event->microjoules.value)
+        add_seeds(count, subject, (int64_t)event->event, event->pass.value);
     if (sampled && !joined.reason &&
         !g_ptr_array_find(decoding->sampled_runs, joined.first.run, NULL))
         g_ptr_array_add(decoding->sampled_runs, (void *)joined.first.run);
@@ -81,6 +97,7 @@ static struct count *answer_software(struct subject subject, const char *name, u
         summarise(&joined, name, answer->source, subject.decoding->log->record->every);
 
     count->unit = answer->unit;
+    add_seeds(count, &subject, (int64_t)event, 0);
     join_clear(&joined);
     return count;
 }
