@@ -161,6 +161,16 @@ enum notice_kind {
     ROW(file_is_stale, DOUBT,                                                                      \
         "%s is missing or is not the file that ran, so its addresses have no names")               \
                                                                                                    \
+    /* Suites. */                                                                                  \
+    ROW(valgrind_answered, DETAIL,                                                                 \
+        "the program was told that it ran under Valgrind, if it asked")                            \
+    ROW(benchmark_too_brief, DOUBT,                                                                \
+        "%s was timed over so few iterations that its figures include the reading of the clock; "  \
+        "let the harness choose their number")                                                     \
+    ROW(benchmark_may_sleep, DOUBT,                                                                \
+        "every thread slept for %.3g ms in all; if a benchmark did, each nanosecond of that is in "\
+        "its figures")                                                                             \
+                                                                                                   \
     /* Snippets and built-in workloads. */                                                         \
     ROW(figures_disturbed, DOUBT, "the interrupts that take samples disturb these figures")        \
     ROW(workload_wrong, DOUBT, "the workload's result is wrong: it should be that %s")             \
@@ -185,6 +195,17 @@ enum notice_kind {
     ROW(job_in_flight, PROBLEM, "the job in flight was %s")                                        \
     ROW(fetched_file_damaged, PROBLEM, "a file that the program wrote did not arrive whole")       \
     ROW(fetched_file_unsaved, PROBLEM, "cannot save %s in %s: %s")                                 \
+    ROW(no_benchmarks, PROBLEM,                                                                    \
+        "no benchmark was found: the command dumped no part through Valgrind's client requests, "  \
+        "as CodSpeed's libraries and Callgrind's macros do, and printed no report of Google "      \
+        "Benchmark, go test -bench, Rust's bench format or pytest-benchmark. --region FUNCTION "   \
+        "counts a function instead")                                                               \
+    ROW(region_matches_nothing, PROBLEM,                                                           \
+        "--region %s: no function of the program or its libraries matches; it may have been "      \
+        "inlined, or its file stripped. `ringside profile` gives the names")                       \
+    ROW(region_never_called, PROBLEM,                                                              \
+        "--region %s: no function that matches was called; it may have been inlined where it is "  \
+        "used")                                                                                    \
     ROW(capture_failed, PROBLEM, "%s")                                                             \
                                                                                                    \
     /* The machine and the log. */                                                                 \

@@ -24,9 +24,8 @@ enum region_kind {
     REGION_FUNCTION,
 };
 
-#define REGION_UNSIMULATED BIT(0) /* some of it ran without the model of caches and branches */
-#define REGION_LONG_NAME   BIT(1) /* only the start of its name is here */
-#define REGION_LOST_TRACK  BIT(2) /* the end of a call was not seen, so the counts do not hold */
+#define REGION_LONG_NAME  BIT(0) /* only the start of its name is here */
+#define REGION_LOST_TRACK BIT(1) /* the end of a call was not seen, so the counts do not hold */
 
 /* Where a chosen function starts. A file's table of these is in order of offset. */
 struct region_function {

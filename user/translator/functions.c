@@ -20,7 +20,8 @@
 #define MOV_MIN_BYTES      3 /* REX, the opcode and ModRM */
 
 /* The load itself, and the POP with which an unwinder may follow it. */
-#define LEAP_INSTRUCTIONS 2
+#define LEAP_INSTRUCTIONS    2
+#define LANDING_INSTRUCTIONS 4 /* and those up to its jump */
 
 /* The functions that start in one page of code. */
 struct page_functions {
@@ -45,7 +46,7 @@ struct call {
 
 static struct page_functions *buckets[BUCKETS];
 static size_t pages_bytes, call_count, total_count;
-static uint64_t leaps_until; /* the thread's count of instructions */
+static uint64_t leapt_at; /* the thread's count of instructions, after its last load of RSP */
 static uint32_t leaping_thread;
 
 static struct page_functions *ask_for_page(uint64_t vaddr)
@@ -175,10 +176,11 @@ static bool has_returned(const struct call *call)
     return CONTROL->rip == call->return_rip && context.registers[RSP] > call->rsp;
 }
 
-static bool has_leapt(void)
+/* Whether the thread has loaded RSP within so many instructions. */
+static bool has_leapt(uint64_t instructions)
 {
-    return leaping_thread == CONTROL->thread_number &&
-           regions_thread_count(TALLY_INSTRUCTIONS) <= leaps_until;
+    return leapt_at && leaping_thread == CONTROL->thread_number &&
+           regions_thread_count(TALLY_INSTRUCTIONS) - leapt_at < instructions;
 }
 
 static void close_calls(void)
@@ -188,7 +190,7 @@ static void close_calls(void)
 
         if (!is_open_here(call) || context.registers[RSP] <= call->rsp)
             continue;
-        if (!has_returned(call) && !has_leapt())
+        if (!has_returned(call) && !has_leapt(LEAP_INSTRUCTIONS))
             continue;
         read_counts(call->counts_at_stop);
         add_to_total(call);
@@ -214,13 +216,12 @@ void functions_before_single(const struct block *block)
     if (!call_count || block->size_bytes < MOV_MIN_BYTES || !loads_rsp((const uint8_t *)block->rip))
         return;
     leaping_thread = CONTROL->thread_number;
-    leaps_until = regions_thread_count(TALLY_INSTRUCTIONS) + LEAP_INSTRUCTIONS;
+    leapt_at = regions_thread_count(TALLY_INSTRUCTIONS) + 1;
 }
 
 bool functions_need_step(void)
 {
-    return leaping_thread == CONTROL->thread_number &&
-           regions_thread_count(TALLY_INSTRUCTIONS) < leaps_until;
+    return has_leapt(LEAP_INSTRUCTIONS - 1);
 }
 
 bool functions_claim_target(void)
@@ -237,7 +238,9 @@ bool functions_claim_target(void)
             abandoned = call;
         is_claimed = true;
     }
-    if (abandoned)
+
+    /* An exception's handler may well start just after the call. */
+    if (abandoned && !has_leapt(LANDING_INSTRUCTIONS))
         TOTALS[abandoned->function].flags |= REGION_LOST_TRACK;
     return is_claimed;
 }
