@@ -143,6 +143,13 @@ static const struct call *find_call(uint32_t number)
     return own < ARRAY_LEN(own_calls) ? &own_calls[own] : NULL;
 }
 
+/* In a suite the clock is a harness's measure of instructions or cost, so nothing else is in it. */
+static void spend_call(struct task *task)
+{
+    if (!(task->system->job->flags & JOB_VALGRIND))
+        thread_spend(&task->thread, NS_PER_CALL);
+}
+
 void linux_call(struct thread *thread)
 {
     struct task *task = CONTAINER_OF(thread, struct task, thread);
@@ -151,7 +158,7 @@ void linux_call(struct thread *thread)
     task->progress = task->until_ns = 0;
     task->restarts = task->futex_woken = false;
     task->system->call_count++;
-    thread_spend(thread, NS_PER_CALL);
+    spend_call(task);
     if (make_call(task))
         prepare_return(task);
 }
@@ -183,7 +190,7 @@ static bool emulate_vsyscall(struct task *task)
     if (offset % VSYSCALL_BYTES || offset / VSYSCALL_BYTES >= ARRAY_LEN(functions) ||
         get_user(task, &rip, registers->rsp, sizeof(rip)) || rip >= SPACE_END_VADDR)
         return false;
-    thread_spend(&task->thread, NS_PER_CALL);
+    spend_call(task);
 
     long result =
         functions[offset / VSYSCALL_BYTES](task, (uint64_t[]){ registers->rdi, registers->rsi });
