@@ -90,9 +90,9 @@ static const char *open_plan(struct plan *plan, struct extent module)
 static void start_report(const char *command)
 {
     announce("running");
-    report_header(command);
     log_summary("Ringside " RINGSIDE_VERSION " on %s%s\n", machine.cpu.brand,
                 machine.emulated_cpu[0] ? " (emulated PMU)" : "");
+    report_header(command);
 }
 
 static void report_problem(const char *problem)
@@ -123,7 +123,7 @@ static enum pmu_verdict run_plan(struct extent module)
         /* If `need-pmu` keeps the jobs from running, the self-test has the last word. */
         return lacks_needed_pmu() ? verdict_report(&machine) : VERDICT_UNFINISHED;
     }
-    log_summary("Each run's own counts, unchecked: `ringside report` checks and joins them.\n");
+    log_summary("Each run's own counts: `ringside report` joins the passes.\n");
     job_run_all(&machine, &plan);
     report_header(command); /* for a capture that started late */
     return verdict_report(&machine);

@@ -52,14 +52,17 @@ void summary_end_output(struct summary_job *job)
     job->output_bytes = 0;
 }
 
-/* Loaders and libraries look in these for much that they can do without. */
+/* Loaders, libraries and a search of PATH look in such folders for much that they do without. */
 static bool is_system_file(const char *path)
 {
-    static const char *const folders[] = { "/etc/",  "/usr/", "/lib",  "/bin/", "/sbin/",
-                                           "/proc/", "/sys/", "/dev/", "/run/", "/var/run/" };
+    static const char *const folders[] = { "/etc/", "/usr/", "/lib",  "/sbin/",   "/proc/",
+                                           "/sys/", "/dev/", "/run/", "/var/run/" };
 
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         if (string_after(path, folders[i]))
+            return true;
+    for (const char *c = path; *c; c++)
+        if (string_after(c, "/bin/") || string_after(c, "/shims/"))
             return true;
     return false;
 }
@@ -81,6 +84,7 @@ void summary_end_missing(struct summary_job *job)
         log_summary("  ...and %u more files were not found\n",
                     job->missed_inputs - MISSES_NAMED_MAX);
     if (job->missed_system_files)
-        log_summary("  lookups that failed in system folders: %u\n", job->missed_system_files);
+        log_summary("  lookups that failed in folders of the system or of programs: %u\n",
+                    job->missed_system_files);
     job->missed_inputs = job->missed_system_files = 0;
 }

@@ -176,7 +176,7 @@ region() {
     events=$(for i in {1..6}; do printf 'cpu/event=0xc4,name=b%d/,' "$i"; done)
     measure stat --machine emulated:core2 -e "${events}tsc" --log serial.log -- "$WORKLOADS/demands" unsteady
     # The kernel's summary joins nothing: each pass stands alone, with the work that it did.
-    grep -a '^Each run.s own counts, unchecked' serial.log
+    grep -a '^Each run.s own counts: ' serial.log
     expect '.jobs[0].passes' "$(grep -acE '^demands on CPU 0(, run [0-9])?: exited' serial.log)"
     expect '.jobs[0].passes' "$(grep -ac '^  instructions  *[0-9]' serial.log)"
     [ "$(grep -a '^  instructions ' serial.log | sort -u | wc -l)" -gt 1 ]
