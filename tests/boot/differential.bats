@@ -70,7 +70,7 @@ sampled_exactly() {
     done
 }
 
-# MACHINE=kvm runs it on the real CPU, which takes minutes where ring 0 is interpreted.
+# MACHINE=kvm runs it on the real CPU, where a software hypervisor makes each single step slow.
 @test "a fault, a signal or a sample at any position of a block changes no count and no state" {
     build positions
     declare -A known=([instructions]=$instructions [branches]=$branches
