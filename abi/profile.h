@@ -57,11 +57,22 @@ enum profile_tag {
     /* space. Other code has taken a library's place, so the image's later blocks and frames have
      * the addresses of this space's `code` records. Their numbers go on. */
     PROFILE_SPACE,
+
+    /*
+     * frame, block, instruction, and twice: signal, count. The model has charged that instruction
+     * of the block so much of each enum model_signal, besides what its flags give for each run.
+     */
+    PROFILE_CHARGE,
 };
 
 #define PROFILE_LENGTH      BITS(3, 0) /* of an instruction, in bytes */
 #define PROFILE_BRANCH      BIT(4)     /* it counts among `branches` */
 #define PROFILE_CONDITIONAL BIT(5)     /* and among the conditional ones */
+
+/* With the model on, an instruction's flags also say what each run of it adds to these signals. */
+#define PROFILE_LOADS  BITS(7, 6)
+#define PROFILE_STORES BIT(8)
+#define PROFILE_WEIGHT BITS(24, 9)
 
 enum profile_frame_kind {
     PROFILE_FRAME_THREAD, /* a root: `parent` is 0, and `site` the thread's ID */

@@ -1,14 +1,16 @@
 /* What a translated job counts, and the CPU that its program is shown. */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/model/events.h"
 
 /* A program reads each with RDPMC, by this number. */
 enum tally {
     TALLY_INSTRUCTIONS,
     TALLY_BRANCHES,
     TALLY_CONDITIONALS,
-    TALLY_COUNT
+    TALLY_MODELLED, /* the first of model_events; those before it are exact */
+    TALLY_COST = TALLY_MODELLED,
+    TALLY_COUNT = TALLY_MODELLED + MODEL_EVENT_COUNT
 };
 
 #define VIRTUAL_CPUID_LEAVES_MAX 160

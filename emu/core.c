@@ -1,7 +1,10 @@
 /* Retirement, and the timing model: a cycle for each instruction, plus the stalls below. */
 #include "emu/core.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "lib/model/events.h"
 
 /* Even with nothing to count, the caller gets a poll now and then. */
 #define POLL_CYCLES           1000000
@@ -24,10 +27,16 @@ _Static_assert(POLL_CYCLES <= CREDIT_OTHER_BRANCHES, "no field overflows");
 #define TICKET_OTHER_BRANCH BIT(0)
 
 static const unsigned stall_cycles[SIGNAL_COUNT] = {
-    [SIGNAL_CONDITIONAL_MISS] = 15, [SIGNAL_OTHER_BRANCH_MISS] = 15, [SIGNAL_LOAD_L1] = 1,
-    [SIGNAL_LOAD_L2] = 10,          [SIGNAL_LOAD_L3] = 40,           [SIGNAL_LOAD_MEMORY] = 200,
-    [SIGNAL_STORE_L1] = 1,          [SIGNAL_STORE_L2] = 10,          [SIGNAL_STORE_L3] = 40,
-    [SIGNAL_STORE_MEMORY] = 200,
+    [SIGNAL_CONDITIONAL_MISS] = STALL_MISPREDICT,
+    [SIGNAL_OTHER_BRANCH_MISS] = STALL_MISPREDICT,
+    [SIGNAL_LOAD_L1] = STALL_L1,
+    [SIGNAL_LOAD_L2] = STALL_L2,
+    [SIGNAL_LOAD_L3] = STALL_L3,
+    [SIGNAL_LOAD_MEMORY] = STALL_MEMORY,
+    [SIGNAL_STORE_L1] = STALL_L1,
+    [SIGNAL_STORE_L2] = STALL_L2,
+    [SIGNAL_STORE_L3] = STALL_L3,
+    [SIGNAL_STORE_MEMORY] = STALL_MEMORY,
 };
 
 /* Stands in while no block runs. */
@@ -42,14 +51,22 @@ bool core_init(struct core *core, const struct config *config, unsigned vcpu, st
     core->running = &no_block;
     core->until_smi = config->quirk_values[QUIRK_SMI];
     msr_reset(&core->msrs, config, vcpu, sibling ? &sibling->msrs.counters : NULL);
-    return cache_init(&core->rings[RING_KERNEL].cache, core->msrs.counters.type.caches, policies) &&
-           cache_init(&core->rings[RING_USER].cache, core->msrs.counters.type.caches, policies);
+    for (unsigned ring = 0; ring < RING_COUNT; ring++) {
+        const struct cache_shape *shapes = core->msrs.counters.type.caches;
+
+        /* Its pages are touched only as lines are used. */
+        core->rings[ring].cache_memory = calloc(1, caches_memory_bytes(shapes));
+        if (!core->rings[ring].cache_memory)
+            return false;
+        caches_init(&core->rings[ring].cache, shapes, policies, core->rings[ring].cache_memory);
+    }
+    return true;
 }
 
 void core_free(struct core *core)
 {
     for (unsigned ring = 0; ring < RING_COUNT; ring++)
-        cache_free(&core->rings[ring].cache);
+        free(core->rings[ring].cache_memory);
 }
 
 /*
@@ -234,7 +251,7 @@ bool core_enter(struct core *core, const struct block *block)
 
     core->running = block;
     aim_accesses(core);
-    core->last_access = 0;
+    core->last_access_ids[false] = core->last_access_ids[true] = 0;
     /* A poll that the caller has to put off is still due at the next block. */
     if (!poll)
         open_credit(core, block);
@@ -430,13 +447,12 @@ void core_release_blocks(struct core *core)
 void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id)
 {
     struct core_ring *ring = core->accessing;
-    uint64_t access = (vaddr / CACHE_LINE_BYTES << 16 | insn_id) << 1 | store;
 
-    if (!ring || (access == core->last_access && insn_id))
+    if (!ring || (insn_id == core->last_access_ids[store] && insn_id))
         return;
-    core->last_access = access;
+    core->last_access_ids[store] = insn_id;
 
-    unsigned level = cache_access(&ring->cache, vaddr);
+    unsigned level = caches_access(&ring->cache, &ring->hints, vaddr);
     enum signal hit = store ? SIGNAL_STORE_L1 : SIGNAL_LOAD_L1;
 
     stall(&ring->tally, hit + level, true);
@@ -445,7 +461,7 @@ void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id
 void core_flush_line(struct core *core, uint64_t vaddr)
 {
     for (unsigned ring = 0; ring < RING_COUNT; ring++)
-        cache_flush_line(&core->rings[ring].cache, vaddr);
+        caches_flush_line(&core->rings[ring].cache, vaddr);
 }
 
 void core_flush_models(struct core *core)
@@ -453,7 +469,7 @@ void core_flush_models(struct core *core)
     core_sync(core);
     odometer_restart(&core->msrs.odometer);
     for (unsigned ring = 0; ring < RING_COUNT; ring++) {
-        cache_flush_all(&core->rings[ring].cache);
+        caches_flush_all(&core->rings[ring].cache);
         memset(&core->rings[ring].predictor, 0, sizeof(struct predictor));
     }
 }

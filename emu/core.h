@@ -9,7 +9,7 @@
 
 #include "emu/insn.h"
 #include "emu/msr.h"
-#include "emu/predictor.h"
+#include "lib/model/predictor.h"
 
 #define BLOCK_MAX_INSNS 512
 
@@ -29,7 +29,9 @@ struct core_ring {
     struct tally tally; /* instructions are not tallied: they are the cycles that are no stalls */
     uint64_t limit_cycles;
     uint64_t reach; /* see counters_reach() */
-    struct cache cache;
+    struct caches cache;
+    struct cache_hints hints;
+    void *cache_memory;
     struct predictor predictor;
 };
 
@@ -43,7 +45,7 @@ struct core {
     bool unwound;                /* `running` was cut short at its last instruction */
     bool step_due;               /* a single-step trap is coming, outside any block */
     struct core_ring *accessing; /* the running block's, if its accesses are wanted */
-    uint64_t last_access;
+    uint16_t last_access_ids[2]; /* of the block's last load and store */
     struct block held;
     uint64_t until_smi;
     struct core_ring rings[RING_COUNT];
@@ -108,8 +110,8 @@ void core_delivered(struct core *core, enum delivery delivery, enum ring ring);
 void core_release_blocks(struct core *core);
 
 /*
- * A load or store. The emulator splits wide operands, so accesses in a row that have the same
- * nonzero `insn_id`, direction and cache line count once.
+ * A load or store. The emulator splits wide operands, so of the accesses that have the same
+ * nonzero `insn_id` and direction only the first counts.
  */
 void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id);
 

@@ -1,7 +1,7 @@
 /* The emulated CPUs as data: what CPUID says of each part and what its cores can count. */
 #pragma once
 
-#include "emu/cache.h"
+#include "lib/model/cache.h"
 #include "emu/tally.h"
 
 /* Core designs, one bit each, so that a table row can name several. */

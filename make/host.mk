@@ -26,12 +26,13 @@ $(B)/ringside: $(patsubst %.c,$(B)/host/%.o,$(HOST_SOURCES) $(LIB_SOURCES) $(EMU
 # Tallies are cleared at each access to a counter, and are too short for REP STOS to pay.
 EMU_OPTIMISE := -O2 -flto -mstringop-strategy=unrolled_loop
 
-$(B)/emu/%.o: emu/%.c
+$(B)/plugin/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(COMMON_CFLAGS) $(WARNINGS) -D_GNU_SOURCE $(EMU_OPTIMISE) -fPIC -fvisibility=hidden \
 		-c $< -o $@
 
-$(ASSETS)/ringside-pmu.so: $(patsubst emu/%.c,$(B)/emu/%.o,$(EMU_SOURCES))
+$(ASSETS)/ringside-pmu.so: $(patsubst %.c,$(B)/plugin/%.o,$(EMU_SOURCES) lib/model/cache.c \
+		lib/model/replacement.c)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(EMU_OPTIMISE) -shared $^ -o $@
 

@@ -1,6 +1,6 @@
 # The translator that the kernel carries, and the CPUs that it can show.
 TRANSLATOR_SOURCES := $(call sources,user/translator/*.c user/translator/*.asm) abi/record.c \
-	lib/x86/decode.c lib/memory.asm
+	$(call sources,lib/x86/*.c lib/model/*.c) lib/memory.asm
 
 $(K)/translator.bin: user/translator/translator.ld \
 		$(call objects_in,$(K)/helper,$(TRANSLATOR_SOURCES))

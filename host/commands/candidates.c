@@ -111,6 +111,15 @@ static struct candidates list_for_counters(const struct measurement *measurement
         list.at[list.len++].announcement = "using translation under KVM: %s";
     }
 
+    /* The emulated PMU is quicker with no KVM, but has no `cost`, which the default gate needs. */
+    if (translation_would_do(measurement) && translation_adds_cost(job_at(measurement, 0)))
+        list.at[list.len++] = (struct candidate){
+            .where.kind = TARGET_TCG,
+            .engine = ENGINE_TRANSLATED,
+            .virtual_cpu = SETUP_DEFAULT_CPU,
+            .announcement = "translating in plain QEMU, which is much slower than KVM: %s",
+        };
+
     emulated.where = setup_emulated_target();
     emulated.announcement = "using the emulated PMU, not KVM: %s";
     list.at[list.len++] = emulated;

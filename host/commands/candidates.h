@@ -15,7 +15,7 @@ struct candidate {
     bool announces_always; /* even with -q */
 };
 
-#define CANDIDATES_MAX 4
+#define CANDIDATES_MAX 5
 
 struct candidates {
     struct candidate at[CANDIDATES_MAX];

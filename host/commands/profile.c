@@ -1,5 +1,6 @@
 /* ringside profile, and ringside record, which is perf's name for it. */
 #include "host/plan/profile.h"
+#include "host/machine/this_host.h"
 
 #include "host/base/fail.h"
 #include "host/commands/commands.h"
@@ -24,7 +25,7 @@ static int run_profile(struct options *options, char **program)
     if ((options->iso || options->plan) && (options->folded || options->callgrind))
         fail("an image runs later; give --folded or --callgrind to `ringside listen` or `ringside "
              "report`");
-    profile_add_jobs(measurement.jobs, options, program);
+    profile_add_jobs(measurement.jobs, options, program, host_has_pmu() && !host_kvm_obstacle());
     return measure(&measurement);
 }
 

@@ -91,6 +91,7 @@ bool decode_log(struct decoded *decoded, struct log_reader *reader, GError **err
             decode_job(result, log->jobs->pdata[i], NULL);
     decode_overlaps(result, log);
     decode_profile(result, log);
+    decode_cost_parts(result);
     find_problems(result, log);
     migrate_result(result);
     result_add_metrics(result);

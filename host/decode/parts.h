@@ -45,6 +45,9 @@ void decode_overlaps(struct result *result, const struct boot_log *log);
 /* Once every job is in the result: if they are those of a profile, joins them into one. */
 void decode_profile(struct result *result, const struct boot_log *log);
 
+/* After that: moves the parts of each `cost` into it. */
+void decode_cost_parts(struct result *result);
+
 void decode_outcome(struct job_decoding *decoding);
 
 /* The function in which a run ended: at its `stop` if it has one, or else exiting at `ip`. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "host/result/topdown.h"
+#include "lib/model/events.h"
 
 #define CODES_MAX 15
 
@@ -66,6 +67,7 @@ static const struct builtin {
     { "bus-cycles", "Cycles of the bus or crystal clock while not halted",
       { ON(ANY_INTEL, 0x013c) } },
     { BUILTIN_TSC, "Ticks of the time-stamp counter", { ON(0, 0) } },
+    { MODEL_COST, "The model's estimate of the CPU time under Linux, in cycles", { ON(0, 0) } },
     { "branches", "Branches retired", { ON(ANY_INTEL, 0x00c4), ON(ANY_AMD, 0x00c2) } },
     { "branch-misses", "Mispredicted branches retired",
       { ON(ANY_INTEL, 0x00c5), ON(ANY_AMD, 0x00c3) } },

@@ -13,6 +13,8 @@ struct event {
     unsigned group;    /* the same for the members of one {group}; 0: none */
     unsigned tally;    /* as in struct plan_event */
     GArray *encodings; /* of struct event_encoding; the first match wins */
+    bool is_default;   /* no event was named, and it is among those counted then */
+    bool is_cost;      /* the model's `cost`, under whatever name */
     bool for_metrics;  /* nothing else asked for it */
 };
 

@@ -6,6 +6,7 @@
 #include "host/events/msr_events.h"
 #include "host/events/names.h"
 #include "host/events/spec.h"
+#include "lib/model/events.h"
 
 struct parser {
     GPtrArray *list;
@@ -27,6 +28,7 @@ static bool encode(struct parser *parser, const char *text, const struct event_s
                       software ? "a software event" : "the time-stamp counter");
     }
     if (spec->name) {
+        event->is_cost = g_ascii_strcasecmp(spec->name, MODEL_COST) == 0;
         event->encodings = event_names_encode(parser->names, spec->name, &spec->request, error);
         return event->encodings != NULL;
     }

@@ -115,10 +115,11 @@ static GPtrArray *parse_lists(const struct options *options, const char *first,
         fail("--trigger takes one event, not '%s'", first);
     for (size_t i = 0; i < lists->len; i++)
         parse_events(events, options, lists->pdata[i]);
-    if (g_strcmp0(defaults, JOB_DEFAULT_EVENTS) == 0 && options->setup.engine == ENGINE_TRANSLATED)
-        defaults = TRANSLATION_EVENTS;
-    if (!lists->len && defaults)
-        parse_events(events, options, defaults);
+    if (lists->len || !defaults)
+        return events;
+    parse_events(events, options, defaults);
+    for (size_t i = 0; strcmp(defaults, JOB_DEFAULT_EVENTS) == 0 && i < events->len; i++)
+        ((struct event *)events->pdata[i])->is_default = true;
     return events;
 }
 
@@ -379,6 +380,8 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
     if (options->branch_records && (options->exact || options->step || !options->every))
         fail("-b needs samples from --every, and no single steps, which stop the branch records; "
              "leave out --exact and --step");
+    if (!options->step && translation_is_needed(events))
+        settings->engine = ENGINE_TRANSLATED;
     settings->cpu = parse_cpu(options->cpu);
     settings->period_events = options->every;
     settings->margin_events = options->margin;

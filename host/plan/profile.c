@@ -10,6 +10,7 @@
 #include "host/events/events.h"
 #include "host/plan/translation.h"
 #include "host/profile/object.h"
+#include "host/profile/stream.h"
 #include "host/profile/unwind.h"
 #include "lib/executable.h"
 
@@ -71,18 +72,25 @@ static struct plan_job *add_job(const struct planning *planning, GPtrArray *even
     return &job->settings;
 }
 
-static void add_exact_job(const struct planning *planning, GPtrArray *events)
+/* As in struct stream_reading. */
+static unsigned column_flags(enum tally tally)
 {
-    static const int flags[TALLY_COUNT] = {
+    static const unsigned flags[TALLY_MODELLED] = {
         [TALLY_BRANCHES] = PROFILE_BRANCH, [TALLY_CONDITIONALS] = PROFILE_CONDITIONAL
     };
+
+    return tally < TALLY_MODELLED ? flags[tally] : STREAM_MODELLED + (tally - TALLY_MODELLED);
+}
+
+static void add_exact_job(const struct planning *planning, GPtrArray *events)
+{
     const struct options *options = planning->options;
     json_t *columns = json_object();
 
     for (size_t i = 0; i < events->len; i++) {
         const struct event *event = events->pdata[i];
 
-        json_object_set_new(columns, event->name, json_integer(flags[event->tally - 1]));
+        json_object_set_new(columns, event->name, json_integer(column_flags(event->tally - 1)));
     }
 
     struct plan_job *settings =
@@ -120,9 +128,35 @@ static void add_sampled_job(const struct planning *planning, struct event *event
         JOB_SCATTER | (carries_records(options, event) ? JOB_BRANCHES : 0);
 }
 
-void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *const *argv)
+/* Whether the translator's model stands in for counters, because the machine will have none. */
+static bool uses_model(const struct options *options, bool host_has_counters)
+{
+    enum target_kind kind = options->setup.where.kind;
+
+    if (options->setup.engine == ENGINE_TRANSLATED || kind == TARGET_TCG)
+        return true;
+    return (kind == TARGET_AUTO || kind == TARGET_KVM) && !host_has_counters && !options->iso &&
+           !options->plan;
+}
+
+/* A period that nothing else would use asks for samples, so with one the model gives only `cost`.
+ */
+static bool is_exact(const struct options *options, const struct event *event, bool models)
+{
+    if (event->is_cost && (options->sampled || options->step))
+        fail("`cost` is counted exactly, by translation; leave out --sampled and --step");
+    if (!event->tally || options->sampled || options->step || carries_records(options, event))
+        return false;
+    return event->tally <= TALLY_MODELLED || event->is_cost || (models && !options->every);
+}
+
+void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *const *argv,
+                      bool host_has_counters)
 {
     struct options plain = *options;
+    bool models = uses_model(options, host_has_counters);
+    bool has_cost =
+        models && !options->sampled && !options->step && !options->every && !options->bbv;
 
     plain.every = 0;
     plain.events = g_ptr_array_copy(options->events, NULL, NULL);
@@ -131,7 +165,8 @@ void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *cons
     if (options->branch_records)
         g_ptr_array_add(plain.events, RECORDS_EVENT);
 
-    GPtrArray *events = job_events(&plain, "instructions"), *exact = g_ptr_array_new();
+    GPtrArray *events = job_events(&plain, has_cost ? "instructions," MODEL_COST : "instructions");
+    GPtrArray *exact = g_ptr_array_new();
     json_t *names = json_array();
 
     plain.events = g_ptr_array_new();
@@ -147,12 +182,13 @@ void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *cons
 
         json_array_append_new(names, json_string(event->name));
         event->tally = translation_tally(event, SETUP_DEFAULT_CPU);
-        if (event->tally && !options->sampled && !options->step && !carries_records(options, event))
+        if (is_exact(options, event, models))
             g_ptr_array_add(exact, event);
     }
 
     /* A period that nothing else would use asks for samples. */
-    if (options->every && !options->bbv && exact->len == events->len)
+    if (options->every && !options->bbv && exact->len == events->len &&
+        !translation_is_needed(events))
         g_ptr_array_set_size(exact, 0);
     if (exact->len)
         add_exact_job(&planning, g_ptr_array_copy(exact, NULL, NULL));

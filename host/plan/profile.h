@@ -5,7 +5,8 @@
 
 /* One for the events that are counted exactly, and one for each of the others. Fails on bad input.
  */
-void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *const *argv);
+void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *const *argv,
+                      bool host_has_counters);
 
 /* What the kernel unwinds the job's samples in that file by, or NULL. It is made once. */
 GBytes *profile_unwind_table(const struct job *job, const struct job_file *file);

@@ -5,12 +5,17 @@
 
 #include "host/base/assets.h"
 #include "host/events/events.h"
+#include "host/events/list.h"
 #include "lib/platform/virtual_cpuid.h"
 
 #define FIXED_INSTRUCTIONS BIT(0)
 
 /* In the order of enum tally. */
-#define TALLY_EVENTS "instructions,branches,conditional-branches"
+#define EXACT_EVENTS "instructions,branches,conditional-branches"
+
+/* What `stat -ddd` adds that the emulated PMU does not model either. */
+#define UNMODELLED_EVENTS                                                                          \
+    "L1-icache-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses,L1-dcache-prefetches"
 
 static GBytes *read_leaves(const char *cpu)
 {
@@ -94,26 +99,105 @@ static bool is_same(const struct event *event, const struct event *known,
         return true;
     if (!own || !other || own->variants[0].select & SELECT_ANY_THREAD)
         return false;
-    return own->variants[0].select == other->variants[0].select ||
+    return (own->variants[0].select == other->variants[0].select &&
+            own->extra_value == other->extra_value) ||
            (own->fixed_mask == FIXED_INSTRUCTIONS && other->fixed_mask == FIXED_INSTRUCTIONS);
+}
+
+static GPtrArray *parse_known(const char *text)
+{
+    struct event_names *names = event_names_open(NULL, NULL);
+    GPtrArray *events = event_list_new();
+
+    event_list_parse(events, names, text, NULL);
+    event_names_close(names);
+    return events;
+}
+
+static bool is_of_cost(const struct model_event *event)
+{
+    return g_str_has_prefix(event->name, MODEL_COST);
+}
+
+/* The event that a tally counts; NULL for the cost and its parts, which no PMU has a code for. */
+static const struct event *event_of_tally(enum tally tally)
+{
+    static const struct event *events[TALLY_COUNT];
+
+    if (!events[0]) {
+        GPtrArray *exact = parse_known(EXACT_EVENTS);
+
+        for (size_t i = 0; i < TALLY_MODELLED; i++)
+            events[i] = exact->pdata[i];
+        for (size_t i = 0; i < MODEL_EVENT_COUNT; i++)
+            if (!is_of_cost(&model_events[i]))
+                events[TALLY_MODELLED + i] = parse_known(model_events[i].name)->pdata[0];
+    }
+    return events[tally];
 }
 
 /* As in struct plan_event. */
 static unsigned tally_of(const struct event *event, const struct cpu_identity *cpu)
 {
-    static GPtrArray *known;
-
-    if (!known) {
-        struct event_names *names = event_names_open(NULL, NULL);
-
-        known = event_list_new();
-        event_list_parse(known, names, TALLY_EVENTS, NULL);
-        event_names_close(names);
-    }
-    for (size_t i = 0; event->flags == EVENT_USER && i < known->len; i++)
-        if (is_same(event, known->pdata[i], cpu))
-            return 1 + i;
+    if (event->flags != EVENT_USER)
+        return 0;
+    if (event->is_cost)
+        return 1 + TALLY_COST;
+    for (enum tally tally = 0; tally < TALLY_COUNT; tally++)
+        if (event_of_tally(tally) && is_same(event, event_of_tally(tally), cpu))
+            return 1 + tally;
     return 0;
+}
+
+static bool is_unmodelled(const struct event *event)
+{
+    static GPtrArray *unmodelled;
+
+    if (!unmodelled)
+        unmodelled = parse_known(UNMODELLED_EVENTS);
+    for (size_t i = 0; i < unmodelled->len; i++)
+        if (event_equal(event, unmodelled->pdata[i]))
+            return true;
+    return false;
+}
+
+/* The translator can stop at an exact count, but not at a modelled one. */
+static unsigned tally_in_job(const struct job *job, size_t index, const struct cpu_identity *cpu)
+{
+    unsigned tally = tally_of(job->events->pdata[index], cpu);
+    bool is_trigger = job->settings.period_events && index == job->settings.trigger;
+
+    return is_trigger && tally > TALLY_MODELLED ? 0 : tally;
+}
+
+bool translation_is_needed(const GPtrArray *events)
+{
+    for (size_t i = 0; i < events->len; i++)
+        if (((const struct event *)events->pdata[i])->is_cost)
+            return true;
+    return false;
+}
+
+bool translation_adds_cost(const struct job *job)
+{
+    return job->events->len && ((const struct event *)job->events->pdata[0])->is_default &&
+           !job->settings.period_events && !(job->settings.flags & JOB_BUILT_IN);
+}
+
+/* Adds `cost` to the default events, and its parts to any that have it. */
+static void add_cost(struct job *job)
+{
+    if (!translation_adds_cost(job) &&
+        (!event_list_find(job->events, MODEL_COST) || job->settings.period_events))
+        return;
+    for (size_t i = 0; i < MODEL_EVENT_COUNT; i++) {
+        g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct event_encoding));
+        struct event event = { (char *)model_events[i].name, EVENT_USER,
+                               .tally = 1 + TALLY_MODELLED + i, .encodings = none };
+
+        if (is_of_cost(&model_events[i]) && !event_list_find(job->events, event.name))
+            event_list_add(job->events, &event, NULL);
+    }
 }
 
 unsigned translation_tally(const struct event *event, const char *cpu)
@@ -126,13 +210,18 @@ unsigned translation_tally(const struct event *event, const char *cpu)
 bool translation_suffices(const struct job *job, const char *cpu)
 {
     struct cpu_identity identity = identity_of(cpu);
-    bool suffices = job->events->len;
+    bool suffices = job->events->len && !(job->settings.flags & JOB_BRANCHES);
 
     for (size_t i = 0; i < job->events->len; i++) {
         const struct event *event = job->events->pdata[i];
+        unsigned tally = tally_in_job(job, i, &identity);
+
+        /* The model's prefetcher has no switch. */
+        if (tally > TALLY_MODELLED && job->settings.flags & JOB_PREFETCH_OFF)
+            return false;
 
         /* The emulated PMU has no true time to give either. */
-        suffices = suffices && (event->flags & EVENT_SOFTWARE || tally_of(event, &identity));
+        suffices = suffices && (tally || event->flags & EVENT_SOFTWARE || is_unmodelled(event));
     }
     return suffices;
 }
@@ -144,11 +233,12 @@ void translation_apply(struct job *job, const char *cpu)
     job->settings.engine = ENGINE_TRANSLATED;
     job->virtual_cpuid = leaves_of(cpu);
     job->about->translated_cpu = result_text(cpu);
-    for (size_t i = 0; i < job->events->len; i++) {
-        struct event *event = job->events->pdata[i];
+    for (size_t i = 0; i < job->events->len; i++)
+        ((struct event *)job->events->pdata[i])->tally = tally_in_job(job, i, &identity);
 
-        event->tally = tally_of(event, &identity);
-    }
+    /* Other candidates for a machine share the list. */
+    job->events = g_ptr_array_copy(job->events, NULL, NULL);
+    add_cost(job);
 }
 
 void translation_allow(struct job *job)
@@ -167,7 +257,7 @@ void translation_allow(struct job *job)
         /* These need no counter, and are true only of a native run. */
         if (event->flags & (EVENT_TSC | EVENT_MSR))
             return;
-        event->tally = tally_of(event, &unknown);
+        event->tally = tally_in_job(job, i, &unknown);
         counts_any |= event->tally;
     }
     if (counts_any)

@@ -4,7 +4,11 @@
 #include "host/events/events.h"
 #include "host/plan/job.h"
 
-#define TRANSLATION_EVENTS "instructions,branches" /* in place of JOB_DEFAULT_EVENTS */
+/* Whether `cost` is among them, which nothing else gives. */
+bool translation_is_needed(const GPtrArray *events);
+
+/* Whether translation would add `cost` to the job's events, as it does to the default ones. */
+bool translation_adds_cost(const struct job *job);
 
 /* The program is shown that emulated CPU, or SETUP_HOST_CPU. */
 void translation_apply(struct job *job, const char *cpu);
@@ -15,7 +19,7 @@ void translation_allow(struct job *job);
 /* As in struct plan_event. */
 unsigned translation_tally(const struct event *event, const char *cpu);
 
-/* Whether translation counts all of the job's events. */
+/* Whether translation gives the job all that the emulated PMU would. */
 bool translation_suffices(const struct job *job, const char *cpu);
 
 /* The name of instructions that this host would need to show that CPU, or NULL if it has all. */

@@ -2,9 +2,11 @@
 #include "host/profile/stream.h"
 
 #include "abi/record.h"
+#include "lib/model/events.h"
+#include "lib/model/weights.h"
 
 #define BLOCK_INSTRUCTIONS_MAX 65536
-#define NUMBERS_MAX            4
+#define NUMBERS_MAX            7
 
 struct instruction {
     uint32_t address, flags;
@@ -19,6 +21,12 @@ struct run {
     struct block block;
     uint32_t skipped, frame, interval;
     int64_t times;
+};
+
+struct charge {
+    uint32_t frame, address;
+    enum model_signal signal;
+    int64_t count;
 };
 
 struct image {
@@ -161,6 +169,32 @@ static bool read_runs(struct parser *parser, const int64_t *numbers)
     return read_part(parser, (int64_t[]){ numbers[0], numbers[1], 0, numbers[2] });
 }
 
+static bool read_charge(struct parser *parser, const int64_t *numbers)
+{
+    struct charge charge;
+
+    if (!find_frame(parser, numbers[0], &charge.frame) ||
+        (uint64_t)numbers[1] >= parser->image->blocks->len)
+        return false;
+
+    struct block block = g_array_index(parser->image->blocks, struct block, numbers[1]);
+
+    if ((uint64_t)numbers[2] >= block.count)
+        return false;
+    charge.address =
+        g_array_index(parser->reading->instructions, struct instruction, block.first + numbers[2])
+            .address;
+    for (const int64_t *pair = numbers + 3; pair < numbers + 7; pair += 2) {
+        if ((uint64_t)pair[0] >= MODEL_SIGNAL_COUNT || !spend(parser, pair[1], 1))
+            return false;
+        charge.signal = pair[0];
+        charge.count = pair[1];
+        if (charge.count)
+            g_array_append_val(parser->reading->charges, charge);
+    }
+    return true;
+}
+
 static bool read_calls(struct parser *parser, const int64_t *numbers)
 {
     uint32_t frame;
@@ -194,7 +228,7 @@ static const struct {
     [PROFILE_FRAME] = { 4, read_frame },       [PROFILE_RUNS] = { 3, read_runs },
     [PROFILE_PART] = { 4, read_part },         [PROFILE_CALLS] = { 2, read_calls },
     [PROFILE_INTERVAL] = { 1, read_interval }, [PROFILE_SAMPLE] = { 1, read_sample },
-    [PROFILE_SPACE] = { 1, read_space },
+    [PROFILE_SPACE] = { 1, read_space },       [PROFILE_CHARGE] = { 7, read_charge },
 };
 
 static bool read_entry(struct parser *parser, uint64_t tag)
@@ -218,6 +252,7 @@ void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t si
     reading->samples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     reading->instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction));
     reading->runs = g_array_new(FALSE, FALSE, sizeof(struct run));
+    reading->charges = g_array_new(FALSE, FALSE, sizeof(struct charge));
     read_image(&parser, (int64_t[]){ 0, 0 });
     while (take(&parser, &tag) && read_entry(&parser, tag))
         continue;
@@ -236,33 +271,135 @@ uint32_t stream_unknown_frame(struct profile *profile, uint32_t thread)
                : root;
 }
 
-static void count_run(const struct stream_reading *reading, const struct run *run, uint32_t event)
+/* Adds one event's counts. Those of neighbouring instructions share a leaf if they can. */
+struct counting {
+    struct profile *profile;
+    struct profile_leaf leaf; /* not added yet */
+    int64_t weight;           /* less than a cycle's, which the next instruction takes over */
+};
+
+static void finish_leaf(struct counting *counting)
 {
-    struct profile *profile = reading->profile;
-    const struct instruction *block =
-        &g_array_index(reading->instructions, struct instruction, run->block.first);
-    struct profile_leaf leaf = { run->frame, PROFILE_NONE, event, 0 };
+    if (counting->leaf.count)
+        profile_add_leaf(counting->profile, counting->leaf);
+    counting->leaf.count = 0;
+}
 
-    if (profile->has_stacks && leaf.frame == PROFILE_NONE)
-        leaf.frame = stream_unknown_frame(profile, 0);
-    for (uint32_t i = run->skipped; i < run->block.count; i++) {
-        uint32_t address = block[i].address;
+static void add_count(struct counting *counting, uint32_t frame, uint32_t address, int64_t count)
+{
+    struct profile *profile = counting->profile;
+    struct profile_leaf *leaf = &counting->leaf;
+    int64_t *sum = &profile->events[leaf->event].sum;
 
-        if ((block[i].flags & reading->flags[event]) != reading->flags[event])
-            continue;
-        profile_counts(profile, address)[event] += run->times;
-        profile->events[event].sum += run->times;
-        if (leaf.frame == PROFILE_NONE)
-            continue;
-        if (leaf.count && !profile_share_leaf(profile, leaf.address, address)) {
-            profile_add_leaf(profile, leaf);
-            leaf.count = 0;
-        }
-        leaf.address = leaf.count ? leaf.address : address;
-        leaf.count += run->times;
+    /* Past its limit a sum stays there, and makes the profile unsound. */
+    if (!count || ABS(*sum) > PROFILE_COUNT_MAX)
+        return;
+    profile_counts(profile, address)[leaf->event] += count;
+    *sum += count;
+    if (profile->has_stacks && frame == PROFILE_NONE)
+        frame = stream_unknown_frame(profile, 0);
+    if (frame == PROFILE_NONE)
+        return;
+    if (leaf->count &&
+        (leaf->frame != frame || !profile_share_leaf(profile, leaf->address, address)))
+        finish_leaf(counting);
+    if (!leaf->count) {
+        leaf->frame = frame;
+        leaf->address = address;
     }
-    if (leaf.count)
-        profile_add_leaf(profile, leaf);
+    leaf->count += count;
+}
+
+static const struct instruction *instructions_of(const struct stream_reading *reading,
+                                                 const struct run *run)
+{
+    return &g_array_index(reading->instructions, struct instruction, run->block.first);
+}
+
+static void count_exact(const struct stream_reading *reading, struct counting *counting,
+                        uint32_t flags)
+{
+    for (size_t at = 0; at < reading->runs->len; at++) {
+        const struct run *run = &g_array_index(reading->runs, struct run, at);
+        const struct instruction *block = instructions_of(reading, run);
+
+        for (uint32_t i = run->skipped; i < run->block.count; i++)
+            if ((block[i].flags & flags) == flags)
+                add_count(counting, run->frame, block[i].address, run->times);
+    }
+}
+
+/* What a signal adds to an event. Fractions of a cycle are carried, so that the sum is exact. */
+static int64_t value_of(struct counting *counting, const struct model_event *event,
+                        enum model_signal signal, __int128 count)
+{
+    count *= event->factors[signal];
+    count = CLAMP(count, -INT64_MAX / 8, INT64_MAX / 8);
+    if (signal != MODEL_WEIGHT)
+        return (int64_t)count;
+
+    int64_t weight = counting->weight + (int64_t)count;
+
+    counting->weight = weight % WEIGHTS_PER_CYCLE;
+    return weight / WEIGHTS_PER_CYCLE;
+}
+
+static int64_t value_of_runs(struct counting *counting, const struct model_event *event,
+                             uint32_t flags, __int128 times)
+{
+    return value_of(counting, event, MODEL_INSTRUCTION, times) +
+           value_of(counting, event, MODEL_LOAD, times * FIELD_GET(PROFILE_LOADS, flags)) +
+           value_of(counting, event, MODEL_STORE, times * FIELD_GET(PROFILE_STORES, flags)) +
+           value_of(counting, event, MODEL_WEIGHT, times * FIELD_GET(PROFILE_WEIGHT, flags));
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const struct run *one = a, *other = b;
+    uint64_t first = index_pair(one->frame, one->block.first);
+    uint64_t second = index_pair(other->frame, other->block.first);
+
+    if (first == second)
+        return (one->skipped > other->skipped) - (one->skipped < other->skipped);
+    return (first > second) - (first < second);
+}
+
+/* A block's runs in one frame are summed first, lest rounding take back more than it gave. */
+static void count_modelled_runs(const struct stream_reading *reading, struct counting *counting,
+                                const struct model_event *event)
+{
+    g_autoptr(GArray) runs = g_array_copy(reading->runs);
+
+    g_array_sort(runs, by_place);
+    for (size_t next = 0; next < runs->len;) {
+        const struct run *all = (struct run *)runs->data, *first = &all[next];
+        const struct instruction *block = instructions_of(reading, first);
+        int64_t times = 0;
+
+        for (uint32_t i = 0; i < first->block.count; i++) {
+            while (next < runs->len && all[next].frame == first->frame &&
+                   all[next].block.first == first->block.first && all[next].skipped == i)
+                times += all[next++].times;
+            add_count(counting, first->frame, block[i].address,
+                      value_of_runs(counting, event, block[i].flags, times));
+        }
+    }
+}
+
+static void count_modelled(const struct stream_reading *reading, struct counting *counting,
+                           const struct model_event *event)
+{
+    const uint8_t *factors = event->factors;
+
+    if (factors[MODEL_INSTRUCTION] || factors[MODEL_WEIGHT] || factors[MODEL_LOAD] ||
+        factors[MODEL_STORE])
+        count_modelled_runs(reading, counting, event);
+    for (size_t i = 0; i < reading->charges->len; i++) {
+        const struct charge *charge = &g_array_index(reading->charges, struct charge, i);
+
+        add_count(counting, charge->frame, charge->address,
+                  value_of(counting, event, charge->signal, charge->count));
+    }
 }
 
 static int by_interval(const void *a, const void *b)
@@ -320,10 +457,16 @@ static void weigh(const struct stream_reading *reading)
 
 void stream_count(const struct stream_reading *reading)
 {
-    for (uint32_t event = 0; event < reading->profile->event_count; event++)
-        for (size_t i = 0; reading->flags[event] != STREAM_NOT_COUNTED && i < reading->runs->len;
-             i++)
-            count_run(reading, &g_array_index(reading->runs, struct run, i), event);
+    for (uint32_t event = 0; event < reading->profile->event_count; event++) {
+        struct counting counting = { reading->profile, .leaf.event = event };
+        uint32_t flags = reading->flags[event];
+
+        if (flags < STREAM_MODELLED)
+            count_exact(reading, &counting, flags);
+        else if (flags - STREAM_MODELLED < MODEL_EVENT_COUNT)
+            count_modelled(reading, &counting, &model_events[flags - STREAM_MODELLED]);
+        finish_leaf(&counting);
+    }
     if (reading->profile->interval && !reading->profile->weights->len)
         weigh(reading);
 }
@@ -344,4 +487,5 @@ void stream_clear(struct stream_reading *reading)
     g_array_unref(reading->samples);
     g_array_unref(reading->instructions);
     g_array_unref(reading->runs);
+    g_array_unref(reading->charges);
 }

@@ -6,10 +6,13 @@
 /* A column that the stream does not count. */
 #define STREAM_NOT_COUNTED UINT32_MAX
 
+/* A column of a modelled event has this, plus the event's place in model_events. */
+#define STREAM_MODELLED 0x100
+
 struct stream_reading {
     struct profile *profile;
 
-    /* For each event, the flags of the instructions that it counts; or STREAM_NOT_COUNTED. */
+    /* For each event, the flags of the instructions that it counts; or one of the two above. */
     uint32_t flags[PROFILE_EVENTS_MAX];
 
     /* The number, in the profile, of an address in a space. */
@@ -19,7 +22,7 @@ struct stream_reading {
     /* What stream_read() found. */
     bool is_whole;
     GArray *samples; /* of uint32_t: the frame of each */
-    GArray *instructions, *runs;
+    GArray *instructions, *runs, *charges;
 };
 
 /* Adds addresses and frames, but no counts yet. It stops at the first entry that makes no sense. */

@@ -23,6 +23,7 @@
         FIELD(max, AMOUNT, 0)                                                                      \
         FIELD(spread, AMOUNT, 0)                                                                   \
         FIELD(by_seed, INTEGERS, 0) /* its value under each seed, where that matters */            \
+        FIELD(parts, JSON, 0) /* of `cost`: cycles by name, which add up to its value */ \
         FIELD(deviation, AMOUNT, 0)                                                                \
         FIELD(disturbed, FLAG, 0)                                                                  \
         FIELD(noisy, FLAG, 0)                                                                      \

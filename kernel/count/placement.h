@@ -10,6 +10,7 @@ struct placed_event {
     enum source source;
     enum event_kind kind;
     enum tally tally; /* if the engine counts it itself */
+    bool by_model;    /* and the translator's model does, with no counter */
     unsigned pass;    /* or SCHEDULE_EVERY_PASS */
     bool leaks;       /* into the sibling's counter, and so may read low */
     bool leaked_into; /* by the sibling, and so may read high */
@@ -67,7 +68,7 @@ void placement_find_victims(struct placement *placement, const struct placement 
 static inline bool placement_uses_counter(const struct placed_event *event)
 {
     return !event->msr && event->source != SOURCE_TIMED && event->source != SOURCE_STEPPED &&
-           event->source != SOURCE_TRANSLATED;
+           event->source != SOURCE_TRANSLATED && !event->by_model;
 }
 
 static inline bool placement_in_pass(const struct placed_event *event, unsigned pass)

@@ -9,6 +9,7 @@
 #include "kernel/engine/stepper.h"
 #include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
+#include "lib/model/model.h"
 #include "user/translator/translator.h"
 
 #define ALL_ACCESS     (ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE)
@@ -21,6 +22,8 @@
 
 /* Traps and alignment checks are for the program's instructions alone, which then run in place. */
 #define WITHHELD_FLAGS (RFLAGS_TRAP | BIT(18))
+
+#define EXACT_BYTES (TALLY_MODELLED * sizeof(uint64_t))
 
 #define HOT  static inline __attribute__((always_inline))
 #define COLD __attribute__((noinline))
@@ -36,6 +39,8 @@ struct translator {
     bool counts_conditionals, virtual_tsc, profiles, follows_calls;
     uint64_t interval_events; /* the length of a profile's intervals, if it has any */
     uint32_t watch_flags;     /* those of JOB_WATCHED that the job has */
+    uint32_t modelled; /* as in the control block */
+    uint64_t model_paddr;
 
     uint64_t limit_tsc;
     uint64_t withheld_flags; /* the program's, while the translator runs */
@@ -82,11 +87,29 @@ static void forget_code(struct space *space, uint64_t vaddr, uint64_t size_bytes
 
 static void collect_profile(struct space *space);
 
+/* Processes share the caches and the predictor, as they would on one core. */
+static bool map_model(struct translator *translator, struct space *space)
+{
+    struct extents *memory = space->heap->memory;
+
+    if (!translator->model_paddr) {
+        translator->model_paddr = extents_take_lowest(memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
+        if (!translator->model_paddr)
+            return false;
+        bytes_clear(arch_physical(translator->model_paddr + TRANSLATOR_MODEL_OFFSET),
+                    offsetof(struct model, data));
+    }
+    return arch_space_map(space->root, memory, TRANSLATOR_MODEL_VADDR,
+                          (struct mapping){ translator->model_paddr, LARGE_PAGE_BYTES,
+                                            ACCESS_READ | ACCESS_WRITE, .large = true,
+                                            .borrowed = true });
+}
+
 static bool load_translator(struct translator *translator, struct space *space)
 {
     uint8_t *memory = map_memory(space, TRANSLATOR_MEMORY_VADDR);
 
-    if (!memory ||
+    if (!memory || (translator->modelled && !map_model(translator, space)) ||
         !space_borrow(space, TRANSLATOR_IMAGE_VADDR, translator_image,
                       translator_image_end - translator_image, ACCESS_READ | ACCESS_EXECUTE))
         return false;
@@ -100,6 +123,7 @@ static bool load_translator(struct translator *translator, struct space *space)
     control->leaf_count = translator->leaf_count;
     control->xsave_states = translator->xsave_states;
     control->counts_conditionals = translator->counts_conditionals;
+    control->modelled = translator->modelled;
     control->virtual_tsc = translator->virtual_tsc;
     control->profiles = translator->profiles;
     control->follows_calls = translator->follows_calls;
@@ -230,7 +254,9 @@ HOT enum user_exit enter(struct translator_control *control, struct user_registe
 HOT void take_state(struct translator *translator, struct user_registers *registers,
                     const struct translator_control *control)
 {
-    __builtin_memcpy(translator->counts, control->counts, sizeof(control->counts));
+    __builtin_memcpy(translator->counts, control->counts, EXACT_BYTES);
+    if (translator->modelled)
+        __builtin_memcpy(translator->counts, control->counts, sizeof(control->counts));
     registers->rip = control->rip;
     registers->rcx = control->rcx;
     registers->r11 = control->r11;
@@ -263,7 +289,7 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
     bool retired = stepper.instructions != counts[TALLY_INSTRUCTIONS];
 
     counts[TALLY_INSTRUCTIONS] = stepper.instructions;
-    for (enum tally tally = TALLY_BRANCHES; retired && tally < TALLY_COUNT; tally++)
+    for (enum tally tally = TALLY_BRANCHES; retired && tally < TALLY_MODELLED; tally++)
         counts[tally] += control->step_tallies >> tally & 1;
     control->step_failed = !retired;
     control->stepped_rip = registers->rip;
@@ -381,7 +407,7 @@ static enum user_exit translated_run(struct engine_context *context, struct thre
     struct translator_control *control = space->control;
     uint64_t instructions = translator->counts[TALLY_INSTRUCTIONS];
 
-    __builtin_memcpy(control->counts, translator->counts, sizeof(control->counts));
+    __builtin_memcpy(control->counts, translator->counts, EXACT_BYTES);
     control->limit = instructions + entry->budget;
     control->clock_offset_ns = entry->clock_ns - instructions;
 
@@ -435,8 +461,9 @@ static const char *translated_check_event(struct placed_event *event, struct sch
     (void)need;
     (void)core;
     if (event->tally >= TALLY_COUNT)
-        return "translation counts only instructions, branches and conditional branches, in ring 3";
-    event->source = SOURCE_TRANSLATED;
+        return "translation counts only instructions, branches and the events of its model, in ring 3";
+    event->source = event->tally < TALLY_MODELLED ? SOURCE_TRANSLATED : SOURCE_MODELLED;
+    event->by_model = event->tally >= TALLY_MODELLED;
     if (event->tally == TALLY_INSTRUCTIONS)
         event->kind = KIND_INSTRUCTIONS;
     else if (event->tally == TALLY_BRANCHES)
@@ -466,8 +493,13 @@ static struct engine_context *translated_open(const struct engine_setup *setup)
         .watch_flags = spec->flags & JOB_WATCHED,
         .watch = { .plan = setup->plan, .meter = setup->meter },
     };
-    for (size_t i = 0; i < setup->meter->slot_count; i++)
-        translator->counts_conditionals |= setup->meter->rdpmc_indexes[i] == TALLY_CONDITIONALS;
+    for (size_t i = 0; i < setup->meter->slot_count; i++) {
+        uint32_t tally = setup->meter->rdpmc_indexes[i];
+
+        translator->counts_conditionals |= tally == TALLY_CONDITIONALS;
+        if (tally >= TALLY_MODELLED && tally < TALLY_COUNT)
+            translator->modelled |= BIT(tally - TALLY_MODELLED);
+    }
     return &translator->context;
 }
 

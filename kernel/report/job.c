@@ -116,7 +116,7 @@ static bool is_disturbed(const struct run *run, const struct meter_slot *slot)
     bool retired = slot->corrected_as == KIND_INSTRUCTIONS || slot->corrected_as == KIND_BRANCHES;
     bool slowed = run->meter.steps || run->job->engine->counts_in_software;
 
-    if (slot->source == SOURCE_STEPPED || slot->source == SOURCE_TRANSLATED ||
+    if (slot->source == SOURCE_STEPPED || slot->source == SOURCE_TRANSLATED || event->by_model ||
         (slot->msr && event->encoding->msr_kind == MSR_KIND_SMIS))
         return false;
     return event->leaks || event->leaked_into || (!retired && (slowed || run->smis)) ||

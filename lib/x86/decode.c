@@ -409,6 +409,8 @@ static void add_traits(const struct decoder *decoder)
         out->traits |= X86_KILLS_FLAGS;
     if (form & TEST && accesses_memory && !decoder->lock)
         out->traits |= X86_COMPARES_MEMORY;
+    if (decoder->lock)
+        out->traits |= X86_IS_LOCKED;
     if (is_near_branch(out))
         out->traits |= X86_IS_BRANCH;
     if (out->flow == X86_FLOW_CONDITIONAL || out->flow == X86_FLOW_LOOP)

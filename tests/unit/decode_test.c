@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "lib/x86/effects.h"
 #include "tests/unit/test.h"
 
 #define ARITHMETIC_FLAGS 0x8d5
@@ -105,7 +106,42 @@ static const char *find_fault(const struct x86_instruction *own, const struct re
 }
 
 /* Returns its length. */
-static size_t compare(const uint8_t *bytes, size_t *odd_count)
+/* Those that the model leaves out, or counts as a single access though they read and write. */
+static bool has_simplified_accesses(const struct reference *reference)
+{
+    switch (reference->is.meta.category) {
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
+    case ZYDIS_CATEGORY_PREFETCH:
+    case ZYDIS_CATEGORY_XSAVE:
+    case ZYDIS_CATEGORY_AVX2GATHER:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool has_right_accesses(const struct x86_instruction *own, const uint8_t *bytes,
+                               const struct reference *reference)
+{
+    struct x86_effects effects = x86_effects(own, bytes);
+    unsigned loads = 0, stores = 0;
+
+    if (own->flow >= X86_FLOW_SYSCALL || has_simplified_accesses(reference))
+        return true;
+    for (size_t i = 0; i < reference->is.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &reference->operands[i];
+
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.type != ZYDIS_MEMOP_TYPE_MEM)
+            continue;
+        loads += !!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
+        stores += !!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE);
+    }
+    return loads == x86_load_count(&effects) && stores == x86_store_count(&effects);
+}
+
+/* Random bytes are mostly instructions that no compiler emits, whose accesses are not checked. */
+static size_t compare(const uint8_t *bytes, bool checks_accesses, size_t *odd_count)
 {
     struct reference reference;
     struct x86_instruction own;
@@ -116,6 +152,8 @@ static size_t compare(const uint8_t *bytes, size_t *odd_count)
 
     const char *fault = find_fault(&own, &reference);
 
+    if (!fault && checks_accesses && !has_right_accesses(&own, bytes, &reference))
+        fault = "loads or stores";
     for (size_t i = 0; fault && i < reference.is.length; i++)
         printf("%02x ", bytes[i]);
     if (fault)
@@ -139,7 +177,7 @@ static size_t compare_file(const char *path, size_t *odd_count)
 
         for (size_t at = 0; part->p_flags & PF_X && at + X86_DECODE_READ_BYTES < part->p_filesz;
              count++)
-            at += compare(bytes + part->p_offset + at, odd_count);
+            at += compare(bytes + part->p_offset + at, true, odd_count);
     }
     return count;
 }

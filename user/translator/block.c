@@ -3,6 +3,7 @@
  * instrumentation before one of them, and then its exits.
  */
 #include "user/translator/profile.h"
+#include "user/translator/trace.h"
 #include "user/translator/writer.h"
 
 /* Whether execution can run off the block's end, into code that does not follow it in the cache. */
@@ -71,6 +72,10 @@ static const struct scanned *find_dead_flags(const struct writer *writer,
     if (writer->single_step || CONTROL->follows_calls)
         return NULL;
 
+    /* With the model on, only the check can use them. */
+    if (CONTROL->modelled)
+        return checks_budget ? find_trait(plan, X86_KILLS_FLAGS) : NULL;
+
     /* The budget's subtraction alone is an LEA, which needs no flags. */
     if (!checks_budget && !CONTROL->counts_conditionals && !CONTROL->profiles)
         return NULL;
@@ -98,6 +103,12 @@ static void write_emulation_exit(struct writer *writer, const struct scanned *it
         EMIT(CODE, "\x48\x8b\x0c\x24"); /* mov rcx, [rsp] */
         writer_restore(writer, RCX);
     }
+
+    /* A REP runs here. The dispatcher only gives its rounds to the model. */
+    if (item->insn.flow == X86_FLOW_REPEATED && writer->block->entry != ENTRY_EMULATED) {
+        emit_on_word(CODE, OPCODE_STORE, RCX, &context.allowed_rounds);
+        mangle_instruction(writer, item);
+    }
     emit_exit_stub(CODE, CAUSE_EMULATION + arena_offset(writer->block));
 }
 
@@ -108,14 +119,20 @@ static uint8_t *write_instructions(struct writer *writer, const struct block_pla
     const struct scanned *kills_flags = find_dead_flags(writer, plan, checks_budget);
     const struct scanned *last_use_of_r11 = find_last_use_of_r11(plan);
 
-    if (!kills_flags)
+    if (CONTROL->modelled)
+        instrument_traced_block(writer, checks_budget && !kills_flags);
+    else if (!kills_flags)
         instrument_block(writer, checks_budget, false);
     for (size_t i = 0; i < plan->count; i++) {
         const struct scanned *item = plan->items[i];
 
         writer->point.index = i;
         writer->point.rip_offset = item->rip - plan->rip;
-        if (item == kills_flags) {
+        if (CONTROL->modelled) {
+            if (item == kills_flags)
+                instrument_traced_check(writer);
+            trace_write_accesses(writer, item);
+        } else if (item == kills_flags) {
             /*
              * A compare with memory can fault, and the handler must see the flags from before it.
              * So it runs once to test for a fault, and again after the count to set the flags.
@@ -199,9 +216,11 @@ static void describe_block(struct block *block, const struct block_plan *plan)
 
 uint8_t *block_write(struct writer *writer, const struct block_plan *plan, enum entry entry)
 {
+    struct traced *traced = CONTROL->modelled && plan->count ? trace_describe(plan, entry) : NULL;
     struct block *block = new_block(plan->rip, entry);
 
     writer->block = block;
+    writer->traced = traced;
     writer->point = (struct recovery_point){ .spilled = BIT(R11) };
     if (plan->count) {
         plan->items[0]->code = CODE->next;
@@ -209,6 +228,10 @@ uint8_t *block_write(struct writer *writer, const struct block_plan *plan, enum 
         cache_add(writer->scan.page, block);
         if (writer->scan.changeable)
             write_stale_check(writer, plan);
+    }
+    if (traced) {
+        block->traced = arena_offset(traced);
+        traced->index = block->index;
     }
 
     uint8_t *call = write_instructions(writer, plan);

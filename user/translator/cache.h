@@ -43,6 +43,7 @@ struct block {
         uint32_t call;  /* for ENTRY_RETURN: the code of the CALL before it, or 0 */
         uint32_t index; /* in the profile */
     };
+    uint32_t traced;     /* its struct traced, if the model is on */
     uint16_t size_bytes; /* in the program */
     uint8_t entry;
     uint8_t count; /* of instructions */

@@ -9,7 +9,8 @@
 /*
  * In the code cache, R11 holds the budget. Each basic block takes its instructions and its branch
  * from it in one subtraction, so what is missing from the budget is the count. It goes negative
- * when the instructions that the dispatcher allowed have run.
+ * when the instructions that the dispatcher allowed have run. With the model on, R11 is the cursor
+ * of its trace instead (trace.h).
  */
 #define BUDGET_BRANCHES     BITS(23, 0)
 #define BUDGET_INSTRUCTIONS BITS(63, 24)
@@ -36,6 +37,8 @@ struct context {
     uint64_t budget;          /* while R11 is the program's */
     uint64_t unconditionals;  /* branches, if `counts_conditionals` */
     uint64_t trace;           /* where its next row goes */
+    uint64_t segment_bases[2]; /* of FS and GS, for the model */
+    uint64_t allowed_rounds; /* RCX before a REP, likewise */
     uint8_t xsave_masks[256]; /* each low byte of a mask, less the states that CPUID hides */
 };
 

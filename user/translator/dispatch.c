@@ -7,7 +7,9 @@
 #include "user/translator/functions.h"
 #include "user/translator/profile.h"
 #include "user/translator/regions.h"
+#include "user/translator/simulate.h"
 #include "user/translator/state.h"
+#include "user/translator/system_calls.h"
 #include "user/translator/translate.h"
 
 /* Few enough that the budget's field of branches cannot run out. */
@@ -29,6 +31,8 @@ static void start(void)
     for (size_t i = 0; i < ARRAY_LEN(context.xsave_masks); i++)
         context.xsave_masks[i] = i & CONTROL->xsave_states;
     cache_flush();
+    if (CONTROL->modelled)
+        simulate_start();
     CONTROL->started = true;
 }
 
@@ -36,6 +40,7 @@ static uint64_t return_to_kernel(enum translator_request request)
 {
     profile_stop(request);
     regions_stop();
+    simulate_publish();
     CONTROL->request = request;
     CONTROL->rcx = context.registers[RCX];
     CONTROL->r11 = context.registers[R11];
@@ -90,7 +95,7 @@ static uint64_t resume(void)
         return enter_cache(ENTRY_EMULATED, 1);
 
     /* Chained blocks can overrun their budget by this many, so the last ones go one at a time. */
-    if (left <= UNCHECKED_INSTRUCTIONS_MAX)
+    if (left < UNCHECKED_INSTRUCTIONS_MAX + (CONTROL->modelled ? BLOCK_INSTRUCTIONS_MAX : 1))
         return enter_cache(ENTRY_SINGLE, 1);
 
     uint64_t most = CONTROL->follows_calls ? PROFILE_TRACED_INSTRUCTIONS : BUDGET_MAX_INSTRUCTIONS;
@@ -102,6 +107,8 @@ static uint64_t on_enter(void)
 {
     if (!CONTROL->started)
         start();
+    if (CONTROL->modelled)
+        system_calls_follow_return();
     regions_enter();
     profile_enter(being_stepped);
     being_stepped = NULL;
@@ -176,6 +183,15 @@ static uint64_t on_budget(const struct block *block)
 {
     const struct recovery_point *point = &block->points[block->check_point];
 
+    /* Mostly the model's trace is only full. Once that is read, the block goes on after its check. */
+    if (CONTROL->modelled && !CONTROL->interrupted) {
+        uint64_t cursor = simulate_make_room(context.registers[R11], block, point->counted);
+
+        if (cursor) {
+            context.registers[R11] = cursor;
+            return (uintptr_t)arena_at(block->code + point->code_offset + sizeof(int32_t));
+        }
+    }
     state_translate(block, point);
 
     /* The check that needs no RCX uses flags, which the next instruction sets afresh. */
@@ -196,14 +212,20 @@ static uint64_t on_stale(const struct block *block)
     return resume();
 }
 
-/* The block's last instruction has been counted, but has not run. */
+/* The block's last instruction has been counted. Unless it is a REP, it has not run. */
 static uint64_t on_emulation(const struct block *block)
 {
     state_restore(BIT(R11), block->rip + block->size_bytes);
     if (block->last_flow == X86_FLOW_SYSCALL && !CONTROL->steps_all) {
         context.registers[RCX] = CONTROL->rip;
         context.registers[R11] = context.flags;
+        if (CONTROL->modelled)
+            system_calls_charge();
         return return_to_kernel(REQUEST_SYSCALL);
+    }
+    if (block->last_flow == X86_FLOW_REPEATED && block->entry != ENTRY_EMULATED) {
+        simulate_repeated(context.allowed_rounds);
+        return resume();
     }
     if (emulate(block->last_flow))
         return CONTROL->steps_all ? return_to_kernel(REQUEST_STEPPED) : resume();

@@ -12,6 +12,8 @@
 #define OPCODE_CALL  0xe8
 #define OPCODE_JUMP  0xe9
 
+#define OPCODE_STORE_CONSTANT 0xc7
+
 #define CONDITION_NOT_EQUAL 5
 #define CONDITION_SIGN      8
 

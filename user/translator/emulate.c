@@ -3,6 +3,7 @@
 
 #include "lib/bytes.h"
 #include "lib/platform/cpuid.h"
+#include "user/translator/simulate.h"
 #include "user/translator/valgrind.h"
 
 #define FLAGS_RARE 0x244100 /* TF, NT, AC and ID, which switch.asm does not load */
@@ -52,9 +53,10 @@ static bool emulate_rdpmc(void)
 {
     uint32_t index = context.registers[RCX];
 
-    if (index >= (CONTROL->counts_conditionals ? TALLY_COUNT : TALLY_CONDITIONALS))
+    if (index >= TALLY_COUNT || (index == TALLY_CONDITIONALS && !CONTROL->counts_conditionals) ||
+        (index >= TALLY_MODELLED && !CONTROL->modelled))
         return false;
-    set_edx_eax(CONTROL->counts[index] - (index == TALLY_INSTRUCTIONS));
+    set_edx_eax(simulate_count(index) - (index == TALLY_INSTRUCTIONS));
     return true;
 }
 

@@ -3,6 +3,7 @@
  * block, with only R11 spilled, and none of it can fault. state.c undoes it at an early exit.
  */
 #include "user/translator/profile.h"
+#include "user/translator/trace.h"
 #include "user/translator/writer.h"
 
 static void write_increment(uint64_t *word, bool flags_dead)
@@ -40,14 +41,22 @@ static void write_budget_exit(struct writer *writer)
     emit_exit_stub(STUBS, CAUSE_BUDGET + arena_offset(writer->block));
 }
 
-/* The budget is negative if its top byte is not 0, which JRCXZ can test with no flag. */
+/*
+ * The budget is negative if its top byte is not 0, and the model's trace is full if the third byte
+ * of its cursor is not. JRCXZ can test that with no flag.
+ */
 static void write_check_without_flags(struct writer *writer)
 {
     writer_spill(writer, RCX);
-    EMIT(CODE, "\x4c\x89\xd9" /* mov rcx, r11 */
-               "\x48\x0f\xc9" /* bswap rcx */
-               "\x0f\xb6\xc9" /* movzx ecx, cl */
-               "\xe3\x05");   /* jrcxz over the jump */
+    if (CONTROL->modelled)
+        EMIT(CODE, "\x44\x89\xd9" /* mov ecx, r11d */
+                   "\x0f\xc9" /* bswap ecx */
+                   "\x0f\xb6\xcd"); /* movzx ecx, ch */
+    else
+        EMIT(CODE, "\x4c\x89\xd9" /* mov rcx, r11 */
+                   "\x48\x0f\xc9" /* bswap rcx */
+                   "\x0f\xb6\xc9"); /* movzx ecx, cl */
+    EMIT(CODE, "\xe3\x05"); /* jrcxz over the jump */
     emit_byte(CODE, OPCODE_JUMP);
     write_budget_exit(writer);
     writer_restore(writer, RCX);
@@ -60,7 +69,7 @@ static void write_other_counts(const struct block *block, bool flags_dead)
     bool is_conditional = block->last_tallies & BIT(TALLY_CONDITIONALS);
 
     /* Most branches are conditional, so it is cheaper to count the others. */
-    if (CONTROL->counts_conditionals && branches && !is_conditional)
+    if (CONTROL->counts_conditionals && !CONTROL->modelled && branches && !is_conditional)
         write_increment(&context.unconditionals, flags_dead);
     if (CONTROL->follows_calls)
         write_trace_row(block->index);
@@ -96,4 +105,24 @@ void instrument_block(struct writer *writer, bool checks_budget, bool flags_dead
         emit_condition(CODE, CONDITION_SIGN);
         write_budget_exit(writer);
     }
+}
+
+void instrument_traced_block(struct writer *writer, bool checks_budget)
+{
+    if (checks_budget)
+        write_check_without_flags(writer);
+    if (writer->block->count == 0)
+        return;
+    write_other_counts(writer->block, false);
+    trace_write_heading(writer);
+    writer->point.counted = true;
+}
+
+void instrument_traced_check(struct writer *writer)
+{
+    writer_use_r11_for_budget(writer);
+    EMIT(CODE, "\x41\xf7\xc3"); /* test r11d, ... */
+    emit_number(CODE, TRACE_FULL_BIT, sizeof(uint32_t));
+    emit_condition(CODE, CONDITION_NOT_EQUAL);
+    write_budget_exit(writer);
 }

@@ -3,6 +3,7 @@
 
 #include "user/translator/array.h"
 #include "user/translator/call_tree.h"
+#include "user/translator/charges.h"
 #include "user/translator/shadow_stack.h"
 #include "user/translator/stream.h"
 
@@ -41,6 +42,7 @@ void profile_add_first(const struct block *block, unsigned count)
 
 static void drain_counts(void)
 {
+    charges_drain();
     if (CONTROL->follows_calls) {
         call_tree_drain();
         return;

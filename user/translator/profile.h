@@ -9,6 +9,7 @@
 struct trace_row {
     uint64_t rsp; /* at the block's start */
     uint32_t index;
+    uint32_t frame; /* which shadow_stack.c fills in */
 };
 
 /* The trace has room for a budget of this many instructions. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "abi/regions.h"
-#include "user/translator/context.h"
+#include "user/translator/simulate.h"
 
 struct region_entry {
     enum region_kind kind;
@@ -18,7 +18,7 @@ struct region_entry {
 /* What the running thread alone has counted, in any image. */
 static inline uint64_t regions_thread_count(enum tally tally)
 {
-    return CONTROL->counts[tally] - CONTROL->others[tally];
+    return simulate_count(tally) - CONTROL->others[tally];
 }
 
 /* Hands an entry to the kernel. `name` is in the program's memory, or is NULL. */

@@ -3,6 +3,7 @@
 
 #include "lib/bytes.h"
 #include "user/translator/functions.h"
+#include "user/translator/trace.h"
 #include "user/translator/valgrind.h"
 
 static bool has(const uint64_t *bits, size_t offset)
@@ -56,6 +57,8 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
         return NULL;
     item->target = scanned_end(item) + item->insn.displacement;
     item->shared_call = 0;
+    if (CONTROL->modelled)
+        trace_weigh(item);
     add(scan->decoded, offset);
     scan->places[offset] = scan->count++;
     return item;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/x86/effects.h"
 #include "user/translator/cache.h"
 
 struct scanned {
@@ -13,6 +14,10 @@ struct scanned {
     uint64_t target;      /* of a direct branch, or the address of a relative operand */
     uint32_t shared_call; /* for a CALL that has been translated already: that code */
     uint8_t *code;        /* of the block that it starts, once that is written */
+
+    /* Only with the model on. */
+    struct x86_effects effects;
+    uint16_t weight;
 };
 
 #define SCAN_WORDS (PAGE_BYTES / 64)
@@ -31,7 +36,7 @@ struct scan {
 };
 
 /* It needs this much room for records. */
-#define SCAN_RECORDS_BYTES (3 * CACHE_PAGES_BYTES)
+#define SCAN_RECORDS_BYTES (4 * CACHE_PAGES_BYTES)
 
 /* Returns false if the program could not fetch the instruction at `rip`, or if that is a stop
  * (functions.h) and more than one instruction is asked for. */

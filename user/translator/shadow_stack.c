@@ -331,7 +331,7 @@ static inline uint32_t pair_after(struct pair *from, const struct trace_row *row
 
 void shadow_stack_read_trace(void)
 {
-    const struct trace_row *row = array_start(ARRAY_TRACE), *end = (void *)context.trace;
+    struct trace_row *row = array_start(ARRAY_TRACE), *end = (void *)context.trace;
 
     context.trace = (uintptr_t)row;
     if (row == end)
@@ -344,9 +344,11 @@ void shadow_stack_read_trace(void)
     struct pair *pair = &PAIRS[call_tree_pair(top()->frame, row->index)];
 
     pair->executions++;
+    row->frame = pair->frame;
     for (row++; row < end; row++) {
         pair = &PAIRS[pair_after(pair, row)];
         pair->executions++;
+        row->frame = pair->frame;
     }
     move_level_to(pair);
     last_rsp = end[-1].rsp;

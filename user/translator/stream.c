@@ -6,13 +6,14 @@
 #include "user/translator/emit.h"
 
 #define OUTPUT_BYTES (256 * KIB)
-#define ENTRY_BYTES  (8 * VARINT_MAX_BYTES + BLOCK_INSTRUCTIONS_MAX) /* the most, with a heading */
+#define ENTRY_BYTES                                                                                \
+    (16 * VARINT_MAX_BYTES + 4 * BLOCK_INSTRUCTIONS_MAX) /* the most, with a heading */
 
 static struct {
     size_t size_bytes;
     bool has_flushed;
     uint64_t interval, last_rip;
-    uint32_t block_count, described_count, lengths_bytes;
+    uint32_t block_count, described_count, length_count;
     uint32_t later_space; /* 0 while it is the image's first */
 } stream;
 
@@ -89,27 +90,37 @@ static bool loads_rsp(const struct scanned *item)
     return insn->opcode == OPCODE_STORE && has_two_registers && other == RSP && reg != RBP;
 }
 
+static uint32_t flags_of(const struct scanned *item)
+{
+    uint32_t flags = item->insn.length | (item->insn.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
+                     (item->insn.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
+
+    if (!CONTROL->modelled)
+        return flags;
+    return flags | FIELD_PREP(PROFILE_LOADS, x86_load_count(&item->effects)) |
+           FIELD_PREP(PROFILE_STORES, x86_store_count(&item->effects)) |
+           FIELD_PREP(PROFILE_WEIGHT, item->weight);
+}
+
 uint32_t stream_add_block(struct scanned *const *items, size_t count)
 {
     struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + stream.block_count;
-    uint8_t *lengths = (uint8_t *)array_start(ARRAY_LENGTHS) + stream.lengths_bytes;
+    uint32_t *lengths = (uint32_t *)array_start(ARRAY_LENGTHS) + stream.length_count;
 
     array_reserve(ARRAY_BLOCKS, (stream.block_count + 1) * sizeof(*block));
-    array_reserve(ARRAY_LENGTHS, stream.lengths_bytes + count);
+    array_reserve(ARRAY_LENGTHS, (stream.length_count + count) * sizeof(*lengths));
     *block = (struct profiled){
         .rip = items[0]->rip,
-        .lengths_at = stream.lengths_bytes,
+        .lengths_at = stream.length_count,
         .size_bytes = scanned_end(items[count - 1]) - items[0]->rip,
         .count = count,
         .last_flow = items[count - 1]->insn.flow,
     };
     for (size_t i = 0; i < count; i++)
-        lengths[i] = items[i]->insn.length |
-                     (items[i]->insn.traits & X86_IS_BRANCH ? PROFILE_BRANCH : 0) |
-                     (items[i]->insn.traits & X86_IS_CONDITIONAL ? PROFILE_CONDITIONAL : 0);
+        lengths[i] = flags_of(items[i]);
     for (size_t i = 0; i < count; i++)
         block->loads_rsp |= loads_rsp(items[i]);
-    stream.lengths_bytes += count;
+    stream.length_count += count;
     return stream.block_count++;
 }
 
@@ -120,7 +131,7 @@ uint32_t stream_block_count(void)
 
 static void describe(struct profiled *block)
 {
-    const uint8_t *lengths = (uint8_t *)array_start(ARRAY_LENGTHS) + block->lengths_at;
+    const uint32_t *lengths = (uint32_t *)array_start(ARRAY_LENGTHS) + block->lengths_at;
 
     make_room();
     put_number(PROFILE_BLOCK);
@@ -132,17 +143,30 @@ static void describe(struct profiled *block)
     block->number = ++stream.described_count;
 }
 
-void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64_t executions)
+/* That interval holds what is in no benchmark. */
+bool stream_is_muted(void)
+{
+    return CONTROL->answers_valgrind && stream.interval == 0;
+}
+
+uint32_t stream_block_number(uint32_t index)
 {
     struct profiled *block = (struct profiled *)array_start(ARRAY_BLOCKS) + index;
 
-    /* That interval holds what is in no benchmark. */
-    if (CONTROL->answers_valgrind && stream.interval == 0)
-        return;
     if (!block->number)
         describe(block);
+    return block->number - 1;
+}
+
+void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64_t executions)
+{
+    if (stream_is_muted())
+        return;
+
+    uint32_t number = stream_block_number(index);
+
     if (first)
-        STREAM_PUT(PROFILE_PART, frame, block->number - 1, first, executions);
+        STREAM_PUT(PROFILE_PART, frame, number, first, executions);
     else
-        STREAM_PUT(PROFILE_RUNS, frame, block->number - 1, executions);
+        STREAM_PUT(PROFILE_RUNS, frame, number, executions);
 }

@@ -34,5 +34,11 @@ uint32_t stream_space(void);
 uint32_t stream_add_block(struct scanned *const *items, size_t count);
 uint32_t stream_block_count(void);
 
+/* As the stream numbers it. It describes the block if need be. */
+uint32_t stream_block_number(uint32_t index);
+
+/* Whether what runs now is to be left out of the profile. */
+bool stream_is_muted(void);
+
 /* The block ran so many more times, from its instruction `first` on. */
 void stream_put_executions(uint32_t frame, uint32_t index, unsigned first, int64_t executions);

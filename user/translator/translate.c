@@ -4,9 +4,9 @@
 #include "user/translator/writer.h"
 
 /* The most that one instruction can need, as a block of its own. Emitting checks no bounds. */
-#define CODE_BYTES_EACH   512
+#define CODE_BYTES_EACH   704
 #define STUB_BYTES_EACH   96
-#define RECORD_BYTES_EACH 224
+#define RECORD_BYTES_EACH 288
 
 #define FRAGMENT_ALIGN_BYTES 16
 

@@ -18,6 +18,10 @@
 #define TRANSLATOR_ARRAYS_VADDR  (TRANSLATOR_IMAGE_VADDR + GIB) /* small pages, for a profile */
 #define TRANSLATOR_END_VADDR     (TRANSLATOR_IMAGE_VADDR + 32 * GIB)
 
+/* One large page, which all the spaces of a run share: the trace, and then a struct model. */
+#define TRANSLATOR_MODEL_VADDR  (TRANSLATOR_IMAGE_VADDR + 768 * MIB)
+#define TRANSLATOR_MODEL_OFFSET (128 * KIB)
+
 /* What a forked child needs of its parent's call stack. The kernel copies it with the rest. */
 #define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_ARRAYS_VADDR + GIB)
 #define TRANSLATOR_INHERITED_STACK_BYTES (64 * KIB)
@@ -48,7 +52,7 @@ struct translator_range {
 struct translator_control {
     uint32_t cause, request;
     uint64_t rip, rcx, r11;
-    uint64_t counts[TALLY_COUNT];
+    uint64_t counts[TALLY_COUNT]; /* the modelled ones are set only for the kernel to read */
     uint64_t limit;           /* it stops when the count of instructions is this */
     uint64_t clock_offset_ns; /* the job's clock, less the count of instructions */
     bool started;
@@ -80,6 +84,7 @@ struct translator_control {
     bool counts_conditionals, profiles, follows_calls;
     bool answers_valgrind, collects_later, watches_functions; /* the job's flags of these kinds */
     bool virtual_tsc;                                         /* RDTSC gives the job's clock */
+    uint32_t modelled; /* a bit for each of model_events that is counted; 0 turns the model off */
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */

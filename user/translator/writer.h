@@ -11,6 +11,10 @@ struct writer {
     struct block *block;
     struct recovery_point point; /* the state at the cursor, but for `code_offset` */
 
+    /* With the model on. */
+    const struct traced *traced;
+    int32_t trace_offset; /* of the next address of the row, from the trace's cursor */
+
     /* Displacements that are filled in after the last block. */
     size_t jump_count, indirect_call_count;
     struct forward_jump {
@@ -77,6 +81,10 @@ struct block *block_write_prologue(struct page *page, uint64_t rip, enum entry e
 
 /* instrument.c: counts the whole block. With `flags_dead` it may change the arithmetic flags. */
 void instrument_block(struct writer *writer, bool checks_budget, bool flags_dead);
+
+/* With the model on, a block is counted at its start, and its check may come apart from that. */
+void instrument_traced_block(struct writer *writer, bool checks_budget);
+void instrument_traced_check(struct writer *writer);
 
 /* mangle.c: an instruction that goes on to the next. */
 void mangle_instruction(struct writer *writer, const struct scanned *item);

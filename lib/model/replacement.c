@@ -1,7 +1,7 @@
 /* Replacement policies. LRU, FIFO and LIP keep lines in order; the others leave each in its way. */
-#include "emu/replacement.h"
+#include "lib/model/replacement.h"
 
-#include <string.h>
+#include "lib/bytes.h"
 
 /* SRRIP (Jaleel and others, 2010), counted the other way up, so that 0 is next to go. */
 #define SRRIP_NEW 1
@@ -30,14 +30,22 @@ static void turn_tree_from(struct cache_set set, unsigned way)
     }
 }
 
+/* The first way whose state is 0, or the number of ways. */
+static unsigned find_zero(struct cache_set set)
+{
+    unsigned way = 0;
+
+    while (way < set.ways && set.states[way])
+        way++;
+    return way;
+}
+
 static unsigned first_at_zero(struct cache_set set)
 {
-    const uint8_t *found;
-
-    while (!(found = memchr(set.states, 0, set.ways)))
+    while (find_zero(set) == set.ways)
         for (unsigned way = 0; way < set.ways; way++)
             set.states[way]--;
-    return found - set.states;
+    return find_zero(set);
 }
 
 static unsigned choose_victim(enum replacement policy, struct cache_set set, uint32_t *chance)
@@ -73,8 +81,8 @@ bool replacement_touch(enum replacement policy, struct cache_set set, uint64_t l
         set.states[way] = hit ? SRRIP_HIT : SRRIP_NEW;
     if (policy == REPLACE_MRU) {
         set.states[way] = 1;
-        if (!memchr(set.states, 0, set.ways))
-            memset(set.states, 0, set.ways);
+        if (find_zero(set) == set.ways)
+            bytes_clear(set.states, set.ways);
         set.states[way] = 1;
     }
     return hit;

@@ -1,0 +1,76 @@
+/*
+ * A branch predictor: gshare for directions, targets by the path that led to an indirect branch,
+ * and a return stack. All zeros is its state at reset. The functions that return a bool learn from
+ * the outcome, and say whether it was mispredicted.
+ */
+#pragma once
+
+#include "lib/base.h"
+
+#define PREDICTOR_DIRECTIONS   16384
+#define PREDICTOR_HISTORY      BITS(11, 0)
+#define PREDICTOR_TARGETS      1024
+#define PREDICTOR_PATH_TARGETS 4096
+#define PREDICTOR_RETURNS      32
+
+struct predictor {
+    unsigned history, depth;
+    uint64_t path; /* 16 bits for each of the last four indirect targets */
+    uint64_t returns[PREDICTOR_RETURNS];
+    uint8_t directions[PREDICTOR_DIRECTIONS]; /* two-bit counters; 2 and 3 say taken */
+    uint32_t last_targets[PREDICTOR_TARGETS]; /* their low halves */
+    struct predictor_path {
+        uint32_t tag, target;
+    } path_targets[PREDICTOR_PATH_TARGETS];
+};
+
+/*
+ * For a caller that keeps the history in a register, and has taken the branch's address modulo
+ * PREDICTOR_DIRECTIONS.
+ */
+static inline bool predictor_direction(struct predictor *predictor, unsigned *history,
+                                       unsigned index, bool taken)
+{
+    uint8_t *counter = &predictor->directions[index ^ *history];
+
+    *history = (*history * 2 + taken) & PREDICTOR_HISTORY;
+    if (taken)
+        return __builtin_expect(*counter < 3, false) && (*counter)++ < 2;
+    return __builtin_expect(*counter > 0, false) && (*counter)-- >= 2;
+}
+
+static inline bool predictor_conditional(struct predictor *predictor, uint64_t vaddr, bool taken)
+{
+    return predictor_direction(predictor, &predictor->history, vaddr % PREDICTOR_DIRECTIONS, taken);
+}
+
+/*
+ * It expects what the branch did after the same four indirect targets, and failing that what it did
+ * last. By the last target alone an interpreter would mispredict most of its opcodes, which no
+ * recent CPU does.
+ */
+static inline bool predictor_indirect(struct predictor *predictor, uint64_t vaddr,
+                                      uint64_t target_vaddr)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint32_t tag = (predictor->path + vaddr * golden_ratio) * golden_ratio >> 32;
+    struct predictor_path *known = &predictor->path_targets[tag % PREDICTOR_PATH_TARGETS];
+    uint32_t *last = &predictor->last_targets[vaddr % PREDICTOR_TARGETS];
+    uint32_t expected = known->tag == tag ? known->target : *last, target = target_vaddr;
+
+    if (expected != target)
+        *known = (struct predictor_path){ tag, target };
+    *last = target;
+    predictor->path = predictor->path << 16 | (uint16_t)target;
+    return expected != target;
+}
+
+static inline bool predictor_return(struct predictor *predictor, uint64_t target_vaddr)
+{
+    return predictor->returns[--predictor->depth % PREDICTOR_RETURNS] != target_vaddr;
+}
+
+static inline void predictor_call(struct predictor *predictor, uint64_t return_vaddr)
+{
+    predictor->returns[predictor->depth++ % PREDICTOR_RETURNS] = return_vaddr;
+}

@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# The translator's model of caches and branches, and the event `cost`.
+# shellcheck disable=SC2016 # jq's variables
+load common
+
+SHARED=instructions,cycles,branch-misses,loads,stores,L1-dcache-load-misses,cache-references,cache-misses
+
+weight() {
+    awk -v name="$1" '$2 == name { print $3 }' "$ROOT/lib/model/weights.h"
+}
+
+region() {
+    echo ".jobs[0].regions[] | select(.name == \"$1\") | .counts"
+}
+
+@test "translated and emulated runs give the same modelled counts" {
+    local machine
+    for machine in emulated translated; do
+        measure stat --machine "$machine" -e "$SHARED" -- "$WORKLOADS/qsort" 20000
+        jq -c '.jobs[0].counts | map_values(.value)' result.json | tee "$machine"
+    done
+    expect '.jobs[0].counts["L1-dcache-load-misses"] | [.source, .value > 1000]' '["modelled",true]'
+    cmp emulated translated
+}
+
+@test "code that outgrows its cache misses once a line, and data once a level" {
+    # 64 KiB of code 10 times; then 1,000 lines of data, out of a prefetcher's order, twice.
+    assemble walk 'mov ecx, 10' 'align 64' 'code: times 65536 - 64 nop' 'dec ecx' 'jnz code' \
+        'mov edx, 2' 'pass: lea rsi, [data]' 'mov ecx, 1000' 'line: mov al, [rsi]' 'add rsi, 192' \
+        'dec ecx' 'jnz line' 'dec edx' 'jnz pass' exit 'section .bss align=64' 'data: resb 192000'
+    measure stat --machine translated -dd -- ./walk
+    expect_count L1-icache-load-misses $((1 + 10 * 1024))
+    expect_count L1-dcache-loads 2000
+    expect_count L1-dcache-load-misses 2000
+    expect_count LLC-loads 1000
+    expect_count LLC-load-misses 1000
+}
+
+@test "the default events have cost, whose parts add up in the job, its threads and its regions" {
+    measure stat --machine translated -- "$WORKLOADS/costly"
+    expect '.jobs[0].counts | keys' '["branch-misses","branches","cost","cycles","instructions"]'
+    expect '[.jobs[0] | ., .threads[], .regions[] | .counts.cost | .value == (.parts | add)] | unique' \
+        '[true]'
+    expect '.jobs[0] | .counts.cost.value == ([.threads[].counts.cost.value] | add)' true
+    expect "$(region 'fresh pages').cost.parts.page_faults" $((2 * 300 * $(weight COST_PAGE_FAULT)))
+    expect "$(region 'used pages').cost.parts.page_faults" 0
+    expect "$(region calls).cost.parts.system_calls" $((50 * $(weight COST_SYSTEM_CALL)))
+    expect "$(region thread).cost.parts.threads" "$(weight COST_THREAD)"
+    expect "$(region clear).cost.parts.instructions >= 2 * 300 * 4096 * $(weight WEIGHT_STRING_BYTE) / 100" true
+}
+
+@test "a profile has each modelled event exactly, and a system call's cost in its caller" {
+    local events=cost,cycles,branch-misses,L1-icache-load-misses,cache-misses,stores stacks
+    measure stat --machine translated -e "instructions,$events" -- "$WORKLOADS/costly"
+    cp result.json stat.json
+    for stacks in '' -g; do
+        measure profile --machine translated $stacks -e "instructions,$events" -- "$WORKLOADS/costly"
+        expect '.jobs[0].counts | map_values(.value)' \
+            "$(jq -c '.jobs[0].counts | map_values(.value)' stat.json)"
+        expect '[.jobs[0].notices[]?.code | select(. == "counts_unplaced")]' '[]'
+        expect '.jobs[0].counts as $totals | .jobs[0].profile.functions as $all |
+            $totals | to_entries | all(.key as $event | .value.value == ([$all[].self[$event]] | add))' true
+        expect "[.jobs[0].profile.functions[] | select(.name == \"make_calls\").self.cost /
+            $(weight COST_SYSTEM_CALL) | floor >= 50]" '[true]'
+        expect '.jobs[0].profile.functions[] | select(.name == "clear").self.stores' $((2 * 300 * 4096))
+    done
+}

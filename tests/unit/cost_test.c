@@ -1,0 +1,75 @@
+/* Chains of latency round a loop, and the predictor's indirect targets. */
+#include "lib/model/cost.h"
+
+#include <string.h>
+
+#include "lib/model/model.h"
+#include "tests/unit/test.h"
+
+#define WEIGHT_NAME(kind, weight, latency) WEIGHT_OF_##kind = weight, LATENCY_OF_##kind = latency,
+enum {
+    INSTRUCTION_WEIGHTS(WEIGHT_NAME)
+};
+
+#define STALL_OF(text) stall_of(text, sizeof(text) - 1)
+
+/* Of those instructions, and then `jnz` to the first. */
+static unsigned stall_of(const char *bytes, size_t size_bytes)
+{
+    uint8_t body[COST_LOOP_MAX_BYTES + X86_DECODE_READ_BYTES] = { 0 };
+
+    memcpy(body, bytes, size_bytes);
+    body[size_bytes] = 0x75;
+    body[size_bytes + 1] = -(size_bytes + 2);
+    return cost_of_loop_stall(body, size_bytes + 2);
+}
+
+TEST(a_chain_of_multiplications_takes_their_latencies)
+{
+    /* imul rax, rbx; imul rax, rbx */
+    assert_int_equal(STALL_OF("\x48\x0f\xaf\xc3\x48\x0f\xaf\xc3"),
+                     2 * LATENCY_OF_MULTIPLY - 2 * WEIGHT_OF_MULTIPLY - WEIGHT_OF_BRANCH);
+}
+
+TEST(a_chain_that_each_iteration_starts_afresh_overlaps_the_next)
+{
+    /* xor eax, eax; imul rax, rbx; imul rax, rbx */
+    assert_int_equal(STALL_OF("\x31\xc0\x48\x0f\xaf\xc3\x48\x0f\xaf\xc3"), 0);
+}
+
+TEST(following_a_list_takes_the_latency_of_a_load)
+{
+    /* mov rax, [rax] */
+    assert_int_equal(STALL_OF("\x48\x8b\x00"), LATENCY_LOAD + LATENCY_OF_MOVE - WEIGHT_OF_MOVE -
+                                                   WEIGHT_LOAD - WEIGHT_OF_BRANCH);
+}
+
+TEST(a_chain_goes_through_a_variable_in_memory)
+{
+    /* divsd xmm0, xmm1 between a load from [rbp - 8] and a store to there, or to [rbp - 16] */
+    assert_true(STALL_OF("\xf2\x0f\x10\x45\xf8\xf2\x0f\x5e\xc1\xf2\x0f\x11\x45\xf8") > 0);
+    assert_int_equal(STALL_OF("\xf2\x0f\x10\x45\xf8\xf2\x0f\x5e\xc1\xf2\x0f\x11\x45\xf0"), 0);
+}
+
+TEST(a_loop_with_a_call_has_no_known_chain)
+{
+    assert_int_equal(STALL_OF("\x48\x8b\x00\xe8\0\0\0\0"), 0);
+}
+
+TEST(a_cycle_of_indirect_targets_is_learnt)
+{
+    static struct predictor predictor;
+    unsigned misses = 0;
+
+    for (unsigned i = 0; i < 700; i++)
+        misses += predictor_indirect(&predictor, 0x401000, 0x402000 + i % 7 * 48) && i >= 70;
+    assert_int_equal(misses, 0);
+}
+
+TEST(the_models_caches_fit_its_memory)
+{
+    const struct cache_shape data[CACHE_LEVELS] = MODEL_DATA_CACHES;
+    const struct cache_shape code[CACHE_LEVELS] = MODEL_CODE_CACHES;
+
+    assert_true(caches_memory_bytes(data) + caches_memory_bytes(code) <= MODEL_CACHE_MEMORY_BYTES);
+}
