@@ -1,16 +1,12 @@
-/* ringside diff: the table that it prints, and its verdict. */
-#include <math.h>
+/* ringside diff: loads two results, compares them, and ends with the verdict. */
 #include <stdlib.h>
 
 #include "host/base/fail.h"
 #include "host/base/file.h"
 #include "host/commands/commands.h"
 #include "host/diff/functions.h"
+#include "host/diff/write.h"
 #include "host/profile/name.h"
-#include "host/render/report.h"
-#include "host/render/value.h"
-
-#define UNLIKE_SHOWN 5
 
 /* Only a comma after a percent sign parts two gates, because an event may have its own. */
 static void add_gates(GArray *gates, const char *list)
@@ -37,107 +33,12 @@ static struct result *load(const char *path, const struct options *options)
     return result;
 }
 
-static void write_verdict(struct table *table, const struct change *change)
+static int write_page(const char *path, const struct diff *diff)
 {
-    static const char *const words[] = {
-        [VERDICT_SAME] = "same",        [VERDICT_LOWER] = "lower",
-        [VERDICT_HIGHER] = "higher",    [VERDICT_WITHIN] = "within",
-        [VERDICT_ABOVE] = "above",      [VERDICT_NEW] = "new",
-        [VERDICT_ONE_SIDED] = "absent", [VERDICT_UNTRUSTED] = "disturbed",
-        [VERDICT_NOISE] = "noise",      [VERDICT_UNSURE] = "unsure",
-        [VERDICT_CHANGED] = "changed",
-    };
-    g_autoptr(GString) text = g_string_new(words[change->verdict]);
-    bool fails = change->verdict == VERDICT_ABOVE || change->verdict == VERDICT_ONE_SIDED ||
-                 change->verdict == VERDICT_UNTRUSTED || change->verdict == VERDICT_UNSURE;
-    enum style style = change->verdict == VERDICT_HIGHER || change->verdict == VERDICT_CHANGED
-                           ? STYLE_WARNING
-                           : STYLE_DIM;
-
-    if (change->gate && change->verdict != VERDICT_NEW) {
-        if (change->verdict == VERDICT_WITHIN || change->verdict == VERDICT_ABOVE)
-            g_string_append_printf(text, " %g%%%s", change->gate->limit_percent,
-                                   change->run_ns > 0 ? " of the run" : "");
-        g_string_prepend(text, fails ? "FAIL: " : "ok: ");
-        style = fails ? STYLE_BAD : STYLE_GOOD;
-    }
-    table_cell(table, ALIGN_LEFT, style, text->str);
-}
-
-static void write_side(struct table *table, const struct count *count, int64_t items)
-{
-    if (count && *count->answer)
-        table_cell(table, ALIGN_RIGHT, value_style(table->sheet, count->source), count->answer);
-    else
-        value_item_cell(table, count, items);
-}
-
-static void write_change(struct table *table, const struct change *change)
-{
-    g_autofree char *percent = g_strconcat(change->percent > 0 ? "+" : "",
-                                           number_percent(change->percent / 100).text, NULL);
-
-    table_text(table, change->event);
-    write_side(table, change->old, change->old_items);
-    write_side(table, change->new, change->new_items);
-    table_number(table, isinf(change->percent) ? "from 0" : percent);
-    write_verdict(table, change);
-    table_end_row(table);
-}
-
-/* Writes the table of the job or region that begins at `first`, and returns where the next does. */
-static size_t write_place(struct sheet *sheet, const GArray *all, size_t first)
-{
-    const struct change *changes = (const struct change *)all->data;
-    g_autofree char *region =
-        changes[first].region ? g_strconcat("region ", changes[first].region, NULL) : g_strdup("");
-    size_t end = first;
-
-    /* Even namesakes have pointers of their own. */
-    while (end < all->len && changes[end].job == changes[first].job &&
-           changes[end].region == changes[first].region)
-        end++;
-    sheet_heading(sheet, changes[first].job, STYLE_PLAIN, region);
-    for (struct table table = table_begin(sheet); table_pass(&table);) {
-        table_headings(&table, "lrrrl", "event", "old", "new", "change", "verdict");
-        for (size_t i = first; i < end; i++)
-            write_change(&table, &changes[i]);
-    }
-    return end;
-}
-
-static void write_comparison(struct sheet *sheet, const struct comparison *comparison,
-                             bool is_gated)
-{
-    for (size_t i = 0; i < comparison->changes->len;)
-        i = write_place(sheet, comparison->changes, i);
-    if (sheet->medium != MEDIUM_HTML)
-        value_legend(sheet);
-    if (comparison->failures->len)
-        sheet_heading(sheet, "Verdict:", STYLE_BAD, "FAIL");
-    else
-        sheet_heading(sheet, "Verdict:", STYLE_GOOD,
-                      is_gated ? "pass" : "pass (no --fail-above given)");
-    for (size_t i = 0; i < comparison->failures->len; i++)
-        sheet_line(sheet, STYLE_BAD, "%s", (char *)comparison->failures->pdata[i]);
-    for (size_t i = 0; i < MIN(comparison->unlike->len, UNLIKE_SHOWN); i++)
-        sheet_line(sheet, STYLE_WARNING, "unlike: %s", (char *)comparison->unlike->pdata[i]);
-    for (size_t i = 0; i < comparison->warnings->len; i++)
-        sheet_line(sheet, STYLE_WARNING, "warning: %s", (char *)comparison->warnings->pdata[i]);
-    for (size_t i = 0; i < comparison->notes->len; i++)
-        sheet_line(sheet, STYLE_PLAIN, "%s", (char *)comparison->notes->pdata[i]);
-}
-
-static int write_page(const struct options *options, const struct comparison *comparison,
-                      const struct result *old, const struct result *new)
-{
-    struct file_writer writer = file_begin(options->html);
+    struct file_writer writer = file_begin(path);
     struct sheet sheet = sheet_open(writer.stream, MEDIUM_HTML);
 
-    report_begin_page(&sheet, "diff", "");
-    write_comparison(&sheet, comparison, options->gates->len > 0);
-    functions_write(&sheet, old, new, options->top);
-    report_end_page(&sheet, new);
+    diff_write(&sheet, diff);
     return file_commit(&writer);
 }
 
@@ -193,7 +94,12 @@ static int run_diff(struct options *options, char **paths)
     if (comparison.unlike->len && !options->allow_unlike)
         fail("%s; measure both alike, or give --allow-unlike", (char *)comparison.unlike->pdata[0]);
 
-    int lost = options->html ? write_page(options, &comparison, old, new) : 0;
+    struct diff diff = { .comparison = &comparison,
+                         .results = { old, new },
+                         .paths = { paths[0], paths[1] },
+                         .is_gated = gates->len > 0,
+                         .top = options->top };
+    int lost = options->html ? write_page(options->html, &diff) : 0;
     bool stdout_is_taken = !g_strcmp0(options->html, "-") || !g_strcmp0(options->folded, "-");
 
     if (options->folded)
@@ -203,8 +109,7 @@ static int run_diff(struct options *options, char **paths)
     struct sheet sheet =
         sheet_open(writer.stream, options->markdown ? MEDIUM_MARKDOWN : MEDIUM_TEXT);
 
-    write_comparison(&sheet, &comparison, gates->len > 0);
-    functions_write(&sheet, old, new, options->top);
+    diff_write(&sheet, &diff);
     lost = file_commit(&writer) ?: lost;
     return comparison.failures->len ? EXIT_VERDICT : lost;
 }

@@ -54,7 +54,23 @@ struct count *functions_count(const struct result *result, const struct result *
 bool functions_check_gate(const struct gate *gate, const struct result *old,
                           const struct result *new, GError **error);
 
-/* The ranking for each event, and on a page the differential flame graph. */
+/* The events of the new profile that the old one has too. */
+GPtrArray *functions_shared_events(const struct result *old, const struct result *new);
+
+/* A function's name, cut to a length that suits a table. */
+const char *functions_brief_name(const char *name);
+
+/*
+ * The innermost function with a name that has, with its callees, over half of the event's change;
+ * and that `share`. NULL if there is none, or if a profile is sampled.
+ */
+const char *functions_find_culprit(const struct result *old, const struct result *new,
+                                   const char *event, double *share);
+
+/* The differential flame graph, for a page. */
+void functions_write_flame(struct sheet *sheet, const struct result *old, const struct result *new);
+
+/* The ranking for each event. */
 void functions_write(struct sheet *sheet, const struct result *old, const struct result *new,
                      uint64_t top);
 

@@ -1,7 +1,7 @@
 /* Shows which functions changed. However large the programs, it fits in a pull request's comment.
  */
+#include "host/diff/answer.h"
 #include "host/diff/functions.h"
-#include "host/render/chart.h"
 #include "host/render/profile.h"
 
 #define NAME_CHARACTERS_MAX 100
@@ -14,7 +14,7 @@ struct ranking {
     bool has_totals;
 };
 
-static const char *brief(const char *name)
+const char *functions_brief_name(const char *name)
 {
     name = profile_brief_name(name, NAME_CHARACTERS_MAX);
     if (g_utf8_strlen(name, -1) <= NAME_CHARACTERS_MAX)
@@ -39,12 +39,13 @@ static const char *remark_on(const struct function_change *change)
     if (!change->ran[SIDE_NEW])
         return change->is_inlined ? "now inlined" : "vanished";
     if (change->culprit)
-        value_append(remark, "; ", "in %s, inlined", brief(change->culprit));
+        value_append(remark, "; ", "in %s, inlined", functions_brief_name(change->culprit));
     if (change->caller)
-        value_append(remark, "; ", "under %s", brief(change->caller));
+        value_append(remark, "; ", "under %s", functions_brief_name(change->caller));
     if (change->calls[SIDE_OLD] && change->calls[SIDE_NEW] &&
         change->calls[SIDE_OLD] != change->calls[SIDE_NEW])
-        value_append(remark, "; ", "%s calls, from %s", number_count(change->calls[SIDE_NEW]).text,
+        value_append(remark, "; ", "%s call%s, from %s", number_count(change->calls[SIDE_NEW]).text,
+                     change->calls[SIDE_NEW] == 1 ? "" : "s",
                      number_count(change->calls[SIDE_OLD]).text);
     return profile_text(remark->str);
 }
@@ -55,8 +56,8 @@ static void write_change(struct table *table, const struct ranking *ranking,
     int64_t old = change->self[SIDE_OLD], new = change->self[SIDE_NEW];
 
     table_cell(table, ALIGN_CLIP, STYLE_PLAIN,
-               brief(profile_fitted_name(table->sheet, change->name)));
-    table_cell(table, ALIGN_CLIP, STYLE_DIM, brief(change->module));
+               functions_brief_name(profile_fitted_name(table->sheet, change->name)));
+    table_cell(table, ALIGN_CLIP, STYLE_DIM, functions_brief_name(change->module));
     for (enum side side = 0; side < SIDES; side++) {
         const struct count *whole = job_count(ranking->pairing->jobs[side], ranking->event);
 
@@ -66,9 +67,7 @@ static void write_change(struct table *table, const struct ranking *ranking,
                difference(change->self));
     table_cell(table, ALIGN_RIGHT, STYLE_DIM,
                change->noise ? number_count(change->noise).text : "");
-    table_number(table, old ? profile_format("%s%s", new > old ? "+" : "",
-                                             number_percent((double)(new - old) / (double)old).text)
-                            : "");
+    table_number(table, old ? answer_percent(100 * (double)(new - old) / (double)old) : "");
     table_number(table, ranking->has_totals ? difference(change->total) : "");
     table_text(table, remark_on(change));
     table_end_row(table);
@@ -84,7 +83,7 @@ static void write_one_sided(struct sheet *sheet, const GArray *changes, enum sid
         const struct function_change *change = &g_array_index(changes, struct function_change, i);
 
         if (!change->ran[!side] && !change->is_inlined && count++ < NAMES_LISTED)
-            value_append(names, ", ", "%s", brief(change->name));
+            value_append(names, ", ", "%s", functions_brief_name(change->name));
     }
     if (count > NAMES_LISTED)
         value_append(names, " ", "and %zu more", count - NAMES_LISTED);
@@ -128,8 +127,7 @@ static void write_ranking(const struct ranking *ranking, uint64_t top)
     write_one_sided(ranking->sheet, changes, SIDE_OLD);
 }
 
-/* The events of the new profile that the old one has too. */
-static GPtrArray *shared_events(const struct result *old, const struct result *new)
+GPtrArray *functions_shared_events(const struct result *old, const struct result *new)
 {
     GPtrArray *events = g_ptr_array_new();
 
@@ -139,47 +137,10 @@ static GPtrArray *shared_events(const struct result *old, const struct result *n
     return events;
 }
 
-/* Returns the event's period. A profile's stacks are no use unless the other has them too. */
-static json_int_t add_column(struct flame *flame, size_t column, const struct pairing *pairing,
-                             enum side side, const char *event)
-{
-    struct profile profile = *pairing->profiles[side];
-    int number = profile_find_event(&profile, event);
-
-    profile.has_stacks &= pairing->profiles[!side]->has_stacks;
-    profile.tree = profile.has_stacks ? (struct tree *)tree_of(pairing->profiles[side]) : NULL;
-    flame_add(flame, column, &profile, number, pairing->names[side]);
-    if (!profile.has_stacks)
-        tree_free(profile.tree);
-    return profile.events[number].every;
-}
-
-static void write_flame(struct sheet *sheet, const struct pairing *pairing, const GPtrArray *events)
-{
-    struct flame flame = flame_new(SIDES * events->len);
-    json_t *list = json_array();
-
-    for (size_t i = 0; i < events->len; i++) {
-        const char *event = events->pdata[i];
-        const struct count *whole = job_count(pairing->jobs[SIDE_NEW], event);
-        json_int_t new_every = add_column(&flame, SIDES * i, pairing, SIDE_NEW, event);
-        json_int_t old_every = add_column(&flame, SIDES * i + 1, pairing, SIDE_OLD, event);
-
-        json_array_append_new(list, json_pack("{ss ss s[II]}", "name", event, "source",
-                                              whole->source, "every", new_every, old_every));
-    }
-
-    json_auto_t *data = json_pack("{so so}", "events", list, "flame", profile_flame_json(&flame));
-
-    sheet_heading(sheet, "Flame graph", STYLE_PLAIN, "of the change");
-    chart_figure(sheet, "difference", data);
-    flame_clear(&flame);
-}
-
 void functions_write(struct sheet *sheet, const struct result *old, const struct result *new,
                      uint64_t top)
 {
-    g_autoptr(GPtrArray) events = shared_events(old, new);
+    g_autoptr(GPtrArray) events = functions_shared_events(old, new);
 
     if (!events->len)
         return;
@@ -192,24 +153,5 @@ void functions_write(struct sheet *sheet, const struct result *old, const struct
         ranking.event = events->pdata[i];
         write_ranking(&ranking, top ?: PROFILE_TOP_DEFAULT / MIN(events->len, 2));
     }
-    if (sheet->medium == MEDIUM_HTML)
-        write_flame(sheet, &pairing, events);
-    pairing_clear(&pairing);
-}
-
-void functions_write_folded(const struct result *old, const struct result *new, FILE *out)
-{
-    g_autoptr(GPtrArray) events = shared_events(old, new);
-
-    if (!events->len)
-        return;
-
-    struct pairing pairing = pairing_new(old, new);
-    struct flame flame = flame_new(SIDES);
-
-    for (enum side side = 0; side < SIDES; side++)
-        add_column(&flame, side, &pairing, side, events->pdata[0]);
-    profile_write_folded(&flame, out);
-    flame_clear(&flame);
     pairing_clear(&pairing);
 }

@@ -115,17 +115,24 @@ static void write_job_heading(struct sheet *sheet, const struct result_machine *
     sheet_heading(sheet, title, job_succeeded(job) ? STYLE_DIM : STYLE_BAD, detail->str);
 }
 
-static void write_command_line(struct sheet *sheet, const struct job_result *job)
+char *report_command_line(const struct job_result *job)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    GString *line = g_string_new(NULL);
 
     FOR_EACH (text, job->argv) {
         g_autofree char *quoted = g_shell_quote(text);
 
         value_append(line, " ", "%s", *text && !strpbrk(text, " \"'\\$*;&|<>") ? text : quoted);
     }
+    return g_string_free(line, FALSE);
+}
+
+static void write_command_line(struct sheet *sheet, const struct job_result *job)
+{
+    g_autofree char *line = report_command_line(job);
+
     if (job->argv.len > 1 || job->profile)
-        sheet_line(sheet, STYLE_DIM, "$ %s", line->str);
+        sheet_line(sheet, STYLE_DIM, "$ %s", line);
 }
 
 static void write_stop(struct sheet *sheet, const struct stop *stop)

@@ -8,6 +8,9 @@
 /* All of it but the verdict and the legend. */
 void report_write(struct sheet *sheet, const struct result *result);
 
+/* The program and its arguments, quoted as for a shell. Free it. */
+char *report_command_line(const struct job_result *job);
+
 /* Whether the PMU passes. Nothing unless the result is one of `check`. */
 void report_verdict(struct sheet *sheet, const struct result *result);
 

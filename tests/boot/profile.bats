@@ -143,6 +143,10 @@ of() {
     [[ $output == *'New: onward'*'Vanished: forward'* ]]
     grep -q ';main;parse;spin 1200002 1320002$' stacks
     grep -q '<figure class="difference"' page.html
+    # 120,000 of the 180,000 added instructions are those of spin, under parse.
+    [[ $output == *'Verdict'*'66% of it in or under spin.'*'| event |'* ]]
+    run -0 ringside diff old.json new.json
+    [[ $output == *'rose by'* && $output != *Verdict* ]]
     run -0 ringside diff old.json new.json --fail-above checksum=10.1%
     run -1 ringside diff old.json new.json --fail-above forward=50%
     refuses "neither profile has a function 'pars'; did you mean 'parse'" diff old.json new.json \
