@@ -159,8 +159,11 @@ static bool choose_run(struct job *job, struct run *run)
     if (repeat == job->spec->repeats && sampled && job->has_regions) {
         run->purpose = RUN_REGIONS;
         run->repeat = 0;
-    } else if (repeat >= job->spec->repeats) {
+    } else if (repeat >= job->spec->repeats + job->seeds.further_count) {
         run->purpose = RUN_FOR_SIBLING;
+    } else if (repeat >= job->spec->repeats) {
+        run->purpose = RUN_FURTHER_SEED;
+        run->further_seed = repeat - job->spec->repeats + 1;
     }
     return run->purpose != RUN_FOR_SIBLING && !job->abandoned;
 }
@@ -228,6 +231,41 @@ static bool leaves_verdict_open(const struct run *run)
     return run->outcome == OUTCOME_REFUSED;
 }
 
+/* After the first run. Real counters differ between runs anyway, and get only the seeds asked for.
+ */
+static void plan_seeds(struct job *job, const struct run *run)
+{
+    const struct placed_event *instructions = &job->placement.events[job->placement.instructions];
+    bool repeats = !instructions->reason && (instructions->source == SOURCE_TRANSLATED ||
+                                             instructions->source == SOURCE_EMULATED);
+    unsigned wanted = job->spec->seeds;
+
+    job->first_exit_code = run->result.exit_code;
+    if (wanted && (repeats || wanted != SEEDS_AS_NEEDED) && run->purpose == RUN_COUNT &&
+        run->outcome == OUTCOME_EXITED)
+        seeds_plan(&job->seeds, &run->scheduler, wanted);
+}
+
+/* However a run with a further seed ends, the job's own runs stand. */
+static void finish_further_seed(struct job *job, const struct run *run)
+{
+    bool ended_alike =
+        run->outcome == OUTCOME_EXITED && run->result.exit_code == job->first_exit_code;
+
+    if (!ended_alike) {
+        if (!run->ended_as_probe)
+            log_notice(job->id, true, NOTICE_seed_ended_unlike);
+        job->seeds.further_count = 0;
+        return;
+    }
+    report_run(run);
+    if (run->pass)
+        return;
+    seeds_add_run(&job->seeds, &run->scheduler);
+    if (run->further_seed == job->seeds.further_count && seeds_show_pacing(&job->seeds))
+        log_notice(job->id, true, NOTICE_paced_by_clock);
+}
+
 /* One run of each job, at the same time. Returns false when there are no more. */
 static bool run_together(struct team *team)
 {
@@ -257,6 +295,13 @@ static bool run_together(struct team *team)
             prepare_rerun(job, run, cause);
             continue;
         }
+        if (run->purpose == RUN_FURTHER_SEED) {
+            finish_further_seed(job, run);
+            job->run_count++;
+            continue;
+        }
+        if (!job->run_count && team->count == 1)
+            plan_seeds(job, run);
         if (run->purpose != RUN_FOR_SIBLING && !job->abandoned)
             report_run(run);
         if (leaves_verdict_open(run))

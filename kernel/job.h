@@ -8,6 +8,7 @@
 #include "kernel/count/stacks.h"
 #include "kernel/engine/engine.h"
 #include "kernel/machine.h"
+#include "kernel/seeds.h"
 #include "linux/linux.h"
 
 struct job {
@@ -23,10 +24,12 @@ struct job {
     const char *refusal; /* why it cannot run; NULL if it can */
     unsigned run_count;  /* so far */
     bool has_regions;
+    unsigned first_exit_code;
     bool abandoned;         /* after a timeout, more runs would only take as long again */
     uint64_t margin_events; /* for --exact, and for the ends of time slices */
     unsigned widenings;     /* of that margin */
     uint64_t poll_ticks;    /* once an interrupt was lost: how often a timer looks at the trigger */
+    struct seeds seeds;
     struct branch_recorder recorder;
     const char *why_no_branches; /* if they were asked for; NULL if `recorder` works */
 };
@@ -43,7 +46,8 @@ enum run_purpose {
     RUN_COUNT,
     RUN_SAMPLE,
     RUN_REGIONS,
-    RUN_FOR_SIBLING /* not reported: the job on the other hyperthread has more runs */
+    RUN_FURTHER_SEED, /* only its counts are reported */
+    RUN_FOR_SIBLING   /* not reported: the job on the other hyperthread has more runs */
 };
 
 struct run {
@@ -52,6 +56,7 @@ struct run {
 
     struct job *job;
     unsigned pass, repeat;
+    unsigned further_seed; /* what it adds to the job's seed */
     enum run_purpose purpose;
     unsigned *unready_runs; /* of those that start together */
     struct extents *memory;
@@ -74,7 +79,8 @@ struct run {
     enum outcome outcome;
     const char *refusal;
     struct linux_result result;
-    uint64_t ticks, switches;
+    uint64_t ticks, switches, calls;
+    bool ended_as_probe; /* early, having shown that the seed does not matter */
     uint32_t smis;
     bool intact; /* the PMU was still as it had been set */
 };

@@ -80,9 +80,11 @@ static const char *prepare(struct run *run)
     if (!run->helper)
         return no_memory;
     run->marks = (struct marks){ .data = run->helper, .meter = &run->meter, .heap = &run->heap };
+    if (!job->run_count)
+        run->job->seeds.checkpoint_count = 0; /* those of a run that was dropped */
     pass_choose_slots(&run->meter, run->helper, &job->placement, run->pass, choose_trigger(run),
                       job->core);
-    scheduler_open(&run->scheduler, &run->heap, &job->cpu, job->spec->seed);
+    scheduler_open(&run->scheduler, &run->heap, &job->cpu, job->spec->seed + run->further_seed);
 
     enum err err =
         linux_start(&run->system, job->plan, job->spec, &run->scheduler, &job->cpu, run->helper);
@@ -204,7 +206,18 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
     }
 }
 
-/* Returns false at the time limit, or if the engine has failed. */
+/* At each system call. Returns false if the run need not go on. */
+static bool pass_checkpoint(struct run *run)
+{
+    struct checkpoint now = { run->calls++, run->scheduler.work };
+
+    if (!run->job->run_count)
+        seeds_add_checkpoint(&run->job->seeds, now);
+    run->ended_as_probe = run->further_seed && seeds_probe_may_end(&run->job->seeds, now);
+    return !run->ended_as_probe;
+}
+
+/* Returns false at the time limit, at the end of a probe, or if the engine has failed. */
 static bool run_threads(struct run *run)
 {
     struct scheduler *scheduler = &run->scheduler;
@@ -222,8 +235,14 @@ static bool run_threads(struct run *run)
 
         enum user_exit exit = run_thread(run, thread);
 
+        /* The dynamic loader times itself in every program, and does nothing with the answer. */
+        if (run->engine->tsc_vaddr && !linux_is_in_loader(thread, run->engine->tsc_vaddr))
+            scheduler_note_choice(scheduler, CHOICE_CLOCK);
+        run->engine->tsc_vaddr = 0;
         thread_spend(thread, run->deadline.work - scheduler->work);
         scheduler->work = run->deadline.work;
+        if (exit == EXIT_SYSCALL && !pass_checkpoint(run))
+            return false;
         if (exit == EXIT_SYSCALL)
             linux_call(thread);
         else if (exit == EXIT_FAULT)

@@ -30,6 +30,9 @@ uint64_t linux_waited_ticks(const struct system *system);
 const struct plan_file *linux_find_code(const struct thread *thread, uint64_t vaddr,
                                         uint64_t *offset);
 
+/* Whether the address is in the dynamic loader that started the thread's program. */
+bool linux_is_in_loader(const struct thread *thread, uint64_t vaddr);
+
 struct linux_result {
     bool killed; /* by a signal, a fault or a limit */
     unsigned exit_code;

@@ -26,6 +26,7 @@ static int run_profile(struct options *options, char **program)
         fail("an image runs later; give --folded or --callgrind to `ringside listen` or `ringside "
              "report`");
     profile_add_jobs(measurement.jobs, options, program, host_has_pmu() && !host_kvm_obstacle());
+    job_vary_seed(measurement.jobs->pdata[0]);
     return measure(&measurement);
 }
 

@@ -17,6 +17,7 @@ static int measure_program(const struct options *options, const char *command, c
         fail("name a program to measure: ringside %s [OPTION...] -- PROGRAM [ARG...]", command);
     job_add(measurement.jobs, options, program[0], program,
             job_events(options, JOB_DEFAULT_EVENTS));
+    job_vary_seed(measurement.jobs->pdata[0]);
     return measure(&measurement);
 }
 

@@ -35,6 +35,30 @@ static const char *explain_doubt(const struct change *change)
     return ", as its repeats differ; raise the limit, or gate on an event that repeats";
 }
 
+/* The part of a cost that rose most; or "" if the count has no parts. */
+static const char *blame_part(const struct change *change)
+{
+    const char *name, *most_name = NULL;
+    const json_t *cycles;
+    int64_t most = 0;
+
+    json_object_foreach (change->new->parts, name, cycles) {
+        const json_t *before = json_object_get(change->old->parts, name);
+        double rise = json_number_value(cycles) - json_number_value(before);
+
+        if (before && rise > (double)most && rise < (double)INT64_MAX) {
+            most = (int64_t)rise;
+            most_name = name;
+        }
+    }
+    if (!most_name || change->old_items)
+        return "";
+
+    g_autofree char *words = g_strdelimit(g_strdup(most_name), "_", ' ');
+
+    return result_format("; %s rose most, by %s cycles", words, number_count(most).text);
+}
+
 /* The function whose own count of the event rose most; or "". */
 static const char *blame_function(const char *event, const struct result *old,
                                   const struct result *new)
@@ -73,8 +97,8 @@ static const char *explain_rise(const struct change *change, const struct result
             gate->limit_percent);
     if (isinf(change->percent))
         return "rose from 0";
-    return result_format("rose by %s%%, above the limit of %g%%%s",
-                         number_real(change->percent).text, gate->limit_percent,
+    return result_format("rose by %s%%, above the limit of %g%%%s%s",
+                         number_real(change->percent).text, gate->limit_percent, blame_part(change),
                          is_whole_cost ? blame_function(gate->event, old, new) : "");
 }
 

@@ -77,7 +77,7 @@ struct options {
 
     GPtrArray *files, *environment;
     bool auto_files, no_auto_files, clean_env;
-    uint64_t seed, visible_cpus;
+    uint64_t seed, seeds, visible_cpus;
     const char *input;
 
     uint64_t timeout_ms, repeats, max_output_bytes;

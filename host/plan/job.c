@@ -382,6 +382,12 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
              "leave out --exact and --step");
     if (!options->step && translation_is_needed(events))
         settings->engine = ENGINE_TRANSLATED;
+    if (options->seeds > 1 && options->seeds < SEEDS_USUAL)
+        fail("--seeds %lu is too few to give a spread; give 1, or %d or more", options->seeds,
+             SEEDS_USUAL);
+    if (options->seeds > 1 && (options->every || options->sibling))
+        fail("--seeds does not go with --every or --sibling; leave one of them out");
+    settings->seeds = options->seeds;
     settings->cpu = parse_cpu(options->cpu);
     settings->period_events = options->every;
     settings->margin_events = options->margin;
@@ -400,4 +406,10 @@ struct job *job_add(GPtrArray *jobs, const struct options *options, const char *
     else if (options->sibling_events->len)
         fail("--sibling-events needs a program to count; add --sibling COMMAND");
     return job;
+}
+
+void job_vary_seed(struct job *job)
+{
+    if (!job->settings.seeds)
+        job->settings.seeds = SEEDS_AS_NEEDED;
 }

@@ -46,3 +46,6 @@ static inline bool job_is_private(const struct job *job)
 /* JSON that adds to the job's `about` what it has been given since the plan was written. `more` is
  * a part of that. */
 char *plan_describe_supplied(const struct job *job, struct job_result *more);
+
+/* Unless --seeds gave a number, lets the kernel run it with further seeds if they could matter. */
+void job_vary_seed(struct job *job);

@@ -295,7 +295,7 @@ struct job *supply_trial_job(const struct job *job, GPtrArray *events)
     settings->flags &= JOB_ASKS | JOB_BUILT_IN;
     settings->cpu = settings->trigger = 0;
     settings->period_events = 0;
-    settings->repeats = settings->output_max_bytes = 1;
+    settings->repeats = settings->seeds = settings->output_max_bytes = 1;
     trial->virtual_cpuid = NULL;
     trial->about = SHAPE_NEW(job_result);
     trial->events = events;

@@ -39,7 +39,7 @@ struct translator {
     bool counts_conditionals, virtual_tsc, profiles, follows_calls;
     uint64_t interval_events; /* the length of a profile's intervals, if it has any */
     uint32_t watch_flags;     /* those of JOB_WATCHED that the job has */
-    uint32_t modelled; /* as in the control block */
+    uint32_t modelled;        /* as in the control block */
     uint64_t model_paddr;
 
     uint64_t limit_tsc;
@@ -257,6 +257,7 @@ HOT void take_state(struct translator *translator, struct user_registers *regist
     __builtin_memcpy(translator->counts, control->counts, EXACT_BYTES);
     if (translator->modelled)
         __builtin_memcpy(translator->counts, control->counts, sizeof(control->counts));
+    translator->context.tsc_vaddr = control->tsc_vaddr;
     registers->rip = control->rip;
     registers->rcx = control->rcx;
     registers->r11 = control->r11;
@@ -409,6 +410,7 @@ static enum user_exit translated_run(struct engine_context *context, struct thre
 
     __builtin_memcpy(control->counts, translator->counts, EXACT_BYTES);
     control->limit = instructions + entry->budget;
+    control->tsc_vaddr = context->tsc_vaddr;
     control->clock_offset_ns = entry->clock_ns - instructions;
 
     enum user_exit exit = enter(control, registers, CAUSE_ENTER);
@@ -461,7 +463,8 @@ static const char *translated_check_event(struct placed_event *event, struct sch
     (void)need;
     (void)core;
     if (event->tally >= TALLY_COUNT)
-        return "translation counts only instructions, branches and the events of its model, in ring 3";
+        return "translation counts only instructions, branches and the events of its model, in "
+               "ring 3";
     event->source = event->tally < TALLY_MODELLED ? SOURCE_TRANSLATED : SOURCE_MODELLED;
     event->by_model = event->tally >= TALLY_MODELLED;
     if (event->tally == TALLY_INSTRUCTIONS)

@@ -282,17 +282,21 @@ void report_run(const struct run *run)
         .dropped = SOME(run->result.dropped_bytes), .switches = SOME(run->switches),
         .page_faults = { is_users, run->result.touched_pages },
         .peak_memory = { is_users, run->result.peak_bytes },
-        .idle_ns = { is_users, run->scheduler.idle_ns }, .wanted_memory = run->heap.wanted_bytes);
+        .idle_ns = { is_users, run->scheduler.idle_ns },
+        .further_seed = { run->further_seed, run->further_seed },
+        .wanted_memory = run->heap.wanted_bytes);
     if (run->outcome != OUTCOME_EXITED)
         linux_report_stop(run->system, &report);
     if (run->purpose != RUN_REGIONS)
         report_counts(run, RECORD_WHOLE_PROGRAM);
-    if (run->purpose != RUN_REGIONS && is_users)
+    if (run->purpose != RUN_REGIONS && is_users && !run->further_seed)
         report_threads(run);
     for (size_t i = 0;
          run->purpose != RUN_SAMPLE && i < MIN(run->helper->region_count, RINGSIDE_REGIONS_MAX);
          i++)
         report_counts(run, (long)i);
+    if (run->further_seed)
+        return;
     if (run->purpose == RUN_SAMPLE && !run->repeat)
         report_samples(run);
     if (run->engine->profile)

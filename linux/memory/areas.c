@@ -51,6 +51,13 @@ void areas_leave(struct process *process)
     areas_drop(process->areas);
 }
 
+bool linux_is_in_loader(const struct thread *thread, uint64_t vaddr)
+{
+    struct extent loader = CONTAINER_OF(thread->space, struct areas, space)->loader;
+
+    return vaddr >= loader.start && vaddr < loader.end;
+}
+
 const struct plan_file *linux_find_code(const struct thread *thread, uint64_t vaddr,
                                         uint64_t *offset)
 {
@@ -220,6 +227,7 @@ struct areas *areas_fork(struct areas *from)
     areas->break_start_vaddr = from->break_start_vaddr;
     areas->break_vaddr = from->break_vaddr;
     areas->guard = from->guard;
+    areas->loader = from->loader;
     areas->registered_barriers = from->registered_barriers;
     for (struct area *area = areas_first(from); area; area = area_next(area)) {
         if (area->flags & AREA_DONTFORK)

@@ -63,6 +63,7 @@ static bool emulate_rdpmc(void)
 /* Gives the time at which the instruction started. */
 static void emulate_rdtsc(void)
 {
+    CONTROL->tsc_vaddr = CONTROL->rip;
     set_edx_eax(CONTROL->clock_offset_ns + CONTROL->counts[TALLY_INSTRUCTIONS] - 1);
 }
 

@@ -53,8 +53,9 @@ struct translator_control {
     uint32_t cause, request;
     uint64_t rip, rcx, r11;
     uint64_t counts[TALLY_COUNT]; /* the modelled ones are set only for the kernel to read */
-    uint64_t limit;           /* it stops when the count of instructions is this */
-    uint64_t clock_offset_ns; /* the job's clock, less the count of instructions */
+    uint64_t limit;               /* it stops when the count of instructions is this */
+    uint64_t clock_offset_ns;     /* the job's clock, less the count of instructions */
+    uint64_t tsc_vaddr;           /* just after the last RDTSC */
     bool started;
     bool steps_all;   /* the program has set a flag that the cache cannot run with */
     bool interrupted; /* it stops within a few million instructions */
