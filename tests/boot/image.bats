@@ -3,10 +3,10 @@
 load common
 load vm
 
-# stock QEMU-ARG...: boots the plan in plain QEMU, and leaves the text after the records in `text`.
+# Boots the plan in plain QEMU, and leaves the text after the records in `text`.
 stock() {
     run -1 timeout "$VM_LIMIT_SECONDS" qemu-system-x86_64 "${VM[@]}" "${EXIT_DEVICE[@]}" \
-        "${DIRECT[@]}" -serial file:serial.log "$@"
+        "${DIRECT[@]}" -serial file:serial.log
     take_text
 }
 
@@ -100,5 +100,5 @@ SCRIPT
     printf '%s\n' '3C.00 INTEL' '76.00 AMD' >events
     measure bench --machine kvm -config events -asm 'add rax, rbx'
     [ "$(jq -r '.machine.pmu | startswith("none")' result.json)" = true ] || skip "this KVM has a PMU"
-    expect '(.machine.vendor == "GenuineIntel") as $intel | [.jobs[0].counts[].source == "timed"] == [$intel, ($intel | not)]' true
+    expect '[.jobs[0].counts[].source == "timed"] == (.machine.vendor == "GenuineIntel" | [., not])' true
 }
