@@ -254,7 +254,7 @@ static void finish_further_seed(struct job *job, const struct run *run)
 
     if (!ended_alike) {
         if (!run->ended_as_probe)
-            log_notice(job->id, true, NOTICE_seed_ended_unlike);
+            log_notice(job->id, NOTICE_seed_ended_unlike);
         job->seeds.further_count = 0;
         return;
     }
@@ -263,7 +263,7 @@ static void finish_further_seed(struct job *job, const struct run *run)
         return;
     seeds_add_run(&job->seeds, &run->scheduler);
     if (run->further_seed == job->seeds.further_count && seeds_show_pacing(&job->seeds))
-        log_notice(job->id, true, NOTICE_paced_by_clock);
+        log_notice(job->id, NOTICE_paced_by_clock);
 }
 
 /* One run of each job, at the same time. Returns false when there are no more. */
