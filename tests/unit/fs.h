@@ -147,6 +147,7 @@ uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) 
 void thread_wake_all(struct wait_queue *queue) {}
 void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns) {}
 void signal_raise(struct task *task, unsigned signal) {}
+void signal_send_from_kernel(struct system *system, int target, unsigned signal) {}
 bool signal_interrupts(const struct task *task) { return true; }
 uint64_t signal_pending(const struct task *task) { return 0; }
 unsigned signal_take(struct task *task, uint64_t set, struct siginfo *info) { return 0; }

@@ -3,9 +3,13 @@
 
 #include <stdio.h>
 
+#include "linux/net/socket.h"
+
 #define NAME_COUNT  300
 #define F_OFD_GETLK 36
 #define F_OFD_SETLK 37
+#define TIOCSPTLCK  0x40045431
+#define TIOCGPTPEER 0x5441
 
 static uint64_t below(uint64_t limit)
 {
@@ -209,6 +213,76 @@ TEST(a_miss_is_told_unless_the_program_then_makes_the_file)
     assert_string_equal(world.system.tree->misses[0].path, "/home/ringside/wanted");
 }
 
+/* A sockaddr_in. */
+static uint64_t ipv4(uint32_t address, uint16_t port)
+{
+    const uint32_t words[4] = { AF_INET | (uint32_t)__builtin_bswap16(port) << 16,
+                                __builtin_bswap32(address) };
+
+    memcpy(memory + PAGE_BYTES, words, sizeof(words));
+    return MEMORY_VADDR + PAGE_BYTES;
+}
+
+/* A sockaddr_in6 whose address is zero but for its first and last bytes. */
+static uint64_t ipv6(uint8_t first, uint8_t last, uint16_t port)
+{
+    const uint8_t bytes[28] = { AF_INET6, 0, port >> 8, (uint8_t)port, [8] = first, [23] = last };
+
+    memcpy(memory + PAGE_BYTES, bytes, sizeof(bytes));
+    return MEMORY_VADDR + PAGE_BYTES;
+}
+
+TEST(no_address_but_the_loopback_can_be_reached_or_taken)
+{
+    const uint32_t outside = 0xc0000201; /* 192.0.2.1 */
+
+    start_with_a_file();
+
+    long stream = CALL(socket, AF_INET, SOCK_STREAM), newer = CALL(socket, AF_INET6, SOCK_STREAM);
+    long datagrams = CALL(socket, AF_INET, SOCK_DGRAM);
+
+    assert_int_equal(CALL(bind, stream, ipv4(outside, 0), 16), -EADDRNOTAVAIL);
+    assert_int_equal(CALL(bind, stream, ipv4(0, 80), 16), -EACCES);
+    assert_int_equal(CALL(connect, stream, ipv4(0x7f010203, 80), 16), -ECONNREFUSED);
+    assert_false(world.system.notices[NOTICE_network_unreachable]);
+    assert_int_equal(CALL(connect, stream, ipv4(outside, 80), 16), -ENETUNREACH);
+    assert_int_equal(CALL(connect, newer, ipv6(0x20, 1, 80), 28), -ENETUNREACH);
+    assert_int_equal(CALL(sendto, datagrams, MEMORY_VADDR, 1, 0, ipv4(outside, 53), 16),
+                     -ENETUNREACH);
+    assert_true(world.system.notices[NOTICE_network_unreachable]);
+}
+
+TEST(a_wildcard_takes_its_port_at_every_address_of_both_families)
+{
+    start_with_a_file();
+
+    long listener = CALL(socket, AF_INET6, SOCK_STREAM), other = CALL(socket, AF_INET, SOCK_STREAM);
+
+    assert_int_equal(CALL(bind, listener, ipv6(0, 0, 8080), 28), 0);
+    assert_int_equal(CALL(listen, listener, 9), 0);
+    assert_int_equal(CALL(bind, other, ipv4(0x7f000002, 8080), 16), -EADDRINUSE);
+    assert_int_equal(CALL(bind, CALL(socket, AF_INET, SOCK_DGRAM), ipv4(0, 8080), 16), 0);
+    assert_int_equal(CALL(connect, other, ipv4(0x7f000002, 8080), 16), 0);
+    assert_int_equal(CALL(connect, CALL(socket, AF_INET6, SOCK_STREAM), ipv6(0, 1, 8080), 28), 0);
+    CALL(close, listener);
+    assert_int_equal(CALL(bind, CALL(socket, AF_INET, SOCK_STREAM), ipv4(0, 8080), 16), 0);
+}
+
+/* Random arguments would almost never connect two sockets or open a terminal's two ends. */
+static void open_connected_files(void)
+{
+    uint64_t type = SOCK_STREAM + below(2), port = 2000 + below(3);
+    long server = CALL(socket, AF_INET, type), client = CALL(socket, AF_INET, type | O_NONBLOCK);
+    long master = CALL(open, text("/dev/ptmx"), O_RDWR);
+
+    CALL(bind, server, ipv4(0, port), 16);
+    CALL(listen, server, 1);
+    CALL(connect, client, ipv4(0, port), 16);
+    memset(memory, 0, sizeof(int));
+    CALL(ioctl, master, TIOCSPTLCK, MEMORY_VADDR);
+    CALL(ioctl, master, TIOCGPTPEER, O_RDWR);
+}
+
 static uint64_t random_argument(void)
 {
     static const char *const paths[] = {
@@ -246,6 +320,8 @@ TEST(random_calls_with_a_failing_heap_break_nothing_and_leak_nothing)
                 args[j] = random_argument();
             memcpy(memory + 8 * below(16), &(uint64_t){ random_argument() }, sizeof(*args));
             task->progress = task->until_ns = 0;
+            if (i % 50 == 0)
+                open_connected_files();
             if (i % 20 == 0)
                 CALL(socketpair, 1, 1 + below(2), 0, MEMORY_VADDR);
             calls[below(ARRAY_LEN(calls))](task, args);
