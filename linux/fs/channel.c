@@ -19,12 +19,14 @@ long channel_write(struct channel *channel, struct transfer *transfer, uint64_t 
 
     if (!message)
         return -ENOMEM;
+
+    /* The header comes first: storing it also clears its padding, in which `bytes` may begin. */
+    *message = (struct message){ .rights = transfer->rights, .size_bytes = size_bytes };
     if (transfer_get(&tried, message->bytes, size_bytes) < size_bytes) {
         heap_give(heap, message, sizeof(*message) + size_bytes);
         return -EFAULT;
     }
     *transfer = tried;
-    *message = (struct message){ .rights = transfer->rights, .size_bytes = size_bytes };
     transfer->rights = NULL;
     if (channel->first)
         channel->last->next = message;

@@ -146,6 +146,7 @@ bool link_ask(uint64_t question)
 uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }
 void thread_wake_all(struct wait_queue *queue) {}
 void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns) {}
+void scheduler_note_choice(struct scheduler *scheduler, enum choice choice) {}
 void signal_raise(struct task *task, unsigned signal) {}
 void signal_send_from_kernel(struct system *system, int target, unsigned signal) {}
 bool signal_interrupts(const struct task *task) { return true; }

@@ -120,6 +120,7 @@ static void try_connecting(void)
     SHOW(read(client, bytes, 1), write(client, "abc", 3), write(client, "de", 2), events(server));
     SHOW(unread(server), recv(server, bytes, 4, MSG_PEEK));
     SHOW(recvfrom(server, bytes, 9, 0, &name.any, &size), size);
+    SHOW(memcmp(bytes, "abcde", 5) == 0);
 }
 
 static void try_options(void)
@@ -222,6 +223,7 @@ static void try_datagrams(void)
          sendto(first, "", 0, 0, &to.any, name_bytes));
     SHOW(sendto(first, bytes, 65530, 0, &to.any, name_bytes), events(second), unread(second));
     SHOW(recvfrom(second, bytes, 2, MSG_TRUNC, &from.any, &size), size, is_name_of(first, &from));
+    SHOW(memcmp(bytes, "he", 2) == 0);
     SHOW(read(second, bytes, 9), recv(second, bytes, 9, MSG_DONTWAIT));
     SHOW(connect(first, &to.any, name_bytes), sendmmsg(first, two, 2, 0), events(second));
     SHOW(recvmmsg(second, two, 2, MSG_WAITFORONE, NULL), two[1].msg_len);
