@@ -50,6 +50,8 @@ const char *plan_job_conflict(const struct plan_job *job)
         return "the counters cannot both freeze and take samples";
     if (job->flags & JOB_PROFILE && job->engine != ENGINE_TRANSLATED)
         return "only translation counts each block";
+    if (job->flags & (JOB_WATCHED | JOB_COST_CLOCK) && job->engine != ENGINE_TRANSLATED)
+        return "only translation finds regions by itself, or has a clock of cost";
     if (job->engine == ENGINE_PASSTHROUGH && (job->flags & JOB_FREEZES || job->period_events))
         return "a program that has the PMU to itself leaves the kernel no trigger";
     return NULL;

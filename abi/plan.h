@@ -68,6 +68,9 @@ struct plan_header {
 #define JOB_FUNCTIONS     BIT(30) /* it counts the calls of the functions that the files list */
 #define JOB_WATCHED       (JOB_VALGRIND | JOB_COLLECT_LATER | JOB_FUNCTIONS)
 
+/* A nanosecond of its clock is a cycle of its cost, not an instruction. It must count the cost. */
+#define JOB_COST_CLOCK BIT(31)
+
 /* Its files, input and output. */
 #define JOB_ASKS         BIT(16) /* the host answers its questions: abi/plan_file.h */
 #define JOB_FETCH        BIT(17) /* report the files that it writes */

@@ -162,6 +162,14 @@ static bool handle_lazy_fault(struct run *run, struct thread *thread)
     return supplied;
 }
 
+/* The work that the job's clock follows. */
+static uint64_t clock_work(const struct run *run)
+{
+    if (run->job->spec->flags & JOB_COST_CLOCK)
+        return run->engine->ops->read_count(run->engine, TALLY_COST);
+    return run->deadline.work;
+}
+
 /*
  * Runs a thread to a point that is the same in every run: a system call, a fault, or the
  * scheduler's deadline, which is EXIT_NONE. Samples, steps and the timer come in between, and must
@@ -173,14 +181,14 @@ static enum user_exit run_thread(struct run *run, struct thread *thread)
     struct engine_context *engine = run->engine;
     struct deadline *deadline = &run->deadline;
     const struct user_registers *registers = thread->registers;
-    uint64_t clock_offset_ns = run->scheduler.now_ns - run->scheduler.work;
+    uint64_t clock_offset_ns = run->scheduler.now_ns - clock_work(run);
     bool rdpmc_faulted = false; /* for an event that the program has opened, with this count: */
     uint64_t rdpmc_value = 0;
 
     for (bool is_first = true;; is_first = false) {
         const struct engine_entry entry = {
             .budget = deadline_next(deadline, registers->rip),
-            .clock_ns = clock_offset_ns + deadline->work,
+            .clock_ns = clock_offset_ns + clock_work(run),
             .limit_tsc = deadline->limit_tsc,
             .sample_at = run->sampler.target,
             .is_first = is_first,
@@ -233,13 +241,14 @@ static bool run_threads(struct run *run)
             switch_to(run, thread);
         run->deadline.until = scheduler_until(scheduler);
 
+        uint64_t work_before = clock_work(run);
         enum user_exit exit = run_thread(run, thread);
 
         /* The dynamic loader times itself in every program, and does nothing with the answer. */
         if (run->engine->tsc_vaddr && !linux_is_in_loader(thread, run->engine->tsc_vaddr))
             scheduler_note_choice(scheduler, CHOICE_CLOCK);
         run->engine->tsc_vaddr = 0;
-        thread_spend(thread, run->deadline.work - scheduler->work);
+        thread_spend(thread, clock_work(run) - work_before);
         scheduler->work = run->deadline.work;
         if (exit == EXIT_SYSCALL && !pass_checkpoint(run))
             return false;

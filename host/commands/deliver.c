@@ -19,7 +19,9 @@
 #include "host/plan/job.h"
 #include "host/profile/name.h"
 #include "host/render/render.h"
+#include "host/result/focus.h"
 #include "host/result/notices.h"
+#include "host/suite/benchmarks.h"
 #include "lib/base.h"
 
 #define PARTIAL_SUFFIX ".partial"
@@ -378,6 +380,8 @@ int deliver_result(const struct delivery *delivery, struct result *result,
 
     if (log && options->fetch)
         fetch_files(options->fetch, log, result, delivery->jobs, mode_for_output(delivery, result));
+    if (options->one_region)
+        focus_on_region(result, options->one_region);
     result->view = (struct profile_view){ options->top, options->by, options->annotate };
     if (result->profile && !log && options->symbols->len)
         name_profile(result->profile);
@@ -432,6 +436,9 @@ int deliver_capture(const struct delivery *delivery, struct capture *capture)
         missed_review(decoded.result, decoded.log, delivery->options);
     if (has_result && delivery->relay)
         relay_describe(delivery->relay, decoded.result);
+    if (has_result)
+        benchmarks_complete(decoded.result, decoded.log,
+                            delivery->relay ? delivery->relay->kept : NULL);
 
     bool complete = has_result && decoded.result->complete;
     mode_t log_mode = has_result && holds_private_file(decoded.log)

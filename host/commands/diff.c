@@ -7,6 +7,7 @@
 #include "host/diff/functions.h"
 #include "host/diff/write.h"
 #include "host/profile/name.h"
+#include "host/result/focus.h"
 
 /* Only a comma after a percent sign parts two gates, because an event may have its own. */
 static void add_gates(GArray *gates, const char *list)
@@ -28,6 +29,8 @@ static struct result *load(const char *path, const struct options *options)
     struct result *result = result_read_json(path, bytes);
 
     file_claim_input(path);
+    if (options->one_region)
+        focus_on_region(result, options->one_region);
     if (result->profile && options->symbols->len)
         name_profile(result->profile);
     return result;
@@ -125,6 +128,6 @@ const struct command command_diff = {
         "The status is 0 for a pass; 1 for a failed gate, an incomplete result, or a job that\n"
         "failed or vanished; 125 if the results cannot be compared.",
     .example = "ringside diff main.json branch.json --fail-above 2%",
-    .groups = OPTIONS_DIFF,
+    .groups = OPTIONS_DIFF | OPTIONS_ONE_REGION,
     .run = run_diff,
 };

@@ -6,9 +6,10 @@
 #include "host/commands/commands.h"
 
 static const struct command *const commands[] = {
-    &command_run,     &command_stat,   &command_sample, &command_profile, &command_record,
-    &command_check,   &command_bench,  &command_report, &command_listen,  &command_diff,
-    &command_compare, &command_events, &command_doctor, &command_qemu,    NULL
+    &command_run,    &command_stat,   &command_sample, &command_profile,
+    &command_record, &command_suite,  &command_check,  &command_bench,
+    &command_report, &command_listen, &command_diff,   &command_compare,
+    &command_events, &command_doctor, &command_qemu,   NULL
 };
 
 static int show_help(void)

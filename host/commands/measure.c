@@ -11,9 +11,10 @@
 #include "host/commands/trial.h"
 #include "host/decode/snippet.h"
 #include "host/plan/supply.h"
+#include "host/plan/watch.h"
 
 /*
- * The one reason to run a plan again: snippets share a job to save time, and one that fails must
+ * A reason to run a plan again: snippets share a job to save time, and one that fails must
  * not cost the others their results. This puts the members of each such job in its place, and
  * returns whether there was one.
  */
@@ -86,10 +87,12 @@ static int run_and_deliver(struct measurement measurement)
     measurement.delivery.jobs = measurement.jobs;
     if (first && !first->settings.output_max_bytes) {
         relay = relay_start(deliver_output_path(&measurement.delivery));
+        relay.kept = first->about->suite ? g_string_new(NULL) : NULL;
         measurement.delivery.relay = &relay;
     }
     launch(&measurement, &capture);
-    if (split_failed_jobs(measurement.jobs, &capture)) {
+    if (split_failed_jobs(measurement.jobs, &capture) ||
+        (measurement.prepare_rerun && measurement.prepare_rerun(&measurement, &capture))) {
         launch_discard_log(&capture);
         launch(&measurement, &capture);
     }
@@ -104,6 +107,8 @@ int measure(const struct measurement *measurement)
         fail("--trigger, --exact and --max-samples need a period; add --every N");
     if (options->margin && !options->exact)
         fail("--margin applies only to --exact; add that, or leave it out");
+    if (options->functions->len)
+        watch_add_functions(measurement->jobs->pdata[0], options);
     for (size_t i = 0; i < measurement->jobs->len; i++)
         claim_inputs(measurement->jobs->pdata[i]);
     for (size_t i = 0; i < options->files->len; i++)

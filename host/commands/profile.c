@@ -39,7 +39,7 @@ static int run_profile(struct options *options, char **program)
             "sampled.",                                                                            \
         .example = "ringside " word " -g --html app.html -- ./app",                                \
         .groups = OPTIONS_PROFILING | OPTIONS_PROFILE_VIEWS | OPTIONS_EVENTS | OPTIONS_SAMPLING |  \
-                  OPTIONS_PROGRAM | OPTIONS_MEASURING,                                             \
+                  OPTIONS_PROGRAM | OPTIONS_FUNCTIONS | OPTIONS_MEASURING,                         \
         .stops_at_operand = true, .run = run_profile,                                              \
     }
 

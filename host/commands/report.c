@@ -10,7 +10,9 @@
 #include "host/machine/serial.h"
 #include "host/machine/volume.h"
 
-#define GROUPS        (OPTIONS_OUTPUT | OPTIONS_CHECKS | OPTIONS_DECODING | OPTIONS_PROFILE_VIEWS)
+#define GROUPS                                                                                     \
+    (OPTIONS_OUTPUT | OPTIONS_CHECKS | OPTIONS_DECODING | OPTIONS_ONE_REGION |                     \
+     OPTIONS_PROFILE_VIEWS)
 #define WAIT_LIMIT_MS (30 * 60 * 1000) /* a server can take long to boot */
 #define SNIFF_BYTES   256
 #define CHUNK_BYTES   65536
@@ -60,7 +62,7 @@ static int run_report(struct options *options, char **paths)
                           file_mode_for_copy(&status) != FILE_MODE_PUBLIC;
 
     /* A result that is written again over itself loses nothing. */
-    if (!looks_like_json(bytes) || g_strcmp0(options->json, paths[0]) != 0)
+    if (!looks_like_json(bytes) || options->one_region || g_strcmp0(options->json, paths[0]) != 0)
         file_claim_input(paths[0]);
     if (looks_like_json(bytes) && (options->fetch || options->program_output))
         fail("%s is a result, which holds no output or files; use the log", paths[0]);

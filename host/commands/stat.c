@@ -3,7 +3,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/measure.h"
 
-#define GROUPS (OPTIONS_EVENTS | OPTIONS_PROGRAM | OPTIONS_MEASURING)
+#define GROUPS (OPTIONS_EVENTS | OPTIONS_FUNCTIONS | OPTIONS_PROGRAM | OPTIONS_MEASURING)
 
 static int measure_program(const struct options *options, const char *command, char **program)
 {

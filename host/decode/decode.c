@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/base/fail.h"
+#include "host/decode/found.h"
 #include "host/decode/snippet.h"
 #include "host/result/migrate.h"
 
@@ -86,9 +87,13 @@ bool decode_log(struct decoded *decoded, struct log_reader *reader, GError **err
         result->version = result_text(boot->version);
     }
     decode_machine(result, log->header);
-    for (size_t i = 0; i < log->jobs->len; i++)
-        if (!snippet_decode_shared_job(result, log->jobs->pdata[i]))
-            decode_job(result, log->jobs->pdata[i], NULL);
+    for (size_t i = 0; i < log->jobs->len; i++) {
+        if (snippet_decode_shared_job(result, log->jobs->pdata[i]))
+            continue;
+        decode_job(result, log->jobs->pdata[i], NULL);
+        found_decode(result->jobs.at[result->jobs.len - 1], log->jobs->pdata[i]);
+    }
+    found_check_patterns(result);
     decode_overlaps(result, log);
     decode_profile(result, log);
     decode_cost_parts(result);

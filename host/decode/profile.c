@@ -7,6 +7,7 @@
 
 #include "host/base/json.h"
 #include "host/decode/parts.h"
+#include "host/decode/split.h"
 #include "host/profile/jumps.h"
 #include "host/profile/name.h"
 #include "host/profile/stream.h"
@@ -112,14 +113,19 @@ static void add_hit(struct profile *profile, struct profile_leaf hit)
     profile_add_leaf(profile, hit);
 }
 
+static void clear_part(struct part *part)
+{
+    g_array_unref(part->hits);
+    stream_clear(&part->reading);
+    symbols_free(part->symbols);
+}
+
 static void count_part(struct profile *profile, struct part *part)
 {
     stream_count(&part->reading);
     for (size_t i = 0; i < part->hits->len; i++)
         add_hit(profile, g_array_index(part->hits, struct profile_leaf, i));
-    g_array_unref(part->hits);
-    stream_clear(&part->reading);
-    symbols_free(part->symbols);
+    clear_part(part);
 }
 
 static int64_t total_of(const struct job_result *job, const struct profile_event *event)
@@ -225,6 +231,20 @@ static void join_job(struct job_result *job, const struct part *part)
             notices_add_logged(&job->notices, notice->code, notice->text);
 }
 
+/* A suite is one exact job. Its profile has only what ran in benchmarks. */
+static struct profile *split_suite(struct profile *profile, struct part *part)
+{
+    struct profile *all = split_finish(&part->reading, part->job);
+
+    if (!all)
+        notices_add(&part->job->notices, profile_unsound);
+    if (all && !all->addresses->len)
+        g_clear_pointer(&all, profile_free);
+    clear_part(part);
+    profile_free(profile);
+    return all;
+}
+
 static struct profile *make_profile(struct part *parts, size_t count)
 {
     struct profile *profile = profile_new();
@@ -237,9 +257,13 @@ static struct profile *make_profile(struct part *parts, size_t count)
     FOR_EACH_ITEM (name, parts->settings, "events")
         for (size_t i = 0; json_is_string(name) && i < count; i++)
             add_event(profile, &parts[i], json_string_value(name));
+    if (job->suite)
+        split_begin(&parts->reading, job);
     for (size_t i = 0; i < count; i++)
         read_part(profile, &parts[i]);
     name_profile(profile);
+    if (job->suite)
+        return split_suite(profile, parts);
     for (size_t i = 0; i < count; i++)
         count_part(profile, &parts[i]);
     jumps_keep_tail_calls(profile);

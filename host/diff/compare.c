@@ -19,6 +19,7 @@ struct context {
     const struct result *old, *new;
     const GArray *gates;
     bool has_marks, has_means;
+    bool is_suite; /* the job that is being compared */
 };
 
 /* The strictest of the event's gates. */
@@ -215,8 +216,8 @@ static void compare_counts(struct context *context, struct change place, struct 
             if (!was_asked_for(old, count->name))
                 compare_event(context, place, old, new, count->name);
 
-    /* A gate holds for every job, also one that did not ask for its event. */
-    for (size_t i = 0; !place.region && i < context->gates->len; i++) {
+    /* A gate holds for every job or benchmark, also one that did not ask for its event. */
+    for (size_t i = 0; (!place.region || context->is_suite) && i < context->gates->len; i++) {
         const char *event = g_array_index(context->gates, struct gate, i).event;
 
         if (!was_asked_for(old, event) && !was_asked_for(new, event))
@@ -355,10 +356,14 @@ static void compare_job(struct context *context, const struct job_result *old,
         experiment_compare(&context->comparison, name, old, new, context->gates);
     }
     caveats_of_jobs(&context->comparison, name, old, new);
-    compare_counts(context, place,
+
+    /* A suite's total is mostly its harness's, and grows with each new benchmark. */
+    context->is_suite = before->suite && new->suite;
+    if (!context->is_suite)
+        compare_counts(context, place,
                    (struct side_counts){ old ? &old->counts : NULL, 0, &before->usage },
                    (struct side_counts){ &new->counts, 0, &new->usage });
-    if (old)
+    if (old && !context->is_suite)
         compare_usage(context, place, old, new);
     if (old && old == context->old->jobs.at[0])
         compare_functions(context, place);

@@ -131,6 +131,8 @@ static const struct option_entry *find(const struct command *command, char **wor
 
         if (has_snippets && entry->letter == 'v')
             continue; /* nanoBench has a -verbose of its own */
+        if (named && named->groups & command->groups && strcmp(named->name, entry->name) == 0)
+            continue; /* Two options may have one name, for different commands. */
         if (strcmp(entry->name, name) == 0 ||
             (is_nanobench(entry) && has_snippets && !named &&
              (strcmp(entry->name, name + 1) == 0 || (has_letter && !name[2]))))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/plan/profile.h"
+#include "host/plan/watch.h"
 
 static struct plan_span put_bytes(const struct layout *layout, GBytes *bytes)
 {
@@ -66,6 +67,7 @@ struct plan_file layout_file(const struct layout *layout, struct job_file *file)
     bool is_absent =
         file->children ? file->reach && !file->is_whole && !file->children->len : !file->bytes;
     GBytes *unwind_table = S_ISREG(file->mode) ? profile_unwind_table(layout->job, file) : NULL;
+    GBytes *functions = watch_function_table(layout->job, file);
 
     return (struct plan_file){
         .flags = (is_absent ? PLAN_FILE_ABSENT : 0) | (file->is_mount ? PLAN_FILE_MOUNT : 0) |
@@ -76,6 +78,7 @@ struct plan_file layout_file(const struct layout *layout, struct job_file *file)
                 : file->children ? put_children(layout, file->children)
                                  : put_bytes(layout, file->bytes),
         .unwind_data = unwind_table ? put_bytes(layout, unwind_table) : (struct plan_span){ 0 },
+        .functions_data = functions ? put_bytes(layout, functions) : (struct plan_span){ 0 },
         .modified_ns = file->modified_ns,
         .size_bytes = file->size_bytes,
         .number = file->number,

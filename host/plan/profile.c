@@ -198,6 +198,36 @@ void profile_add_jobs(GPtrArray *jobs, const struct options *options, char *cons
     json_object_set_new(((struct job *)jobs->pdata[0])->about->profiling, "events", names);
 }
 
+struct job *profile_add_exact_job(GPtrArray *jobs, const struct options *options, char *const *argv,
+                                  GPtrArray *events)
+{
+    struct options plain = *options;
+    GPtrArray *exact = g_ptr_array_new();
+    json_t *names = json_array();
+
+    plain.events = g_ptr_array_new();
+
+    struct planning planning = { jobs, options, argv,
+                                 job_events(&plain, "instructions")->pdata[0] };
+
+    for (size_t i = 0; i < events->len && exact->len < PROFILE_EVENTS_MAX; i++) {
+        struct event *event = events->pdata[i];
+
+        event->tally = translation_tally(event, SETUP_DEFAULT_CPU);
+        if (event->tally) {
+            g_ptr_array_add(exact, event);
+            json_array_append_new(names, json_string(event->name));
+        }
+    }
+    add_exact_job(&planning, exact);
+
+    struct job *job = jobs->pdata[0];
+
+    job->events = events;
+    json_object_set_new(job->about->profiling, "events", names);
+    return job;
+}
+
 GBytes *profile_unwind_table(const struct job *job, const struct job_file *file)
 {
     static GHashTable *tables;

@@ -154,6 +154,7 @@ char *plan_describe_supplied(const struct job *job, struct job_result *more)
 {
     more->files = inventory_describe(job->files);
     more->private_inputs = job_is_private(job);
+    more->watching = json_incref(job->about->watching);
 
     json_auto_t *supplied = json_pack("{so so}", "job", SHAPE_TO_JSON(job_result, more, FOR_PLAN),
                                       "later_code", describe_code(job, false));

@@ -17,19 +17,28 @@ struct block {
     uint32_t first, count; /* among the instructions */
 };
 
+/* This and the next two start with their interval, or with `parts` their part. */
 struct run {
+    uint32_t interval;
     struct block block;
-    uint32_t skipped, frame, interval;
+    uint32_t skipped, frame;
     int64_t times;
 };
 
+struct calls {
+    uint32_t interval, frame;
+    int64_t count;
+};
+
 struct charge {
+    uint32_t interval;
     uint32_t frame, address;
     enum model_signal signal;
     int64_t count;
 };
 
 struct image {
+    uint64_t number;
     uint64_t space; /* that its addresses are in now */
     GArray *blocks;
     GArray *frames; /* of uint32_t: their numbers in the profile */
@@ -94,7 +103,7 @@ static bool read_image(struct parser *parser, const int64_t *numbers)
     if (!parser->image) {
         parser->image = g_new(struct image, 1);
         *parser->image =
-            (struct image){ numbers[0], g_array_new(FALSE, FALSE, sizeof(struct block)),
+            (struct image){ numbers[0], numbers[0], g_array_new(FALSE, FALSE, sizeof(struct block)),
                             g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
         g_hash_table_insert(parser->images, key, parser->image);
     }
@@ -171,7 +180,7 @@ static bool read_runs(struct parser *parser, const int64_t *numbers)
 
 static bool read_charge(struct parser *parser, const int64_t *numbers)
 {
-    struct charge charge;
+    struct charge charge = { .interval = parser->interval };
 
     if (!find_frame(parser, numbers[0], &charge.frame) ||
         (uint64_t)numbers[1] >= parser->image->blocks->len)
@@ -202,13 +211,26 @@ static bool read_calls(struct parser *parser, const int64_t *numbers)
     if (!numbers[0] || !find_frame(parser, numbers[0], &frame) || numbers[1] < 0 ||
         !spend(parser, numbers[1], 1))
         return false;
-    FRAME_AT(parser->reading->profile, frame)->calls += numbers[1];
+    if (parser->reading->parts)
+        g_array_append_val(parser->reading->calls,
+                           ((struct calls){ parser->interval, frame, numbers[1] }));
+    else
+        FRAME_AT(parser->reading->profile, frame)->calls += numbers[1];
     return true;
 }
 
 static bool read_interval(struct parser *parser, const int64_t *numbers)
 {
-    parser->interval = numbers[0];
+    GHashTable *parts = parser->reading->parts;
+    void *key = GSIZE_TO_POINTER(stream_interval_key(parser->image->number, numbers[0]));
+    void *part;
+
+    if (!parts)
+        parser->interval = numbers[0];
+    else if (g_hash_table_lookup_extended(parts, key, NULL, &part))
+        parser->interval = GPOINTER_TO_UINT(part);
+    else
+        parser->interval = PROFILE_NONE;
     return (uint64_t)numbers[0] < PROFILE_NONE;
 }
 
@@ -253,6 +275,7 @@ void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t si
     reading->instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction));
     reading->runs = g_array_new(FALSE, FALSE, sizeof(struct run));
     reading->charges = g_array_new(FALSE, FALSE, sizeof(struct charge));
+    reading->calls = g_array_new(FALSE, FALSE, sizeof(struct calls));
     read_image(&parser, (int64_t[]){ 0, 0 });
     while (take(&parser, &tag) && read_entry(&parser, tag))
         continue;
@@ -471,6 +494,52 @@ void stream_count(const struct stream_reading *reading)
         weigh(reading);
 }
 
+static int by_part(const void *a, const void *b)
+{
+    uint32_t one = *(const uint32_t *)a, other = *(const uint32_t *)b;
+
+    return (one > other) - (one < other);
+}
+
+void stream_sort_by_part(const struct stream_reading *reading)
+{
+    g_array_sort(reading->runs, by_part);
+    g_array_sort(reading->charges, by_part);
+    g_array_sort(reading->calls, by_part);
+}
+
+static GArray *copy_part(GArray *sorted, uint32_t part)
+{
+    size_t size = g_array_get_element_size(sorted);
+    GArray *own = g_array_new(FALSE, FALSE, size);
+    guint at;
+
+    if (!g_array_binary_search(sorted, &part, by_part, &at))
+        return own;
+    while (at && by_part(sorted->data + (at - 1) * size, &part) == 0)
+        at--;
+    for (; at < sorted->len && by_part(sorted->data + at * size, &part) == 0; at++)
+        g_array_append_vals(own, sorted->data + at * size, 1);
+    return own;
+}
+
+void stream_count_part(const struct stream_reading *reading, uint32_t part)
+{
+    g_autoptr(GArray) runs = copy_part(reading->runs, part);
+    g_autoptr(GArray) charges = copy_part(reading->charges, part);
+    g_autoptr(GArray) calls = copy_part(reading->calls, part);
+    struct stream_reading own = *reading;
+
+    own.runs = runs;
+    own.charges = charges;
+    stream_count(&own);
+    for (size_t i = 0; i < calls->len; i++) {
+        const struct calls *each = &g_array_index(calls, struct calls, i);
+
+        FRAME_AT(reading->profile, each->frame)->calls += each->count;
+    }
+}
+
 bool stream_is_sound(const struct profile *profile)
 {
     for (size_t i = 0; i < profile->counts->len; i++)
@@ -487,5 +556,7 @@ void stream_clear(struct stream_reading *reading)
     g_array_unref(reading->samples);
     g_array_unref(reading->instructions);
     g_array_unref(reading->runs);
+    g_array_unref(reading->calls);
+    g_clear_pointer(&reading->parts, g_hash_table_unref);
     g_array_unref(reading->charges);
 }

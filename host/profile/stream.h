@@ -19,10 +19,16 @@ struct stream_reading {
     uint32_t (*locate)(void *context, uint64_t space, uint64_t vaddr);
     void *context;
 
+    /*
+     * NULL, unless only some intervals count: then it leads from the stream_interval_key() of each
+     * to the number of the *part* that it belongs to.
+     */
+    GHashTable *parts;
+
     /* What stream_read() found. */
     bool is_whole;
     GArray *samples; /* of uint32_t: the frame of each */
-    GArray *instructions, *runs, *charges;
+    GArray *instructions, *runs, *charges, *calls;
 };
 
 /* Adds addresses and frames, but no counts yet. It stops at the first entry that makes no sense. */
@@ -33,6 +39,15 @@ void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t si
  * has stacks and intervals.
  */
 void stream_count(const struct stream_reading *reading);
+
+/* With `parts`, these two replace stream_count(). The second also adds the part's calls. */
+void stream_sort_by_part(const struct stream_reading *reading);
+void stream_count_part(const struct stream_reading *reading, uint32_t part);
+
+static inline int64_t stream_interval_key(uint64_t image, uint64_t interval)
+{
+    return (int64_t)(image << 32 | (uint32_t)interval);
+}
 
 /* False if more was taken back somewhere than had been counted. */
 bool stream_is_sound(const struct profile *profile);

@@ -120,7 +120,7 @@ static int busier_first(gconstpointer a, gconstpointer b)
 
 void report_threads(struct sheet *sheet, const struct job_result *job)
 {
-    if (job->threads.len < 2)
+    if (job->threads.len < 2 || job->suite)
         return;
 
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
@@ -169,7 +169,9 @@ void report_regions(struct sheet *sheet, const struct job_result *job)
 
     FOR_EACH (region, job->regions)
         with_items += region->items > 0;
-    if (job->regions.len)
+    if (job->regions.len && job->suite)
+        sheet_caption(sheet, "Benchmarks, for one iteration");
+    else if (job->regions.len)
         sheet_caption(sheet, with_items == job->regions.len ? "Regions, per item" : "Regions");
     for (struct table table = table_begin(sheet); table_pass(&table);) {
         grid_headings(&table, &grid, (const char *[]){ "region", "calls", "items", NULL });

@@ -23,7 +23,7 @@
         FIELD(max, AMOUNT, 0)                                                                      \
         FIELD(spread, AMOUNT, 0)                                                                   \
         FIELD(by_seed, INTEGERS, 0) /* its value under each seed, where that matters */            \
-        FIELD(parts, JSON, 0) /* of `cost`: cycles by name, which add up to its value */ \
+        FIELD(parts, JSON, 0) /* of `cost`: cycles by name, which add up to its value */           \
         FIELD(deviation, AMOUNT, 0)                                                                \
         FIELD(disturbed, FLAG, 0)                                                                  \
         FIELD(noisy, FLAG, 0)                                                                      \
@@ -50,9 +50,12 @@
     SHAPE(region,                                                                                  \
         FIELD(name, TEXT, REQUIRED | ALWAYS)                                                       \
         FIELD(calls, OPTIONAL, NATURAL)                                                            \
+        FIELD(harness, TEXT, 0) /* of a benchmark, whose counts are of one iteration */            \
         FIELD(items, INTEGER, NATURAL)                                                             \
         NESTED(counts, MAP, count, ALWAYS)                                                         \
-        NESTED(metrics, MAP, count, 0))                                                            \
+        NESTED(metrics, MAP, count, 0)                                                             \
+        FIELD(profile, JSON, 0) /* a benchmark's own, stored as a job's is */                      \
+        UNSTORED(struct integer_list intervals) /* of the log's profile: stream_interval_key() */) \
     SHAPE(job_thread,                                                                              \
         FIELD(pid, INTEGER, REQUIRED | ALWAYS | NATURAL)                                           \
         FIELD(tid, INTEGER, REQUIRED | ALWAYS | NATURAL)                                           \
@@ -179,6 +182,7 @@
         FIELD(name, TEXT, REQUIRED)                                                                \
         FIELD(argv, TEXTS, 0)                                                                      \
         FIELD(sha256, TEXT, 0)                                                                     \
+        FIELD(suite, FLAG, 0)                                                                      \
         FIELD(built_in, FLAG, 0)                                                                   \
         FIELD(about, TEXT, 0)                                                                      \
         NESTED(snippet, OBJECT, job_snippet, 0)                                                    \
@@ -230,6 +234,7 @@
         /* Instructions for whoever decodes the log. */                                            \
         FIELD(wanted, JSON, PLAN_ONLY)    /* host/result/requested.h */                            \
         FIELD(profiling, JSON, PLAN_ONLY) /* host/plan/profile.h */                                \
+        FIELD(watching, JSON, PLAN_ONLY)  /* host/plan/watch.c */                                  \
         FIELD(members, JSON, PLAN_ONLY)   /* host/bench/shortcut.h */                              \
         FIELD(native_misses, TEXTS, PLAN_ONLY) /* lookups that failed in a trial run too */        \
         UNSTORED(struct samples samples))                                                          \

@@ -38,8 +38,9 @@ struct translator {
     uint64_t xsave_states;
     bool counts_conditionals, virtual_tsc, profiles, follows_calls;
     uint64_t interval_events; /* the length of a profile's intervals, if it has any */
-    uint32_t watch_flags;     /* those of JOB_WATCHED that the job has */
-    uint32_t modelled;        /* as in the control block */
+    enum tally clock_tally;
+    uint32_t watch_flags; /* those of JOB_WATCHED that the job has */
+    uint32_t modelled;    /* as in the control block */
     uint64_t model_paddr;
 
     uint64_t limit_tsc;
@@ -130,6 +131,7 @@ static bool load_translator(struct translator *translator, struct space *space)
     control->answers_valgrind = translator->watch_flags & JOB_VALGRIND;
     control->collects_later = translator->watch_flags & JOB_COLLECT_LATER;
     control->watches_functions = translator->watch_flags & JOB_FUNCTIONS;
+    control->clock_tally = translator->clock_tally;
     control->image = space->number;
     space->control = control;
     space->forget_code = forget_code;
@@ -283,7 +285,7 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
     struct stepper stepper = {
         .shows_count = true,
         .virtual_tsc = translator->virtual_tsc,
-        .clock_ns = control->clock_offset_ns + counts[TALLY_INSTRUCTIONS],
+        .clock_ns = control->clock_offset_ns + counts[translator->clock_tally],
         .instructions = counts[TALLY_INSTRUCTIONS],
     };
     enum user_exit exit = stepper_run(&stepper, registers, space);
@@ -411,7 +413,7 @@ static enum user_exit translated_run(struct engine_context *context, struct thre
     __builtin_memcpy(control->counts, translator->counts, EXACT_BYTES);
     control->limit = instructions + entry->budget;
     control->tsc_vaddr = context->tsc_vaddr;
-    control->clock_offset_ns = entry->clock_ns - instructions;
+    control->clock_offset_ns = entry->clock_ns - translator->counts[translator->clock_tally];
 
     enum user_exit exit = enter(control, registers, CAUSE_ENTER);
 
@@ -493,6 +495,7 @@ static struct engine_context *translated_open(const struct engine_setup *setup)
         .interval_events = spec->period_events,
         .profile_end = &translator->context.profile,
         .regions_end = &translator->context.regions,
+        .clock_tally = spec->flags & JOB_COST_CLOCK ? TALLY_COST : TALLY_INSTRUCTIONS,
         .watch_flags = spec->flags & JOB_WATCHED,
         .watch = { .plan = setup->plan, .meter = setup->meter },
     };

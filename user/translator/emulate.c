@@ -64,7 +64,8 @@ static bool emulate_rdpmc(void)
 static void emulate_rdtsc(void)
 {
     CONTROL->tsc_vaddr = CONTROL->rip;
-    set_edx_eax(CONTROL->clock_offset_ns + CONTROL->counts[TALLY_INSTRUCTIONS] - 1);
+    set_edx_eax(CONTROL->clock_offset_ns + simulate_count(CONTROL->clock_tally) -
+                (CONTROL->clock_tally == TALLY_INSTRUCTIONS));
 }
 
 bool emulate(enum x86_flow flow)

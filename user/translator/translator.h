@@ -54,7 +54,7 @@ struct translator_control {
     uint64_t rip, rcx, r11;
     uint64_t counts[TALLY_COUNT]; /* the modelled ones are set only for the kernel to read */
     uint64_t limit;               /* it stops when the count of instructions is this */
-    uint64_t clock_offset_ns;     /* the job's clock, less the count of instructions */
+    uint64_t clock_offset_ns;     /* the job's clock, less the count of `clock_tally` */
     uint64_t tsc_vaddr;           /* just after the last RDTSC */
     bool started;
     bool steps_all;   /* the program has set a flag that the cache cannot run with */
@@ -86,6 +86,7 @@ struct translator_control {
     bool answers_valgrind, collects_later, watches_functions; /* the job's flags of these kinds */
     bool virtual_tsc;                                         /* RDTSC gives the job's clock */
     uint32_t modelled; /* a bit for each of model_events that is counted; 0 turns the model off */
+    enum tally clock_tally; /* instructions, or with JOB_COST_CLOCK the cost */
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */
