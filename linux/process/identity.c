@@ -3,7 +3,8 @@
 
 /* clang-format off */
 enum {
-    PR_SET_PDEATHSIG = 1, PR_GET_PDEATHSIG, PR_GET_DUMPABLE, PR_SET_NAME = 15, PR_GET_NAME,
+    PR_SET_PDEATHSIG = 1, PR_GET_PDEATHSIG, PR_GET_DUMPABLE, PR_SET_DUMPABLE,
+    PR_SET_NAME = 15, PR_GET_NAME,
     PR_GET_SECCOMP = 21, PR_CAPBSET_READ = 23, PR_SET_TIMERSLACK = 29, PR_SET_THP_DISABLE = 41,
     PR_SET_VMA = 0x53564d41, PR_SET_PTRACER = 0x59616d61,
 };
@@ -186,6 +187,10 @@ SYSCALL(prctl, int option, uint64_t argument)
         return put_user(task, argument, task->name, sizeof(task->name));
     case PR_GET_DUMPABLE:
         return 1;
+    case PR_SET_DUMPABLE: /* every process is, and stays so */
+        if (argument > 1)
+            return -EINVAL;
+        return argument ? 0 : -ENOSYS;
     case PR_CAPBSET_READ:
         return argument <= CAP_LAST_CAP ? 1 : -EINVAL;
     case PR_GET_SECCOMP:
