@@ -26,7 +26,8 @@ counts_exactly() {
 }
 
 @test "samples, which re-arm the counter, do not show in what a program reads" {
-    measure sample --machine emulated:zen4 --every 30011 -e instructions,branches \
+    measure sample --machine emulated:zen4,skid=200,overcount-interrupt,overcount-exit,overcount-debug \
+        --every 30011 -e instructions,branches \
         -- "$WORKLOADS/perf-events" $TURNS 2
     counts_exactly
 }

@@ -104,7 +104,8 @@ for try in $(seq 100); do grep -qs 'ready to accept' server.log && break; sleep 
 "$2/psql" -XAt -h localhost -p "$1" -U tester postgres \
     -c 'create table numbers as select generate_series(1, 10000) n' -c 'select sum(n) from numbers'
 END
-    runs_as_natively sh run.sh "$(free_port)" "${tools[0]}"
+    # It tries shared huge pages, and a library of its asks about capabilities. Both do without.
+    LACKING='"mmap", "prctl"' runs_as_natively sh run.sh "$(free_port)" "${tools[0]}"
     [ "$(tail -n 1 ours.out)" = $((10000 * 10001 / 2)) ]
 }
 
