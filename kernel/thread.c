@@ -8,7 +8,7 @@
 #define NEAREST_INSTRUCTIONS 1000
 
 #define CLOCK_START_MAX_NS UINT64_C(1000000000000)
-#define BURST_SHARE        400 /* choices within this share of the work so far count as one */
+#define BURST_SHARE        64 /* choices within this share of the work so far count as one */
 
 static void leave_queue(struct thread *thread)
 {

@@ -121,7 +121,7 @@ static void add_change(struct context *context, struct change change, bool is_ne
     if (is_found(change.old) && is_found(change.new))
         likeness_of_counts(&context->comparison, subject, change.old, change.new);
     if (change.gate)
-        explain_failure(context->comparison.failures, name, &change, context->old, context->new);
+        explain_failure(context->comparison.failures, name, &change);
     if (change.gate || is_found(change.old) || is_found(change.new))
         g_array_append_val(context->comparison.changes, change);
 }
@@ -361,8 +361,8 @@ static void compare_job(struct context *context, const struct job_result *old,
     context->is_suite = before->suite && new->suite;
     if (!context->is_suite)
         compare_counts(context, place,
-                   (struct side_counts){ old ? &old->counts : NULL, 0, &before->usage },
-                   (struct side_counts){ &new->counts, 0, &new->usage });
+                       (struct side_counts){ old ? &old->counts : NULL, 0, &before->usage },
+                       (struct side_counts){ &new->counts, 0, &new->usage });
     if (old && !context->is_suite)
         compare_usage(context, place, old, new);
     if (old && old == context->old->jobs.at[0])

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "abi/seeds.h"
-#include "host/diff/functions.h"
 #include "host/diff/seeds.h"
 #include "host/render/value.h"
 
@@ -59,36 +58,9 @@ static const char *blame_part(const struct change *change)
     return result_format("; %s rose most, by %s cycles", words, number_count(most).text);
 }
 
-/* The function whose own count of the event rose most; or "". */
-static const char *blame_function(const char *event, const struct result *old,
-                                  const struct result *new)
-{
-    const char *words = "";
-
-    if (!old->profile || !new->profile || profile_find_event(old->profile, event) < 0 ||
-        profile_find_event(new->profile, event) < 0)
-        return words;
-
-    struct pairing pairing = pairing_new(old, new);
-    g_autoptr(GArray) changes = pairing_changes(&pairing, event);
-
-    for (size_t i = 0; !*words && i < changes->len; i++) {
-        const struct function_change *change = &g_array_index(changes, struct function_change, i);
-
-        if (change->self[SIDE_NEW] - change->self[SIDE_OLD] > change->noise)
-            words = result_format("; the function that rose most is %s%s%s", change->name,
-                                  change->caller ? ", under " : "",
-                                  change->caller ? change->caller : "");
-    }
-    pairing_clear(&pairing);
-    return words;
-}
-
-static const char *explain_rise(const struct change *change, const struct result *old,
-                                const struct result *new)
+static const char *explain_rise(const struct change *change)
 {
     const struct gate *gate = change->gate;
-    bool is_whole_cost = gate->is_default && !gate->function && !change->region;
 
     if (change->run_ns > 0)
         return result_format(
@@ -97,13 +69,12 @@ static const char *explain_rise(const struct change *change, const struct result
             gate->limit_percent);
     if (isinf(change->percent))
         return "rose from 0";
-    return result_format("rose by %s%%, above the limit of %g%%%s%s",
-                         number_real(change->percent).text, gate->limit_percent, blame_part(change),
-                         is_whole_cost ? blame_function(gate->event, old, new) : "");
+    return result_format("rose by %s%%, above the limit of %g%%%s",
+                         number_real(change->percent).text, gate->limit_percent,
+                         blame_part(change));
 }
 
-void explain_failure(GPtrArray *failures, const char *place, const struct change *change,
-                     const struct result *old, const struct result *new)
+void explain_failure(GPtrArray *failures, const char *place, const struct change *change)
 {
     const struct count *absent = count_has_value(change->new) ? change->old : change->new;
 
@@ -122,5 +93,5 @@ void explain_failure(GPtrArray *failures, const char *place, const struct change
         say(failures, "%s: %s is too near the limit of %g%% to tell%s", place, change->event,
             change->gate->limit_percent, explain_doubt(change));
     else if (change->verdict == VERDICT_ABOVE)
-        say(failures, "%s: %s %s", place, change->event, explain_rise(change, old, new));
+        say(failures, "%s: %s %s", place, change->event, explain_rise(change));
 }

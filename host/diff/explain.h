@@ -4,5 +4,4 @@
 #include "host/diff/compare.h"
 
 /* Adds one to `failures` unless the gated change passes. `place` names its job and region. */
-void explain_failure(GPtrArray *failures, const char *place, const struct change *change,
-                     const struct result *old, const struct result *new);
+void explain_failure(GPtrArray *failures, const char *place, const struct change *change);

@@ -76,8 +76,8 @@ const struct option_entry option_table[] = {
     TEXT(COMPARE, "--results", 0, results, "DIR",
          "where to keep base.json and change.json (.git/ringside)"),
 
-    LIST(DIFF, "--fail-above", 0, gates, "EVENT=PCT%",
-         "give an event and a percentage: fail if it rises by more; EVENT@FUNCTION too"),
+    LIST(DIFF, "--fail-above", 0, gates, "[EVENT=]PCT%",
+         "fail if cost, or an event, rises by more than this percentage; [EVENT]@FUNCTION= too"),
     FLAG(DIFF, "--markdown", 0, markdown, "write Markdown, for a pull request or a job summary"),
     FLAG(DIFF, "--allow-unlike", 0, allow_unlike, "compare results measured in unlike ways"),
     FLAG(DIFF, "--allow-skipped-work", 0, allow_skipped_work,

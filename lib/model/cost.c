@@ -3,7 +3,7 @@
 
 #include "lib/bytes.h"
 
-#define LOOP_INSTRUCTIONS_MAX 96
+#define LOOP_INSTRUCTIONS_MAX 160
 #define LOOP_VARIABLES_MAX    16 /* in memory */
 #define LOOP_VALUES           (X86_VALUE_COUNT + LOOP_VARIABLES_MAX)
 #define LOOP_ITERATIONS       4 /* to settle, and as many to measure */

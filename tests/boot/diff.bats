@@ -190,7 +190,7 @@ diff_after() {
     diff_after 1 '.jobs[0] |= (.cpu = 3 | .counts.cycles.value *= 2)' \
         --fail-above instructions=1%,cycles=2%
     [[ $output == *"loop on CPU 3: cycles rose by 100.00%, above the limit of 2%"* ]]
-    refuses 'an event and a percentage' diff old.json new.json --fail-above ''
+    refuses 'percentage' diff old.json new.json --fail-above ''
 }
 
 @test "a gate fails on a new sign of skipped work, unless that is allowed or was there before" {

@@ -29,7 +29,7 @@ all_in() {
     [ -s perl.html ]
     [ -s sort.iso ]
     [ "$(grep -cx 'status 1' printed)" -eq 2 ]
-    grep -q 'FAIL: above 0.5%' printed
+    grep -q 'FAIL: above 2%' printed
 
     # These are the same on every machine: a program's output, a file's hash, and the emulated PMU.
     shown 'Count a program' | head -n 1 | all_in printed

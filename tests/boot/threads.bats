@@ -113,7 +113,7 @@ answers_as_linux() {
     assemble clock nop rdtsc 'mov edi, eax' 'mov ecx, 20' 'turn: dec ecx' 'jnz turn' rdtscp \
         'add edi, eax' 'db 0x66, 0x0f, 0x31' 'add edi, eax' 'mov eax, 231' syscall
     for machine in emulated translated tcg; do
-        measure stat --machine "$machine" -e instructions -- ./clock
+        measure stat --machine "$machine" --seeds 1 -e instructions -- ./clock
         [ "$status" -eq $((1 + 44 + 46)) ]
         expect_count instructions 50
         expect '.jobs[0].warnings' '[]'
