@@ -120,7 +120,7 @@ static int busier_first(gconstpointer a, gconstpointer b)
 
 void report_threads(struct sheet *sheet, const struct job_result *job)
 {
-    if (job->threads.len < 2 || job->suite)
+    if (job->threads.len < 2 || job->suite || !job->threads.at[0]->counts.len)
         return;
 
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
@@ -174,7 +174,9 @@ void report_regions(struct sheet *sheet, const struct job_result *job)
     else if (job->regions.len)
         sheet_caption(sheet, with_items == job->regions.len ? "Regions, per item" : "Regions");
     for (struct table table = table_begin(sheet); table_pass(&table);) {
-        grid_headings(&table, &grid, (const char *[]){ "region", "calls", "items", NULL });
+        grid_headings(
+            &table, &grid,
+            (const char *[]){ job->suite ? "benchmark" : "region", "calls", "items", NULL });
         FOR_EACH (region, job->regions) {
             bool is_exception = region->items > 0 && with_items < job->regions.len;
             g_autofree char *name =

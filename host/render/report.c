@@ -232,14 +232,17 @@ void report_write(struct sheet *sheet, const struct result *result)
             write_stop(sheet, job->stop);
             report_backtrace(sheet, job->stop);
         }
+        if (job->suite)
+            report_regions(sheet, job);
         report_samples(sheet, result, job);
         report_profile(sheet, result, job);
-        if (job->sampling)
+        if (job->sampling || (job->suite && job->regions.len && !result->profile))
             sheet_caption(sheet, "Totals");
         if (!has_overview)
             report_counts(sheet, job);
         report_threads(sheet, job);
-        report_regions(sheet, job);
+        if (!job->suite)
+            report_regions(sheet, job);
         report_branches(sheet, job);
         report_findings(sheet, job);
         write_caveats(sheet, job);

@@ -44,12 +44,14 @@ static const struct {
     { "maglev", "--no-maglev" },
 };
 
-/* Criterion refuses an option that is given twice. */
-static const char *const criterion_options[][2] = {
-    { "--output-format", "bencher" },
-    { "--warm-up-time", "0.002" },
-    { "--measurement-time", "0.02" },
-    { "--nresamples", "1001" },
+/* Criterion refuses an option that is given twice. Before 0.5 it takes only whole seconds. */
+static const struct {
+    const char *name, *value, *older_value;
+} criterion_options[] = {
+    { "--output-format", "bencher", "bencher" },
+    { "--warm-up-time", "0.002", "1" },
+    { "--measurement-time", "0.02", "1" },
+    { "--nresamples", "1001", "1001" },
 };
 
 static bool is_named(const char *path, const char *name)
@@ -139,13 +141,17 @@ static void add_node_options(GStrvBuilder *words, GMappedFile *program)
             g_strv_builder_add(words, newer_node_options[i].option);
 }
 
-static void add_criterion_options(GStrvBuilder *words, char *const *argv)
+static void add_criterion_options(GStrvBuilder *words, char *const *argv, GMappedFile *program)
 {
+    bool is_older = holds(program, "criterion-0.3") || holds(program, "criterion-0.4");
+
     if (!has_option(argv, "--bench"))
         g_strv_builder_add(words, "--bench");
     for (size_t i = 0; i < ARRAY_LEN(criterion_options); i++)
-        if (!has_option(argv, criterion_options[i][0]))
-            g_strv_builder_add_many(words, criterion_options[i][0], criterion_options[i][1], NULL);
+        if (!has_option(argv, criterion_options[i].name))
+            g_strv_builder_add_many(
+                words, criterion_options[i].name,
+                is_older ? criterion_options[i].older_value : criterion_options[i].value, NULL);
 }
 
 char **harness_make_command(char *const *argv)
@@ -167,7 +173,7 @@ char **harness_make_command(char *const *argv)
             g_strv_builder_add(words, "-test." GO_BENCHTIME);
     } else if (holds(program, "CRITERION_HOME") && holds(program, "nresamples") &&
                !holds(program, "CODSPEED_ENV")) {
-        add_criterion_options(words, rest);
+        add_criterion_options(words, rest, program);
     }
     g_strv_builder_addv(words, (const char **)rest);
     return g_strv_builder_end(words);

@@ -38,7 +38,7 @@ near() {
     grep 'region large: cost rose' <<<"$output"
     run -0 ringside diff --fail-above 2% --region small old.json result.json
     run -0 ringside diff --region large old.json result.json
-    grep -E '\+600 .* spin$' <<<"$output"
+    grep -E '^  spin .* \+600$' <<<"$output"
 }
 
 @test "suite: collection is a thread's own, and a part needs no name or dump" {
@@ -50,6 +50,12 @@ near() {
     suite -- "$WORKLOADS/requests" dump
     near 'from the start' 2000000 100000
     expect "$COUNTS of(\"from the start\").cost.value > 500000" true
+}
+
+@test "suite: there may be 10,000 benchmarks" {
+    suite -q -- "$WORKLOADS/requests" many 10000
+    expect '.jobs[0].regions | [length, (map(.counts.instructions.value - 2 * (.name | tonumber))
+        | unique | length)]' '[10000,1]'
 }
 
 @test "suite: no benchmark is an error, and only a suite is told of Valgrind" {
@@ -76,6 +82,21 @@ near() {
     suite -- "$WORKLOADS/self-timed" 2100 1
     has_notice benchmark_too_brief
     run -1 ringside diff --fail-above 2% old.json result.json
+}
+
+# The programs did 4,000 rounds of two instructions, and 2,000 of four.
+@test "suite: stored logs and results open" {
+    local file stored=$ROOT/tests/compatibility/0.3.0
+    for file in suite.log suite.json; do
+        ringside report -q "$stored/$file" --json result.json
+        near requests 8000 30
+        near spin 8001 0
+        ringside report -q "$stored/$file" --region requests --json result.json
+        expect '.jobs[0] | .profile.events[0].sum == .counts.instructions.value' true
+    done
+    ringside report -q "$stored/suite-timed.log" --json result.json
+    near BenchmarkDivide 8000 10
+    expect "$COUNTS of(\"BenchmarkDivide\").cost.source" modelled
 }
 
 @test "--region counts callees, recursion once, threads, libraries, and ends at an exception" {
