@@ -66,7 +66,8 @@ static GArray *choose_cpus(const struct options *options)
     if (options->model && options->machine)
         fail("--model and --machine both choose the CPU; give one of them");
     if (options->setup.engine == ENGINE_TRANSLATED)
-        fail("translation counts instructions, branches and conditional-branches; for other events "
+        fail("translation counts instructions, branches and conditional-branches, and the model's "
+             "events of docs/cost.md; for other events "
              "give kvm, emulated:CPU or --model NAME");
     if (options->model || target.cpu)
         add_model_cpus(cpus, options->model ? options->model : target.cpu->name);

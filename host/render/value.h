@@ -6,7 +6,7 @@
 #include "host/result/result.h"
 
 #define VALUE_ABSENT   "absent"
-#define VALUE_MODELLED "modelled: the emulated PMU's estimate; it says nothing of any real CPU"
+#define VALUE_MODELLED "modelled: a model's estimate, which repeats exactly; no real CPU counted it"
 #define VALUE_DISTURBED                                                                            \
     "disturbed: single steps, an SMI or a sibling's leak changed it by an unknown amount"
 

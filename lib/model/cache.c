@@ -4,6 +4,7 @@
 #include "lib/bytes.h"
 
 #define PREFETCHED_LEVEL 1
+#define WAYS_MAX         16 /* of the first level */
 
 static size_t lines_in(struct cache_shape shape)
 {
@@ -65,19 +66,27 @@ static inline bool touch(struct caches *cache, unsigned index, uint64_t tag)
 }
 
 /* The slot that holds the line, or else the one of its set that was used least recently. */
-static inline size_t find_slot(const struct caches *cache, uint64_t line)
+static inline size_t find_slot_among(const struct caches *cache, uint64_t line, size_t ways)
 {
-    const struct cache_level *level = &cache->levels[0];
-    size_t first = 1 + (line & (level->sets - 1)) * level->ways;
+    size_t first = 1 + (line & (cache->levels[0].sets - 1)) * ways;
     uint64_t least = UINT64_MAX;
 
-    /* The slot rides in the low bits of its time, so that the loop has no branch to mispredict. */
-    for (size_t slot = first; slot < first + level->ways; slot++) {
-        uint64_t is_other = -(uint64_t)(cache->slot_lines[slot] != line);
+    /* A way rides in the low bits of its time, so that the loop has no branch to mispredict. */
+#pragma GCC unroll 8
+    for (size_t way = 0; way < ways; way++) {
+        uint64_t rank = cache->slot_times[first + way] * WAYS_MAX + WAYS_MAX + way;
 
-        least = MIN(least, ((cache->slot_times[slot] + 1) << 11 & is_other) | slot);
+        least = MIN(least, cache->slot_lines[first + way] == line ? way : rank);
     }
-    return least & BITS(10, 0);
+    return first + least % WAYS_MAX;
+}
+
+static inline size_t find_slot(const struct caches *cache, uint64_t line)
+{
+    size_t ways = cache->levels[0].ways;
+
+    /* As a constant, the usual number unrolls the loop. */
+    return ways == 8 ? find_slot_among(cache, line, 8) : find_slot_among(cache, line, ways);
 }
 
 static bool touch_first(struct caches *cache, struct cache_hints *hints, uint64_t line,

@@ -8,7 +8,7 @@
 /* Skylake's, the emulated PMU's default. Code has a second level of its own, and no third. */
 /* clang-format off */
 #define MODEL_DATA_CACHES { { 32, 8 }, { 256, 4 }, { 8192, 16 } }
-#define MODEL_CODE_CACHES { { 32, 8 }, { 512, 8 } }
+#define MODEL_CODE_CACHES { { 32, 8 }, { 512, 4 } }
 /* clang-format on */
 #define MODEL_CACHE_MEMORY_BYTES (1280 * KIB)
 

@@ -81,8 +81,9 @@ sampled_exactly() {
     expect_count instructions "$instructions"
     emulated_places=$(jq -c "$places" result.json)
 
-    # Conditional branches, and each kind of profile, move the place where a block is counted.
-    for events in instructions instructions,branches,conditional-branches; do
+    # Conditional branches, and each kind of profile and the model move the place where a block is
+    # counted. The model's cycles must not depend on where samples cut its blocks.
+    for events in instructions instructions,branches,conditional-branches{,\,cycles}; do
         for command in stat 'sample --every 601' profile 'profile -g'; do
             read -ra words <<<"$command"
             measure "${words[@]}" --machine "${MACHINE:-tcg}" --translate -e "$events" --stdout found \
@@ -90,6 +91,7 @@ sampled_exactly() {
             [ "$status" -eq 0 ]
             cmp states found
             for event in ${events//,/ }; do
+                known[$event]=${known[$event]:-$(jq ".jobs[0].counts.$event.value" result.json)}
                 expect_count "$event" "${known[$event]}"
             done
             case $command in

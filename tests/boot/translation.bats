@@ -18,11 +18,11 @@ alike() {
     assemble loop 'mov ecx, 1000000' 'turn: call back' 'dec ecx' 'jnz turn' exit 'back: ret'
     for machine in translated 'tcg --translate' 'emulated:zen4 --translate'; do
         # shellcheck disable=SC2086 # two words
-        measure stat --machine $machine -e "$EVENTS,cycles,instructions:k" -- ./loop
+        measure stat --machine $machine -e "$EVENTS,ref-cycles,instructions:k" -- ./loop
         expect '[.jobs[0].counts[].value]' '[4000004,3000000,1000000,null,null]'
     done
     expect '.jobs[0].translated_cpu' zen4
-    expect '.jobs[0].counts.cycles.reason | test("^translation counts only")' true
+    expect '.jobs[0].counts["ref-cycles"].reason | test("^translation counts only")' true
 }
 
 @test "a program finds no trace of it in its faults, its stack or its changing code" {
@@ -85,7 +85,10 @@ alike() {
     [ "$(jq '.jobs[0].counts.instructions.value' result.json)" = null ] || skip "KVM has counters"
     measure stat --machine auto -e instructions,r00c4 -- "$WORKLOADS/loop"
     expect '[.jobs[0].counts[].source]' '["translated","translated"]'
-    measure stat --machine auto -e instructions,cycles -- "$WORKLOADS/loop"
+    measure stat --machine auto -- "$WORKLOADS/loop"
+    expect '.jobs[0].counts | [.instructions.source, .cycles.source, .cost.source]' \
+        '["translated","modelled","modelled"]'
+    measure stat --machine auto -e instructions,ref-cycles -- "$WORKLOADS/loop"
     expect '.jobs[0].counts.instructions.source' emulated
 }
 

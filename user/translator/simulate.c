@@ -18,9 +18,18 @@
 _Static_assert(TRANSLATOR_MODEL_OFFSET + sizeof(struct model) <= LARGE_PAGE_BYTES, "one page");
 _Static_assert(TRACE_WORDS_MAX <= TRACED_LOADS, "no field overflows");
 
-/* It saves all registers itself, so that the loop that calls it keeps its variables in them. */
-#define OUT_OF_LINE static __attribute__((noinline, no_caller_saved_registers))
-#define IN_LINE     static inline __attribute__((always_inline))
+#define IN_LINE static inline __attribute__((always_inline))
+
+/*
+ * These functions save all registers but their arguments, and are called so that the compiler knows
+ * it. After plain calls, the loop would keep half of its variables on the stack.
+ */
+#define OUT_OF_LINE static __attribute__((used, noipa, no_caller_saved_registers))
+#define CALL_OUT_OF_LINE(function, ...)                                                            \
+    __asm__ volatile("lea -128(%%rsp), %%rsp; call " #function "; lea 128(%%rsp), %%rsp"           \
+                     : __VA_ARGS__                                                                 \
+                     :                                                                             \
+                     : "cc", "memory")
 
 /* These hints are each process's own, so that a line that another has cached still has its page
  * checked. */
@@ -123,8 +132,8 @@ static inline void search_data(uint64_t line, uint64_t now, struct site site, un
                         (caches->streamed_lines - streamed_lines) * COST_STREAMED);
 }
 
-OUT_OF_LINE void search_for_access(const struct traced *block, size_t i, uint64_t line,
-                                   uint64_t now)
+OUT_OF_LINE void search_for_access(const struct traced *block, uint64_t line, uint64_t now,
+                                   size_t i)
 {
     unsigned access = traced_accesses(block)[i];
 
@@ -159,16 +168,25 @@ OUT_OF_LINE void charge_mispredict(const struct traced *block)
     charge_miss(site_in(block, block->count - 1), MODEL_MISPREDICT, COST_MISPREDICT);
 }
 
-/* A block's lines lie in different sets, so they can share one time. */
-IN_LINE void fetch(struct model *model, const struct traced *block, size_t line_count, uint64_t now)
+IN_LINE void fetch_line(struct model *model, const struct traced *block, uint64_t line,
+                        uint64_t now)
 {
-    uint64_t line = block->rip / CACHE_LINE_BYTES;
+    if (!caches_hit_by_hint(&model->code, &model->code_hints, line, now))
+        CALL_OUT_OF_LINE(search_code, "+D"(block), "+S"(line), "+d"(now));
+}
 
-    do {
-        if (!caches_hit_by_hint(&model->code, &model->code_hints, line, now))
-            search_code(block, line, now);
-        line++;
-    } while (--line_count);
+/*
+ * A block's lines lie in different sets, so they can share one time. To fetch a line twice changes
+ * nothing, and is quicker than a branch that the real CPU would mispredict.
+ */
+IN_LINE void fetch(struct model *model, const struct traced *block, uint64_t end_rip, uint64_t now)
+{
+    uint64_t line = block->rip / CACHE_LINE_BYTES, last_line = (end_rip - 1) / CACHE_LINE_BYTES;
+
+    fetch_line(model, block, line, now);
+    while (__builtin_expect(++line < last_line, false))
+        fetch_line(model, block, line, now);
+    fetch_line(model, block, last_line, now);
 }
 
 IN_LINE void run_access(struct model *model, const struct traced *block, size_t i, uint64_t word,
@@ -177,7 +195,7 @@ IN_LINE void run_access(struct model *model, const struct traced *block, size_t 
     uint64_t line = (word + block->displacements[i]) / CACHE_LINE_BYTES;
 
     if (!caches_hit_by_hint(&model->data, &data_hints, line, now))
-        search_for_access(block, i, line, now);
+        CALL_OUT_OF_LINE(search_for_access, "+D"(block), "+S"(line), "+d"(now), "+c"(i));
 }
 
 /* For any branch but a conditional one. */
@@ -220,8 +238,18 @@ IN_LINE struct sums run_rows(const uint64_t *end, bool profiles)
         current_row += profiles;
         sums.tallies += block->tallies;
         sums.work += block->work;
-        fetch(model, block, block->line_count, now++);
-        for (size_t i = 0; i < block->access_count; i++, now++)
+        fetch(model, block, block->end_rip, now++);
+
+        /* With a branch for each place, the real CPU learns more easily where a row ends. */
+        size_t count = block->access_count, i = 0;
+
+#pragma GCC unroll 4
+        for (; i < 4; i++, now++) {
+            if (i == count)
+                break;
+            run_access(model, block, i, words[now], now);
+        }
+        for (; i < count; i++, now++)
             run_access(model, block, i, words[now], now);
         next = trace_block(model, words[now]);
         if (block->last_flow == X86_FLOW_CONDITIONAL)
@@ -229,8 +257,11 @@ IN_LINE struct sums run_rows(const uint64_t *end, bool profiles)
                                          next->rip != block->end_rip);
         else if (block->last_flow >= X86_FLOW_CALL)
             missed = mispredicts_target(&model->predictor, block, next->rip);
-        if (__builtin_expect(missed, false))
-            charge_mispredict(block);
+        if (__builtin_expect(missed, false)) {
+            const struct traced *argument = block;
+
+            CALL_OUT_OF_LINE(charge_mispredict, "+D"(argument));
+        }
     }
     model->data.now = now;
     model->predictor.history = history;
@@ -282,8 +313,7 @@ static uint64_t run_part(const uint64_t *row, unsigned count)
     }
     if (!count || is_paused)
         return work;
-    fetch(MODEL, block, (end_rip - 1) / CACHE_LINE_BYTES - block->rip / CACHE_LINE_BYTES + 1,
-          ++MODEL->data.now);
+    fetch(MODEL, block, end_rip, ++MODEL->data.now);
     for (size_t i = 0; i < block->access_count; i++)
         if ((traced_accesses(block)[i] & TRACED_ACCESS_INDEX) < count)
             run_access(MODEL, block, i, row[1 + i], ++MODEL->data.now);

@@ -101,7 +101,6 @@ struct traced *trace_describe(const struct block_plan *plan, enum entry entry)
                    FIELD_PREP(TRACED_BRANCHES, !!(last->insn.traits & X86_IS_BRANCH)) |
                    FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
         .branch_index = last->rip % PREDICTOR_DIRECTIONS,
-        .line_count = (plan->end_rip - 1) / CACHE_LINE_BYTES - plan->rip / CACHE_LINE_BYTES + 1,
         .last_flow = last->insn.flow == X86_FLOW_LOOP ? X86_FLOW_CONDITIONAL : last->insn.flow,
         .count = plan->count,
         .last_length = last->insn.length,

@@ -46,7 +46,6 @@ struct traced {
     uint64_t tallies, work; /* the first three TRACED_ fields, and the other three */
     uint32_t index;         /* in the profile */
     uint16_t branch_index;  /* its last instruction's, among the predictor's directions */
-    uint8_t line_count;     /* of its code */
     uint8_t last_flow;
     uint8_t count, access_count;
     uint8_t last_length;
