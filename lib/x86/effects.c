@@ -103,8 +103,17 @@ static unsigned use_of_group_15(const struct x86_instruction *insn, uint8_t modr
     return IS(MICROCODE) | (reg == 1 || reg == 5 ? READS_E : WRITES_E);
 }
 
-static unsigned use_of_0f(const struct x86_instruction *insn, uint8_t modrm)
+/* As a prefix of its own, or as 2 in the field pp of VEX or EVEX. */
+static bool has_prefix_f3(const struct x86_instruction *insn, const uint8_t *bytes)
 {
+    if (!insn->vex)
+        return insn->repeat == PREFIX_REP;
+    return (bytes[insn->modrm_at - (insn->traits & X86_IS_EVEX ? 3 : 2)] & BITS(1, 0)) == 2;
+}
+
+static unsigned use_of_0f(const struct x86_instruction *insn, const uint8_t *bytes)
+{
+    uint8_t modrm = bytes[insn->modrm_at];
     unsigned reg = FIELD_GET(MODRM_REG, modrm);
 
     switch (insn->opcode) {
@@ -133,7 +142,8 @@ static unsigned use_of_0f(const struct x86_instruction *insn, uint8_t modrm)
     case 0x6e:          return IS(VECTOR) | TO_G | VECTOR_G;
     case 0x70:          return IS(VECTOR) | TO_G | VECTORS;
     case 0x71 ... 0x73: return IS(VECTOR) | READS_E | VECTORS | (insn->vex ? 0 : WRITES_E);
-    case 0x7e:          return insn->repeat ? VECTOR_GET : IS(VECTOR) | TO_E | VECTOR_G;
+    case 0x7e:          return has_prefix_f3(insn, bytes) ? VECTOR_GET
+                                                          : IS(VECTOR) | TO_E | VECTOR_G;
     case 0x90 ... 0x9f: return insn->vex && insn->opcode != 0x91
                                    ? VECTOR_GET : IS(SIMPLE) | WRITES_E | READS_FLAGS;
     case 0xa3:          return COMPARE;
@@ -212,7 +222,7 @@ static unsigned use_of(const struct x86_instruction *insn, const uint8_t *bytes)
     case X86_MAP_ONE_BYTE:
         return use_of_one_byte(insn, modrm);
     case X86_MAP_0F:
-        return use_of_0f(insn, modrm);
+        return use_of_0f(insn, bytes);
     case X86_MAP_0F38:
         return use_of_0f38(insn);
     case X86_MAP_0F3A:

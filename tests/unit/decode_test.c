@@ -214,6 +214,6 @@ TEST(random_bytes_agree)
         for (size_t word = 0; word < ARRAY_LEN(words); word++)
             words[word] = g_rand_int(random);
         memcpy(words, start, strlen(start));
-        compare((const uint8_t *)words, &odd_count);
+        compare((const uint8_t *)words, false, &odd_count);
     }
 }

@@ -177,7 +177,7 @@ static void load_lines(unsigned count)
 {
     enter(0x1000, 1, INSN_JUMP);
     for (unsigned line = 0; line < count; line++)
-        core_access(core, line * 64, false, 1);
+        core_access(core, line * 64, false, 0);
 }
 
 TEST(cache_holds_exactly_its_size)
