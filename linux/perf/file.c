@@ -26,8 +26,8 @@
 #define PERF_IOC_FLAG_GROUP    BIT(0)
 #define IOC_TYPE               BITS(15, 8)
 
-#define PERF_ATTR_SIZE_KNOWN 128 /* Linux 6.1's. The fields that Ringside skips are for sampling   \
-                                  */
+/* Linux 6.1's. The fields that Ringside skips are for sampling. */
+#define PERF_ATTR_SIZE_KNOWN 128
 
 #define CAP_BIT0_IS_DEPRECATED BIT(1)
 #define CAP_USER_RDPMC         BIT(2)
