@@ -112,7 +112,8 @@ static struct candidates list_for_counters(const struct measurement *measurement
     }
 
     /* The emulated PMU is quicker with no KVM, but has no `cost`, which the default gate needs. */
-    if (translation_would_do(measurement) && translation_adds_cost(job_at(measurement, 0)))
+    if (translation_would_do(measurement) && measurement->jobs->len &&
+        translation_adds_cost(job_at(measurement, 0)))
         list.at[list.len++] = (struct candidate){
             .where.kind = TARGET_TCG,
             .engine = ENGINE_TRANSLATED,

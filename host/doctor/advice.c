@@ -203,10 +203,12 @@ const char *advice_best_machine(const struct survey *survey)
 {
     if (survey->kvm.usable_counters && survey->has_pmu)
         return "kvm: real counters";
-    if (survey->emulated.worked && survey->kvm.worked)
-        return "emulated: exact instructions and branches, and a model of the rest. With only "
-               "those two in -e, it counts much faster by translation under KVM";
-    if (survey->emulated.worked)
-        return "emulated: exact instructions and branches, and a model of the rest";
-    return survey->tcg.worked ? "tcg: instructions only, by single steps" : NULL;
+    if (survey->kvm.worked)
+        return "kvm: by translation, exact instructions and branches, and a model of the rest";
+    if (survey->tcg.worked)
+        return "tcg: by translation, which is slow with no KVM. With -e and no `cost`, it takes "
+               "the quicker emulated PMU if that works";
+    return survey->emulated.worked ? "emulated: exact instructions and branches, and a model of "
+                                     "the rest"
+                                   : NULL;
 }

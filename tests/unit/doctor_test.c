@@ -77,7 +77,7 @@ TEST(forbidden_kvm_device_is_fixed_by_its_own_group)
     survey.kvm_group = "virt";
     expect(&survey, SUBJECT_KVM, HEALTH_MISSING, "usermod -aG virt");
     expect(&survey, SUBJECT_KVM_PMU, HEALTH_UNTRIED, NULL);
-    expect_auto(&survey, "emulated");
+    expect_auto(&survey, "tcg: by translation");
     survey.kvm_group = NULL;
     expect(&survey, SUBJECT_KVM, HEALTH_MISSING, "setfacl");
 }
@@ -109,7 +109,7 @@ TEST(enable_pmu_is_blamed_on_a_host_that_has_counters)
     struct survey survey = host_whose_guests_get_no_pmu();
 
     expect(&survey, SUBJECT_KVM_PMU, HEALTH_MISSING, "enable_pmu=Y");
-    expect_auto(&survey, "emulated");
+    expect_auto(&survey, "kvm: by translation");
 }
 
 TEST(hybrid_host_is_not_told_to_set_enable_pmu)

@@ -49,14 +49,14 @@ static void write_check_without_flags(struct writer *writer)
 {
     writer_spill(writer, RCX);
     if (CONTROL->modelled)
-        EMIT(CODE, "\x44\x89\xd9" /* mov ecx, r11d */
-                   "\x0f\xc9" /* bswap ecx */
+        EMIT(CODE, "\x44\x89\xd9"   /* mov ecx, r11d */
+                   "\x0f\xc9"       /* bswap ecx */
                    "\x0f\xb6\xcd"); /* movzx ecx, ch */
     else
-        EMIT(CODE, "\x4c\x89\xd9" /* mov rcx, r11 */
-                   "\x48\x0f\xc9" /* bswap rcx */
+        EMIT(CODE, "\x4c\x89\xd9"   /* mov rcx, r11 */
+                   "\x48\x0f\xc9"   /* bswap rcx */
                    "\x0f\xb6\xc9"); /* movzx ecx, cl */
-    EMIT(CODE, "\xe3\x05"); /* jrcxz over the jump */
+    EMIT(CODE, "\xe3\x05");         /* jrcxz over the jump */
     emit_byte(CODE, OPCODE_JUMP);
     write_budget_exit(writer);
     writer_restore(writer, RCX);

@@ -58,7 +58,8 @@ void state_subtract_from(const struct block *block, unsigned first)
 /* A block is counted whole in one place, and the point may lie on either side of that place. */
 void state_translate(const struct block *block, const struct recovery_point *point)
 {
-    leave_cache(point->spilled, block->rip + point->rip_offset, point->counted ? block->count - point->index : 0);
+    leave_cache(point->spilled, block->rip + point->rip_offset,
+                point->counted ? block->count - point->index : 0);
     if (point->counted) {
         state_subtract_from(block, point->index);
         profile_subtract_from(block, point->index);
