@@ -27,7 +27,7 @@ enum x86_flow {
     X86_FLOW_RDTSC,
     X86_FLOW_RDTSCP,
     X86_FLOW_REPEATED, /* never from the decoder: for a caller that must stop after a REP */
-    X86_FLOW_OTHER, /* rare, privileged or not known; the length is right only if it is valid */
+    X86_FLOW_OTHER,    /* rare, privileged or not known; the length is right only if it is valid */
 };
 
 /* The table that an opcode is from, as VEX and EVEX number them. */

@@ -62,7 +62,7 @@ static inline unsigned x86_store_count(const struct x86_effects *effects)
 }
 
 /* Prefetches, gathers and the flushing of lines are no accesses. */
-struct x86_effects x86_effects(const struct x86_instruction *instruction, const uint8_t *bytes);
+struct x86_effects x86_effects(const struct x86_instruction *insn, const uint8_t *bytes);
 
 /* Sets of registers have a bit for each general one, then for each vector one, then the flags. */
 #define X86_FIRST_VECTOR 16
@@ -75,4 +75,4 @@ struct x86_dataflow {
 };
 
 /* It is right for the common instructions. Of a rare one it may know only some registers. */
-struct x86_dataflow x86_dataflow(const struct x86_instruction *instruction, const uint8_t *bytes);
+struct x86_dataflow x86_dataflow(const struct x86_instruction *insn, const uint8_t *bytes);

@@ -227,7 +227,7 @@ IN_LINE struct sums run_rows(const uint64_t *end, bool profiles)
     /* A word's place serves as the time of its access, for code and data alike. */
     uint64_t now = model->data.now + 1, end_time = now + (end - trace_start);
     const uint64_t *words = trace_start - now;
-    const struct traced *block = NULL, *next = trace_block(model, *trace_start);
+    const struct traced *next = trace_block(model, *trace_start), *block = next;
     unsigned history = model->predictor.history;
     struct sums sums = { 0 };
 
