@@ -63,10 +63,11 @@ struct plan_header {
 #define JOB_STACKS   BIT(12) /* blocks and samples come with their call stacks */
 
 /* Regions that the translator finds by itself: abi/regions.h. */
+#define JOB_MODEL_LATER   BIT(27) /* a process is simulated only from its first benchmark on */
 #define JOB_VALGRIND      BIT(28) /* it answers Valgrind's client requests */
 #define JOB_COLLECT_LATER BIT(29) /* as Callgrind's --collect-atstart=no */
 #define JOB_FUNCTIONS     BIT(30) /* it counts the calls of the functions that the files list */
-#define JOB_WATCHED       (JOB_VALGRIND | JOB_COLLECT_LATER | JOB_FUNCTIONS)
+#define JOB_WATCHED       (JOB_MODEL_LATER | JOB_VALGRIND | JOB_COLLECT_LATER | JOB_FUNCTIONS)
 
 /* A nanosecond of its clock is a cycle of its cost, not an instruction. It must count the cost. */
 #define JOB_COST_CLOCK BIT(31)

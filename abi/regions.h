@@ -24,8 +24,9 @@ enum region_kind {
     REGION_FUNCTION,
 };
 
-#define REGION_LONG_NAME  BIT(0) /* only the start of its name is here */
-#define REGION_LOST_TRACK BIT(1) /* the end of a call was not seen, so the counts do not hold */
+#define REGION_LONG_NAME   BIT(0) /* only the start of its name is here */
+#define REGION_LOST_TRACK  BIT(1) /* the end of a call was not seen, so the counts do not hold */
+#define REGION_UNSIMULATED BIT(2) /* some of it ran before the model was on */
 
 /* Where a chosen function starts. A file's table of these is in order of offset. */
 struct region_function {

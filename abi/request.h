@@ -73,5 +73,6 @@ enum translator_request {
     REQUEST_OUTPUT,    /* add `range` to the profile */
     REQUEST_REGION,    /* add `range` to the stream of abi/regions.h */
     REQUEST_FUNCTIONS, /* list the chosen functions of `page` in `range`, and shorten that to fit */
-    REQUEST_QUIT,      /* it has too little memory to go on */
+    REQUEST_TOUCHED, /* set `range` to the next touched pages from `range.end` on; empty if none */
+    REQUEST_QUIT,    /* it has too little memory to go on */
 };

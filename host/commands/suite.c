@@ -41,8 +41,9 @@ static struct job *add_job(GPtrArray *jobs, const struct options *options, char 
 }
 
 /*
- * A harness that times itself has one clock, so its cost takes a second run. That run's output is
- * kept in the log, and is not shown.
+ * A harness that times itself has one clock, so its cost takes a second run. So does that of a
+ * benchmark which began before the model was on. That run's output is kept in the log, and is not
+ * shown.
  */
 static bool prepare_run_for_cost(const struct measurement *measurement,
                                  const struct capture *capture)
@@ -58,10 +59,14 @@ static bool prepare_run_for_cost(const struct measurement *measurement,
     bool is_needed = first.result->complete && benchmarks_need_cost(first.result->jobs.at[0]);
 
     if (is_needed) {
+        job->settings.flags &= ~JOB_MODEL_LATER;
+        json_object_del(job->about->watching, "model_later");
+        job->settings.output_max_bytes = job->settings.output_max_bytes ?: KEPT_OUTPUT_BYTES;
+    }
+    if (is_needed && benchmarks_are_timed(first.result->jobs.at[0])) {
         json_object_set_new(job->about->watching, "earlier",
                             benchmarks_save_instructions(first.result->jobs.at[0]));
         job->settings.flags |= JOB_COST_CLOCK;
-        job->settings.output_max_bytes = job->settings.output_max_bytes ?: KEPT_OUTPUT_BYTES;
     }
     decode_free(&first);
     return is_needed;
@@ -92,6 +97,14 @@ static int run_suite(struct options *options, char **command)
 
     job->about->suite = true;
     watch_add(job, JOB_VALGRIND | (collects_later ? JOB_COLLECT_LATER : 0));
+
+    /* Other events, profiles and functions need the model throughout, and an image has one run. */
+    if (!options->events->len && !options->detail && !options->metric_groups->len &&
+        !options->metrics->len && !options->metric_files->len && !options->stacks &&
+        !options->functions->len && !options_job_travels(options)) {
+        watch_add(job, JOB_MODEL_LATER);
+        json_object_set_new(job->about->watching, "model_later", json_true());
+    }
     return measure(&measurement);
 }
 

@@ -147,6 +147,8 @@ static const char *why_absent(const struct sum *sum, const struct count *whole, 
         return "it is counted only for the whole job";
     if (sum->total.flags & REGION_LOST_TRACK)
         return "the function switched stacks, as a coroutine does, so its end is not known";
+    if (sum->total.flags & REGION_UNSIMULATED && tally >= TALLY_MODELLED)
+        return "it began before the model was on";
     if (sum->total.flags & REGION_LONG_NAME)
         return "its name is over the limit of " G_STRINGIFY(REGION_NAME_MAX_BYTES) " bytes";
     return NULL;

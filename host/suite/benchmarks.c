@@ -178,6 +178,14 @@ static bool has_benchmarks(const struct job_result *job)
     return false;
 }
 
+static void withhold_total_cost(struct job_result *job)
+{
+    map_put(count, &job->counts,
+            count_absent(MODEL_COST, "the suite's start-up was not simulated"));
+    FOR_EACH (thread, job->threads)
+        map_remove(count, &thread->counts, MODEL_COST);
+}
+
 void benchmarks_complete(struct result *result, const struct boot_log *log, const GString *output)
 {
     struct job_result *job = result->jobs.len ? result->jobs.at[0] : NULL;
@@ -197,6 +205,8 @@ void benchmarks_complete(struct result *result, const struct boot_log *log, cons
     if (!job->regions.len && job_succeeded(job))
         result_add_problem(result, no_benchmarks);
     notices_add(&job->notices, valgrind_answered);
+    if (field_flag(job->watching, "model_later"))
+        withhold_total_cost(job);
 }
 
 static bool is_timed(const struct region *region)
@@ -206,8 +216,16 @@ static bool is_timed(const struct region *region)
 
 bool benchmarks_need_cost(const struct job_result *job)
 {
-    if (!job_succeeded(job) || !count_has_value(map_find(&job->counts, MODEL_COST)))
+    if (!job_succeeded(job) || !field_member(job->watching, "tallies", MODEL_COST))
         return false;
+    FOR_EACH (region, job->regions)
+        if (*region->harness && !count_has_value(map_find(&region->counts, MODEL_COST)))
+            return true;
+    return false;
+}
+
+bool benchmarks_are_timed(const struct job_result *job)
+{
     FOR_EACH (region, job->regions)
         if (is_timed(region))
             return true;

@@ -9,8 +9,11 @@
  */
 void benchmarks_complete(struct result *result, const struct boot_log *log, const GString *output);
 
-/* Whether the job counted its cost, and yet a harness's clock has given only instructions. */
+/* Whether the job was to count its cost, and yet a benchmark has none. */
 bool benchmarks_need_cost(const struct job_result *job);
+
+/* Whether any benchmark was timed by its harness. */
+bool benchmarks_are_timed(const struct job_result *job);
 
 /* For the `watching` of a second run, whose clock follows the cost: what this run's clock gave. */
 json_t *benchmarks_save_instructions(const struct job_result *job);

@@ -60,3 +60,26 @@ bool watch_list_functions(const struct watch *watch, struct space *space)
     range->end = range->start + size_bytes;
     return has_room && space_write(space, range->start, table + first, size_bytes);
 }
+
+static bool is_touched(const struct space *space, uint64_t vaddr)
+{
+    return vaddr < SPACE_END_VADDR && space_touched_bytes(space, vaddr, PAGE_BYTES);
+}
+
+void watch_find_touched(struct space *space)
+{
+    struct translator_range *range = &space->control->range;
+    uint64_t vaddr = align_down(range->end, PAGE_BYTES);
+
+    while (vaddr < SPACE_END_VADDR && !is_touched(space, vaddr)) {
+        struct mapping piece = space_find(space, vaddr, PAGE_BYTES);
+
+        if (!piece.paddr)
+            piece = space_find(space, vaddr, SPACE_END_VADDR - vaddr);
+        vaddr += piece.size_bytes;
+    }
+    range->start = vaddr;
+    while (is_touched(space, vaddr))
+        vaddr += PAGE_BYTES;
+    range->end = vaddr;
+}

@@ -18,3 +18,6 @@ void watch_enter(struct watch *watch, const struct thread *thread, const uint64_
 
 /* Answers REQUEST_FUNCTIONS. Returns false if the translator left no room for the answer. */
 bool watch_list_functions(const struct watch *watch, struct space *space);
+
+/* Answers REQUEST_TOUCHED. */
+void watch_find_touched(struct space *space);

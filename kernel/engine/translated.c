@@ -124,7 +124,10 @@ static bool load_translator(struct translator *translator, struct space *space)
     control->leaf_count = translator->leaf_count;
     control->xsave_states = translator->xsave_states;
     control->counts_conditionals = translator->counts_conditionals;
-    control->modelled = translator->modelled;
+    if (translator->watch_flags & JOB_MODEL_LATER)
+        control->modelled_later = translator->modelled;
+    else
+        control->modelled = translator->modelled;
     control->virtual_tsc = translator->virtual_tsc;
     control->profiles = translator->profiles;
     control->follows_calls = translator->follows_calls;
@@ -203,6 +206,9 @@ static bool answer(struct translator *translator, struct space *space)
     case REQUEST_REGION:
         return is_region &&
                take_output(&translator->regions_end, space, range.start, range.end - range.start);
+    case REQUEST_TOUCHED:
+        watch_find_touched(space);
+        return true;
     case REQUEST_FUNCTIONS:
         return translator->watch.thread && watch_list_functions(&translator->watch, space);
     default:
@@ -257,7 +263,7 @@ HOT void take_state(struct translator *translator, struct user_registers *regist
                     const struct translator_control *control)
 {
     __builtin_memcpy(translator->counts, control->counts, EXACT_BYTES);
-    if (translator->modelled)
+    if (control->modelled)
         __builtin_memcpy(translator->counts, control->counts, sizeof(control->counts));
     translator->context.tsc_vaddr = control->tsc_vaddr;
     registers->rip = control->rip;

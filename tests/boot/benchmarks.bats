@@ -52,6 +52,15 @@ near() {
     expect "$COUNTS of(\"from the start\").cost.value > 500000" true
 }
 
+@test "suite: a benchmark costs the same whether or not the start-up was simulated" {
+    suite -e instructions,cost -- "$WORKLOADS/requests" codspeed
+    mv result.json throughout.json
+    suite -- "$WORKLOADS/requests" codspeed
+    expect_count cost null
+    ringside diff --fail-above 0.1% throughout.json result.json
+    ringside diff --fail-above 0.1% result.json throughout.json
+}
+
 @test "suite: there may be 10,000 benchmarks" {
     suite -q -- "$WORKLOADS/requests" many 10000
     expect '.jobs[0].regions | [length, (map(.counts.instructions.value - 2 * (.name | tonumber))

@@ -107,7 +107,7 @@ static uint64_t on_enter(void)
 {
     if (!CONTROL->started)
         start();
-    if (CONTROL->modelled)
+    if (CONTROL->modelled || CONTROL->modelled_later)
         system_calls_follow_return();
     regions_enter();
     profile_enter(being_stepped);
@@ -183,7 +183,8 @@ static uint64_t on_budget(const struct block *block)
 {
     const struct recovery_point *point = &block->points[block->check_point];
 
-    /* Mostly the model's trace is only full. Once that is read, the block goes on after its check. */
+    /* Mostly the model's trace is only full. Once that is read, the block goes on after its check.
+     */
     if (CONTROL->modelled && !CONTROL->interrupted) {
         uint64_t cursor = simulate_make_room(context.registers[R11], block, point->counted);
 
@@ -219,7 +220,7 @@ static uint64_t on_emulation(const struct block *block)
     if (block->last_flow == X86_FLOW_SYSCALL && !CONTROL->steps_all) {
         context.registers[RCX] = CONTROL->rip;
         context.registers[R11] = context.flags;
-        if (CONTROL->modelled)
+        if (CONTROL->modelled || CONTROL->modelled_later)
             system_calls_charge();
         return return_to_kernel(REQUEST_SYSCALL);
     }

@@ -87,9 +87,16 @@ static unsigned cycles_of(enum call_kind kind)
     }
 }
 
+/* Until the model is on, calls are followed only for the pages that they map. */
+static void charge(struct site site, enum model_signal signal, int64_t cycles)
+{
+    if (CONTROL->modelled)
+        simulate_charge(site, signal, cycles);
+}
+
 static void charge_clone(struct site site, uint64_t flags)
 {
-    simulate_charge(site, MODEL_THREAD_CYCLES, flags & CLONE_THREAD ? COST_THREAD : COST_PROCESS);
+    charge(site, MODEL_THREAD_CYCLES, flags & CLONE_THREAD ? COST_THREAD : COST_PROCESS);
 }
 
 void system_calls_charge(void)
@@ -98,13 +105,13 @@ void system_calls_charge(void)
     enum call_kind kind = number < ARRAY_LEN(kinds) ? kinds[number] : CALL_PLAIN;
     struct site site = simulate_last_site();
 
-    simulate_charge(site, MODEL_SYSTEM_CALL_CYCLES, cycles_of(kind));
+    charge(site, MODEL_SYSTEM_CALL_CYCLES, cycles_of(kind));
     if (kind == CALL_FORK || kind == CALL_CLONE)
         charge_clone(site, kind == CALL_CLONE ? context.registers[RDI] : 0);
 
     /* It returns only if it fails, and then this is taken back. */
     if (kind == CALL_EXECUTE)
-        simulate_charge(site, MODEL_THREAD_CYCLES, COST_EXECUTE_PROGRAM);
+        charge(site, MODEL_THREAD_CYCLES, COST_EXECUTE_PROGRAM);
     *pending_call() = (struct pending){ CONTROL->rip, context.registers[RSP], site, kind };
 }
 
@@ -115,7 +122,7 @@ static void charge_buffer(struct site site, uint64_t vaddr, uint64_t size_bytes)
 
     for (uint64_t at = vaddr; at < vaddr + size_bytes; at = align_down(at, PAGE_BYTES) + PAGE_BYTES)
         faults += pages_touch(at);
-    simulate_charge(site, MODEL_PAGE_FAULT_CYCLES, faults * COST_PAGE_FAULT);
+    charge(site, MODEL_PAGE_FAULT_CYCLES, faults * COST_PAGE_FAULT);
 }
 
 static void follow_mapping(enum call_kind kind, uint64_t result)
@@ -149,12 +156,11 @@ void system_calls_follow_return(void)
         return;
     pending_call()->kind = CALL_PLAIN;
     if (call.kind == CALL_EXECUTE)
-        simulate_charge(call.site, MODEL_THREAD_CYCLES, -COST_EXECUTE_PROGRAM);
+        charge(call.site, MODEL_THREAD_CYCLES, -COST_EXECUTE_PROGRAM);
     if (result >= (uint64_t)-ERRNO_MAX)
         return;
     if (call.kind == CALL_READ || call.kind == CALL_TRANSFER)
-        simulate_charge(call.site, MODEL_SYSTEM_CALL_CYCLES,
-                        (int64_t)(result * COST_TRANSFER_KIB / KIB));
+        charge(call.site, MODEL_SYSTEM_CALL_CYCLES, (int64_t)(result * COST_TRANSFER_KIB / KIB));
     if (call.kind == CALL_READ)
         charge_buffer(call.site, context.registers[RSI], result);
     if (call.kind >= CALL_MMAP && call.kind <= CALL_BRK)

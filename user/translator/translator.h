@@ -86,7 +86,8 @@ struct translator_control {
     bool answers_valgrind, collects_later, watches_functions; /* the job's flags of these kinds */
     bool virtual_tsc;                                         /* RDTSC gives the job's clock */
     uint32_t modelled; /* a bit for each of model_events that is counted; 0 turns the model off */
-    enum tally clock_tally; /* instructions, or with JOB_COST_CLOCK the cost */
+    uint32_t modelled_later; /* with JOB_MODEL_LATER: what `modelled` is to become */
+    enum tally clock_tally;  /* instructions, or with JOB_COST_CLOCK the cost */
     uint32_t image;
     uint64_t xsave_states; /* those of the CPU that is shown */
     size_t leaf_count;     /* 0: the real CPU is shown */
