@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The default gate, the usage counts, and the spread between seeds.
 
+# shellcheck disable=SC2030,SC2031 # each test sets its own status
 load common
 
 # result FILE CHANGE: a made-up result with a cost of 3,000,000 cycles, or 1 ms, changed by jq.
