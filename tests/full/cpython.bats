@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # CPython's own tests of the system: Ringside must pass 95% of those that pass natively, and 90% in
-# each module. docs/programs.md lists the rest by cause.
+# each module. docs/evidence.md says what the rest need.
 load ../boot/common
 
 PYTHON=/usr/bin/python3.11
