@@ -85,6 +85,9 @@ static bool check_cost(const struct result *result, const char *side, GError **e
     FOR_EACH (job, result->jobs) {
         if (count_has_value(map_find(&job->counts, GATE_COST)))
             return true;
+        FOR_EACH (region, job->regions)
+            if (job->suite && count_has_value(map_find(&region->counts, GATE_COST)))
+                return true;
         any_succeeded |= job_succeeded(job);
     }
     return !any_succeeded ||
