@@ -100,8 +100,10 @@ static int run_check(struct options *options, char **names)
     require_known(names);
     measurement.delivery.needs_real_pmu =
         options->setup.where.kind == TARGET_AUTO && options->setup.engine != ENGINE_TRANSLATED;
-    if (options->csv || options->trace || options->separator)
-        fail("--csv, --trace and -x are for counts; checks go to --json, --tap, --junit or --html");
+    if (options->csv || options->trace || options->bencher || options->benchmark_json ||
+        options->separator)
+        fail("--csv, --trace, --bencher, --benchmark-json and -x are for counts; checks go to "
+             "--json, --tap, --junit or --html");
     if (!options->cpu && !options->cpu_count)
         options->cpu_count = options->smt ? 2 * DEFAULT_CORES : DEFAULT_CORES;
     for (enum check_place place = 0; place < PLACE_COUNT; place++) {

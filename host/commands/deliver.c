@@ -40,6 +40,9 @@ static const struct {
     { offsetof(struct options, folded), render_folded, "--folded" },
     { offsetof(struct options, callgrind), render_callgrind, "--callgrind" },
     { offsetof(struct options, bbv), render_bbv, "--bbv" },
+    { offsetof(struct options, pprof), render_pprof, "--pprof" },
+    { offsetof(struct options, bencher), render_bencher, NULL },
+    { offsetof(struct options, benchmark_json), render_benchmark_json, NULL },
     { offsetof(struct options, bug_report), render_bug_report, NULL },
 };
 

@@ -11,7 +11,8 @@ void image_prepare(const struct options *options)
 {
     const char *paths[] = { options->plan, options->kernel, options->iso };
 
-    if (options->json || options->csv || options->html || options->trace || options->log)
+    if (options->json || options->csv || options->html || options->trace || options->log ||
+        options->pprof || options->bencher || options->benchmark_json)
         fail("an image runs later, so there is no result to write now; give that option to "
              "`ringside listen` or `ringside report`");
     if (options->require_pmu)

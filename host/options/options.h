@@ -96,6 +96,7 @@ struct options {
     const char *log;
 
     const char *json, *csv, *html, *trace, *table, *separator, *fetch, *program_output;
+    const char *bencher, *benchmark_json;
     bool quiet;
 
     const char *tap, *junit, *bug_report;
@@ -107,7 +108,7 @@ struct options {
 
     bool stacks, sampled;
     uint64_t top;
-    const char *by, *annotate, *folded, *callgrind, *bbv;
+    const char *by, *annotate, *folded, *callgrind, *bbv, *pprof;
     GPtrArray *symbols;
 
     const char *base, *build, *results;

@@ -103,6 +103,7 @@ const struct option_entry option_table[] = {
     TEXT(PROFILE_VIEWS | OPTIONS_DIFF, "--folded", 0, folded, "FILE",
          "write a profile's stacks for flame graph tools"),
     TEXT(PROFILE_VIEWS, "--callgrind", 0, callgrind, "FILE", "write it in Callgrind's format"),
+    TEXT(PROFILE_VIEWS, "--pprof", 0, pprof, "FILE", "write it in pprof's format"),
     TEXT(PROFILE_VIEWS, "--bbv", 0, bbv, "FILE",
          "write SimPoint's vectors, one for --every N instructions (100M)"),
 
@@ -212,6 +213,9 @@ const struct option_entry option_table[] = {
     TEXT(OUTPUT, "--csv", 0, csv, "FILE", "write the samples, or else the counts, as CSV"),
     TEXT(OUTPUT | OPTIONS_DIFF, "--html", 0, html, "FILE", "write a self-contained page"),
     TEXT(OUTPUT, "--trace", 0, trace, "FILE", "write counter tracks for Perfetto"),
+    TEXT(OUTPUT, "--bencher", 0, bencher, "FILE", "write the counts in Bencher Metric Format"),
+    TEXT(OUTPUT, "--benchmark-json", 0, benchmark_json, "FILE",
+         "write the counts for github-action-benchmark"),
     FLAG(CHECKS, "--require-pmu", 0, require_pmu, "end with status 1 if nothing could be checked"),
     TEXT(CHECKS, "--tap", 0, tap, "FILE", "write the checks as TAP"),
     TEXT(CHECKS, "--junit", 0, junit, "FILE", "write the checks as JUnit XML"),

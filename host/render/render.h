@@ -31,6 +31,11 @@ GPtrArray *render_page_sources(const struct result *result);
 void render_folded(const struct result *result, FILE *out);
 void render_callgrind(const struct result *result, FILE *out);
 void render_bbv(const struct result *result, FILE *out);
+void render_pprof(const struct result *result, FILE *out);
+
+/* Each job's and region's counts, for Bencher and for github-action-benchmark. */
+void render_bencher(const struct result *result, FILE *out);
+void render_benchmark_json(const struct result *result, FILE *out);
 
 /* Counter tracks in the Trace Event format. */
 void render_trace(const struct result *result, FILE *out);
