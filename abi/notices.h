@@ -157,6 +157,8 @@ enum notice_kind {
         "the run that sampled %s took %+.1f%% instructions, so it did other work")                 \
     ROW(intervals_incomplete, DOUBT,                                                               \
         "the blocks of the intervals were not all recorded, so they are left out")                 \
+    ROW(generated_code_unnamed, NOTE,                                                              \
+        "%.0f%% of the %s are in generated code with no names; to name its functions, %s")         \
     ROW(profile_unsound, DOUBT, "the profile does not agree with the totals, so it is left out")   \
     ROW(file_is_stale, DOUBT,                                                                      \
         "%s is missing or is not the file that ran, so its addresses have no names")               \

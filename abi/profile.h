@@ -11,6 +11,9 @@
 
 #define PROFILE_STREAM "profile"
 
+/* All that the job wrote to any /tmp/perf-PID.map, in order. An offset in it serves as a date. */
+#define PERF_MAP_STREAM "perf-map"
+
 enum profile_tag {
     /*
      * image, fresh. What follows belongs to this image: one process between two execs, numbered as
@@ -63,6 +66,12 @@ enum profile_tag {
      * of the block so much of each enum model_signal, besides what its flags give for each run.
      */
     PROFILE_CHARGE,
+
+    /* date. The image's next blocks and frames were met when PERF_MAP_STREAM was that long. */
+    PROFILE_DATE,
+
+    /* address, size, date. Code that was met there is not what the lines from that date on name. */
+    PROFILE_OVERWRITTEN,
 };
 
 #define PROFILE_LENGTH      BITS(3, 0) /* of an instruction, in bytes */

@@ -58,7 +58,8 @@
     RECORD(packed,      NUMBER(job) NUMBER(run) TEXT(stream) NUMBER(at) BYTES(data))               \
     RECORD(file,        NUMBER(job) NUMBER(size) NUMBER(path_size) OPTIONAL(mode))                 \
     RECORD(code,        NUMBER(job) NUMBER(file) HEX(address) NUMBER(size) NUMBER(offset)          \
-                        OPTIONAL(space))                                                           \
+                        OPTIONAL(space) OPTIONAL(image))                                           \
+    RECORD(perf_map,    NUMBER(job) NUMBER(image) NUMBER(at))                                      \
     RECORD(msr,         NUMBER(job) HEX(address) TEXT(option) TEXT(reason) OPTIONAL_HEX(before)    \
                         OPTIONAL_HEX(after) OPTIONAL(writes) OPTIONAL_HEX(written))                \
     RECORD(unsupported, NUMBER(job) NUMBER(number) NUMBER(calls))                                  \

@@ -133,7 +133,8 @@ void linux_report(struct system *system, const struct linux_report *report)
         if (report->needs_code || (stopped && code->space == last_space->number))
             LOG(code, .job = report->job, .file = code->file, .address = code->vaddr,
                 .size = code->size_bytes, .offset = code->offset,
-                .space = { code->space, code->space });
+                .space = { code->space, code->space },
+                .image = { code->image != code->space, code->image });
     perf_report(system, report->job);
     for (enum notice_code code = 0; code < NOTICE_COUNT; code++)
         if (system->notices[code])

@@ -73,7 +73,8 @@ static bool walk(GArray *sites, struct profile *profile, struct symbols *symbols
 
         /* Neither the bad pointer nor the code that a handler returns to is a caller. */
         if ((depth || !could_not_fetch) && rule.kind != UNWIND_SIGNAL) {
-            site.address = symbols_add_address(symbols, profile, stop->space.value, vaddr);
+            site.address =
+                symbols_add_address(symbols, profile, stop->space.value, vaddr, PERF_MAP_UNDATED);
             g_array_append_val(sites, site);
         }
         kind = unwind_step(&state, &rule);

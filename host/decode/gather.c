@@ -57,6 +57,7 @@ static void free_job(void *pointer)
     g_ptr_array_unref(job->runs);
     g_string_free(job->about_text.bytes, TRUE);
     g_string_free(job->supplied_text.bytes, TRUE);
+    g_string_free(job->perf_map.bytes, TRUE);
     json_decref(job->about);
     SHAPE_FREE(job_result, job->planned);
     g_free(job);
@@ -88,6 +89,7 @@ static struct job_log *job_of(struct boot_log *log, const struct record *record)
         .runs = g_ptr_array_new_with_free_func(free_run),
         .about_text = new_stream(),
         .supplied_text = new_stream(),
+        .perf_map = new_stream(),
         .output = g_array_new(FALSE, FALSE, sizeof(struct output_log)),
         .files = g_array_new(FALSE, FALSE, sizeof(struct file_log)),
     };
@@ -161,6 +163,8 @@ static void add_data(struct job_log *job, const struct record_data *data)
         append(&job->about_text, data);
     else if (strcmp(stream, "supplied") == 0)
         append(&job->supplied_text, data);
+    else if (strcmp(stream, PERF_MAP_STREAM) == 0)
+        append(&job->perf_map, data);
     else if (strcmp(stream, "notes") == 0)
         append(&run_of(job, data->run)->note_text, data);
     else if (strcmp(stream, PROFILE_STREAM) == 0)

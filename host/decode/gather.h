@@ -39,7 +39,7 @@ struct job_log {
     bool damaged;      /* some of its records may be lost */
     GPtrArray *others; /* of struct record, that belong to no one run: events, warnings and so on */
     GPtrArray *runs;   /* of struct run_log, in order */
-    struct stream about_text, supplied_text;
+    struct stream about_text, supplied_text, perf_map;
     json_t *about;              /* NULL if it was lost */
     struct job_result *planned; /* what `about` says of the job; blank if it was lost */
     GArray *output;             /* of struct output_log, in the order written */

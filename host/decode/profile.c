@@ -15,6 +15,8 @@
 /* Runs whose instructions differ by more did other work. */
 #define SAME_WORK_FRACTION 0.01
 
+#define MUCH_UNNAMED_FRACTION 0.02
+
 struct part {
     const struct job_log *log;
     struct job_result *job;
@@ -26,11 +28,12 @@ struct part {
     GArray *hits;      /* of struct profile_leaf: one for each sample */
 };
 
-static uint32_t locate(void *context, uint64_t space, uint64_t vaddr)
+static uint32_t locate(void *context, uint64_t space, uint64_t vaddr, uint64_t date)
 {
     struct part *part = context;
 
-    return symbols_add_address(part->symbols, part->reading.profile, space, vaddr);
+    return symbols_add_address(part->symbols, part->reading.profile, space, vaddr,
+                               part->sampled_event < 0 ? date : PERF_MAP_UNDATED);
 }
 
 static void begin_part(struct profile *profile, struct part *part)
@@ -86,7 +89,8 @@ static void find_hits(struct profile *profile, struct part *part, uint64_t sampl
         if (frame == PROFILE_NONE)
             frame = stream_unknown_frame(profile, sample->tid ?: first_thread);
 
-        struct profile_leaf hit = { frame, locate(part, sample->space, sample->ip),
+        struct profile_leaf hit = { frame,
+                                    locate(part, sample->space, sample->ip, PERF_MAP_UNDATED),
                                     part->sampled_event, (int64_t)((passed - before) * every) };
 
         g_array_append_val(part->hits, hit);
@@ -100,6 +104,9 @@ static void read_part(struct profile *profile, struct part *part)
 
     part->symbols = symbols_new(part->log);
     part->hits = g_array_new(FALSE, FALSE, sizeof(struct profile_leaf));
+    if (stream && part->log->perf_map.bytes->len)
+        stream_find_overwritten(symbols_perf_map(part->symbols), (uint8_t *)stream->str,
+                                stream->len);
     stream_read(&part->reading, stream ? (uint8_t *)stream->str : (uint8_t *)"",
                 stream ? stream->len : 0);
     if (part->sampled_event >= 0 && run && run->sampling)
@@ -154,6 +161,35 @@ static void add_remainder(struct profile *profile, struct job_result *job, uint3
     name_profile(profile);
     add_hit(profile, (struct profile_leaf){ stream_unknown_frame(profile, 0), address, number,
                                             missing - missing % MAX(event->every, 1) });
+}
+
+/* Says how to have generated code named, if there is much and the program wrote no map. */
+static void suggest_perf_map(const struct profile *profile, const struct part *part)
+{
+    static const struct {
+        const char *module, *advice;
+    } runtimes[] = {
+        { "node", "run node with --perf-basic-prof" },
+        { "libnode.so*", "run node with --perf-basic-prof" },
+        { "libjvm.so", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
+    };
+    const char *advice = "have it write /tmp/perf-PID.map";
+    int64_t unnamed = 0;
+
+    for (uint32_t i = 0; i < profile->addresses->len; i++)
+        if (text_is(MODULE_AT(profile, ADDRESS_AT(profile, i)->module)->name,
+                    PROFILE_GENERATED_CODE))
+            unnamed += profile_counts(profile, i)[0];
+    for (uint32_t i = 0; i < profile->modules->len; i++)
+        for (size_t j = 0; j < ARRAY_LEN(runtimes); j++)
+            if (g_pattern_match_simple(runtimes[j].module, MODULE_AT(profile, i)->name))
+                advice = runtimes[j].advice;
+
+    double share = unnamed ? (double)unnamed / (double)profile->events[0].sum : 0;
+
+    if (share >= MUCH_UNNAMED_FRACTION && !part->log->perf_map.bytes->len)
+        notices_add(&part->job->notices, generated_code_unnamed, 100 * share,
+                    profile->events[0].name, advice);
 }
 
 static bool is_sound(const struct profile *profile, const struct job_result *job)
@@ -282,6 +318,7 @@ static struct profile *make_profile(struct part *parts, size_t count)
     for (uint32_t i = 0; i < profile->event_count; i++)
         add_remainder(profile, job, i);
     profile->is_partial |= profile_has_ambiguous_code(profile);
+    suggest_perf_map(profile, parts);
     return profile;
 }
 

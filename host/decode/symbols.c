@@ -29,6 +29,8 @@ struct range {
 struct symbols {
     GHashTable *files;  /* by their number */
     GHashTable *spaces; /* by their number: an array of struct range */
+    GHashTable *images; /* of the spaces that were renumbered: their first numbers */
+    struct perf_map *perf_map;
     const char *stale_file;
 };
 
@@ -65,6 +67,28 @@ static struct file *file_of(struct symbols *symbols, const json_t *about, uint64
     return file;
 }
 
+/* Each `perf_map` record says whose the stream is from there on. */
+static struct perf_map *read_perf_map(const struct job_log *log)
+{
+    struct perf_map *map = perf_map_new();
+    const GString *text = log->perf_map.bytes;
+    size_t index = 0;
+    const struct record_perf_map *next = gather_next(log->others, RECORD_perf_map, &index);
+
+    /* If a line is lost, its code would take the name of what was there before. */
+    while (next && !log->damaged) {
+        const struct record_perf_map *piece = next;
+
+        next = gather_next(log->others, RECORD_perf_map, &index);
+
+        uint64_t end = next ? MIN(next->at, text->len) : text->len;
+
+        if (piece->at < end)
+            perf_map_add_text(map, piece->image, piece->at, text->str + piece->at, end - piece->at);
+    }
+    return map;
+}
+
 struct symbols *symbols_new(const struct job_log *log)
 {
     struct symbols *symbols = g_new(struct symbols, 1);
@@ -72,12 +96,14 @@ struct symbols *symbols_new(const struct job_log *log)
     *symbols =
         (struct symbols){ g_hash_table_new_full(NULL, NULL, NULL, free_file),
                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                          NULL };
+                          g_hash_table_new(NULL, NULL), read_perf_map(log), NULL };
     FOR_EACH_RECORD (code, log->others) {
         struct range range = { code->address, code->size, code->offset,
                                file_of(symbols, log->about, code->file) };
         void *space = GSIZE_TO_POINTER(code->space.value);
 
+        if (code->image.is_there)
+            g_hash_table_insert(symbols->images, space, GSIZE_TO_POINTER(code->image.value));
         if (!g_hash_table_contains(symbols->spaces, space))
             g_hash_table_insert(symbols->spaces, space, g_array_new(FALSE, FALSE, sizeof(range)));
         g_array_append_val(g_hash_table_lookup(symbols->spaces, space), range);
@@ -89,7 +115,14 @@ void symbols_free(struct symbols *symbols)
 {
     g_hash_table_unref(symbols->files);
     g_hash_table_unref(symbols->spaces);
+    g_hash_table_unref(symbols->images);
+    perf_map_free(symbols->perf_map);
     g_free(symbols);
+}
+
+struct perf_map *symbols_perf_map(const struct symbols *symbols)
+{
+    return symbols->perf_map;
 }
 
 const char *symbols_stale_file(const struct symbols *symbols)
@@ -122,6 +155,16 @@ static struct file *find(const struct symbols *symbols, uint64_t space, uint64_t
     return found;
 }
 
+static const struct perf_map_function *find_generated(const struct symbols *symbols, uint64_t space,
+                                                      uint64_t vaddr, uint64_t date)
+{
+    void *image = GSIZE_TO_POINTER(space);
+
+    if (g_hash_table_contains(symbols->images, image))
+        image = g_hash_table_lookup(symbols->images, image);
+    return perf_map_find(symbols->perf_map, GPOINTER_TO_SIZE(image), vaddr, date);
+}
+
 static struct object *open_file(struct symbols *symbols, struct file *file)
 {
     if (!file->was_opened) {
@@ -141,8 +184,14 @@ const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr
     struct file *file = find(symbols, space, vaddr, &offset, &is_one_of_several);
     struct object_function function = { 0 };
 
-    if (!file)
-        return is_one_of_several ? g_intern_static_string(PROFILE_SEVERAL_LIBRARIES) : NULL;
+    if (is_one_of_several)
+        return g_intern_static_string(PROFILE_SEVERAL_LIBRARIES);
+    if (!file) {
+        const struct perf_map_function *generated =
+            find_generated(symbols, space, vaddr, PERF_MAP_UNDATED);
+
+        return generated ? generated->name : NULL;
+    }
     if (!open_file(symbols, file))
         return NULL;
     if (object_find_address(file->object, offset, &vaddr))
@@ -163,18 +212,28 @@ struct object *symbols_find_object(struct symbols *symbols, uint64_t space, uint
 }
 
 uint32_t symbols_add_address(struct symbols *symbols, struct profile *profile, uint64_t space,
-                             uint64_t vaddr)
+                             uint64_t vaddr, uint64_t date)
 {
     bool is_one_of_several = false;
     uint64_t offset = 0;
     struct file *file = find(symbols, space, vaddr, &offset, &is_one_of_several);
+    const struct perf_map_function *generated =
+        file ? NULL : find_generated(symbols, space, vaddr, date);
     const json_t *segment;
     size_t i;
 
+    if (generated) {
+        struct profile_scope function = { .name = generated->name,
+                                          .offset = generated->vaddr,
+                                          .size_bytes = generated->size_bytes,
+                                          .defined = generated->defined };
+
+        return profile_add_jit_address(profile, function, vaddr);
+    }
     if (!file) {
         const char *name = is_one_of_several            ? PROFILE_SEVERAL_LIBRARIES
                            : vaddr >= HELPER_CODE_VADDR ? "[ringside]"
-                                                        : "[generated code]";
+                                                        : PROFILE_GENERATED_CODE;
 
         return profile_add_address(
             profile,

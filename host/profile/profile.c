@@ -26,6 +26,7 @@ struct profile *profile_new(void)
         .leaves = TABLE(struct profile_leaf),
         .counts = TABLE(int64_t),
         .weights = TABLE(struct profile_weight),
+        .jit_scopes = TABLE(uint32_t),
         .thread_names = g_hash_table_new(NULL, NULL),
     };
     return profile;
@@ -36,8 +37,10 @@ void profile_free(struct profile *profile)
     if (!profile)
         return;
 
-    GArray *tables[] = { profile->modules, profile->scopes, profile->addresses, profile->frames,
-                         profile->leaves,  profile->counts, profile->weights };
+    GArray *tables[] = {
+        profile->modules, profile->scopes, profile->addresses, profile->frames,
+        profile->leaves,  profile->counts, profile->weights,   profile->jit_scopes
+    };
 
     for (size_t i = 0; i < ARRAY_LEN(tables); i++)
         g_array_unref(tables[i]);
@@ -46,6 +49,7 @@ void profile_free(struct profile *profile)
     index_clear(&profile->address_index);
     index_clear(&profile->frame_index);
     index_clear(&profile->leaf_index);
+    index_clear(&profile->jit_index);
     g_free(profile);
 }
 
@@ -58,17 +62,43 @@ uint32_t profile_add_module(struct profile *profile, struct profile_module modul
     return g_array_append_val(profile->modules, module)->len - 1;
 }
 
-uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t offset)
+static uint32_t add_address(struct profile *profile, struct profile_address address)
 {
-    uint32_t number = index_number(&profile->address_index, module, offset);
+    uint32_t number = index_number(&profile->address_index,
+                                   index_pair(address.scope, address.module), address.offset);
 
     if (number == profile->addresses->len) {
-        struct profile_address address = { module, PROFILE_NONE, offset, { 0 } };
-
         g_array_append_val(profile->addresses, address);
         g_array_set_size(profile->counts, profile->addresses->len * profile->event_count);
     }
     return number;
+}
+
+uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t offset)
+{
+    return add_address(profile, (struct profile_address){ module, PROFILE_NONE, offset, { 0 } });
+}
+
+uint32_t profile_add_jit_address(struct profile *profile, struct profile_scope function,
+                                 uint64_t vaddr)
+{
+    struct profile_module module = { .name = g_intern_static_string(PROFILE_JIT_CODE),
+                                     .names = NAMES_DEBUG };
+    const char *place =
+        profile_format("%s:%u", function.defined.file ?: "", function.defined.number);
+    uint32_t number =
+        index_number(&profile->jit_index, GPOINTER_TO_SIZE(function.name), GPOINTER_TO_SIZE(place));
+
+    function.parent = PROFILE_NONE;
+    function.module = profile_add_module(profile, module);
+    if (number == profile->jit_scopes->len) {
+        g_array_append_val(profile->jit_scopes, profile->scopes->len);
+        g_array_append_val(profile->scopes, function);
+    }
+
+    uint32_t scope = g_array_index(profile->jit_scopes, uint32_t, number);
+
+    return add_address(profile, (struct profile_address){ function.module, scope, vaddr, { 0 } });
 }
 
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)

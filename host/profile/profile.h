@@ -47,6 +47,10 @@ struct profile_line {
 /* The module of an address at which libraries took turns, in a log that does not say when. */
 #define PROFILE_SEVERAL_LIBRARIES "[one of several libraries]"
 
+/* The modules of code that is in no file: with a name from a perf map, and without. */
+#define PROFILE_JIT_CODE       "[jit]"
+#define PROFILE_GENERATED_CODE "[generated code]"
+
 #define PROFILE_ALIAS_SEPARATOR "\n"
 
 /* A function; or, if it has a parent, one copy of a function that was inlined there. */
@@ -107,6 +111,8 @@ struct profile {
 
     struct tree *tree; /* see tree_of() */
     struct index address_index, frame_index, leaf_index;
+    struct index jit_index; /* numbers the members of `jit_scopes` */
+    GArray *jit_scopes;     /* of uint32_t */
 };
 
 /* The members of the tables, by their numbers. */
@@ -127,6 +133,11 @@ void profile_free(struct profile *profile);
 uint32_t profile_add_module(struct profile *profile, struct profile_module module);
 uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t offset);
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame);
+
+/* The same for an address in a function of PROFILE_JIT_CODE, which is known by its name and line.
+ */
+uint32_t profile_add_jit_address(struct profile *profile, struct profile_scope function,
+                                 uint64_t vaddr);
 
 /* Adds to the leaf that has the same frame and event, and an address that is named alike. */
 void profile_add_leaf(struct profile *profile, struct profile_leaf leaf);

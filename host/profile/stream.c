@@ -40,6 +40,7 @@ struct charge {
 struct image {
     uint64_t number;
     uint64_t space; /* that its addresses are in now */
+    uint64_t date;
     GArray *blocks;
     GArray *frames; /* of uint32_t: their numbers in the profile */
 };
@@ -64,7 +65,8 @@ static bool take(struct parser *parser, int64_t *number)
 
 static uint32_t locate(const struct parser *parser, uint64_t vaddr)
 {
-    return parser->reading->locate(parser->reading->context, parser->image->space, vaddr);
+    return parser->reading->locate(parser->reading->context, parser->image->space, vaddr,
+                                   parser->image->date);
 }
 
 static bool find_frame(const struct parser *parser, uint64_t number, uint32_t *frame)
@@ -102,9 +104,9 @@ static bool read_image(struct parser *parser, const int64_t *numbers)
     parser->block_vaddr = 0;
     if (!parser->image) {
         parser->image = g_new(struct image, 1);
-        *parser->image =
-            (struct image){ numbers[0], numbers[0], g_array_new(FALSE, FALSE, sizeof(struct block)),
-                            g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+        *parser->image = (struct image){ numbers[0], numbers[0], 0,
+                                         g_array_new(FALSE, FALSE, sizeof(struct block)),
+                                         g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
         g_hash_table_insert(parser->images, key, parser->image);
     }
     return true;
@@ -113,6 +115,17 @@ static bool read_image(struct parser *parser, const int64_t *numbers)
 static bool read_space(struct parser *parser, const int64_t *numbers)
 {
     parser->image->space = numbers[0];
+    return true;
+}
+
+static bool read_date(struct parser *parser, const int64_t *numbers)
+{
+    parser->image->date = numbers[0];
+    return true;
+}
+
+static bool pass_over(struct parser *parser G_GNUC_UNUSED, const int64_t *numbers G_GNUC_UNUSED)
+{
     return true;
 }
 
@@ -251,18 +264,39 @@ static const struct {
     [PROFILE_PART] = { 4, read_part },         [PROFILE_CALLS] = { 2, read_calls },
     [PROFILE_INTERVAL] = { 1, read_interval }, [PROFILE_SAMPLE] = { 1, read_sample },
     [PROFILE_SPACE] = { 1, read_space },       [PROFILE_CHARGE] = { 7, read_charge },
+    [PROFILE_DATE] = { 1, read_date },         [PROFILE_OVERWRITTEN] = { 3, pass_over },
 };
 
-static bool read_entry(struct parser *parser, uint64_t tag)
+static bool take_numbers(struct parser *parser, uint64_t tag, int64_t *numbers)
 {
-    int64_t numbers[NUMBERS_MAX];
-
     if (tag >= ARRAY_LEN(entries) || !entries[tag].read)
         return false;
     for (size_t i = 0; i < entries[tag].number_count; i++)
         if (!take(parser, &numbers[i]))
             return false;
-    return entries[tag].read(parser, numbers);
+    return true;
+}
+
+static bool read_entry(struct parser *parser, uint64_t tag)
+{
+    int64_t numbers[NUMBERS_MAX];
+
+    return take_numbers(parser, tag, numbers) && entries[tag].read(parser, numbers);
+}
+
+void stream_find_overwritten(struct perf_map *map, const uint8_t *bytes, size_t size_bytes)
+{
+    struct parser parser = { .next = bytes, .end = bytes + size_bytes };
+    int64_t tag, numbers[NUMBERS_MAX] = { 0 }, image = 0, flags;
+
+    while (take(&parser, &tag) && take_numbers(&parser, tag, numbers)) {
+        if (tag == PROFILE_IMAGE)
+            image = numbers[0];
+        if (tag == PROFILE_OVERWRITTEN)
+            perf_map_add_overwritten(map, image, numbers[0], numbers[1], numbers[2]);
+        while (tag == PROFILE_BLOCK && numbers[1] > 0 && take(&parser, &flags))
+            numbers[1]--;
+    }
 }
 
 void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t size_bytes)

@@ -1,7 +1,7 @@
 /* Reads a run's `profile` stream (abi/profile.h) into a profile. */
 #pragma once
 
-#include "host/profile/profile.h"
+#include "host/profile/perf_map.h"
 
 /* A column that the stream does not count. */
 #define STREAM_NOT_COUNTED UINT32_MAX
@@ -15,8 +15,8 @@ struct stream_reading {
     /* For each event, the flags of the instructions that it counts; or one of the two above. */
     uint32_t flags[PROFILE_EVENTS_MAX];
 
-    /* The number, in the profile, of an address in a space. */
-    uint32_t (*locate)(void *context, uint64_t space, uint64_t vaddr);
+    /* The number, in the profile, of an address in a space, at a date of the perf map. */
+    uint32_t (*locate)(void *context, uint64_t space, uint64_t vaddr, uint64_t date);
     void *context;
 
     /*
@@ -30,6 +30,9 @@ struct stream_reading {
     GArray *samples; /* of uint32_t: the frame of each */
     GArray *instructions, *runs, *charges, *calls;
 };
+
+/* Tells the map which code was overwritten, which must be known before any address is named. */
+void stream_find_overwritten(struct perf_map *map, const uint8_t *bytes, size_t size_bytes);
 
 /* Adds addresses and frames, but no counts yet. It stops at the first entry that makes no sense. */
 void stream_read(struct stream_reading *reading, const uint8_t *bytes, size_t size_bytes);

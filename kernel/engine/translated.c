@@ -311,7 +311,7 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
 static void label_profile(const struct translator *translator, const struct thread *thread,
                           uint64_t sample_at)
 {
-    const struct space *space = thread->space;
+    struct space *space = thread->space;
     struct translator_control *control = space->control;
 
     control->interval = sample_at ? sample_at / translator->interval_events - 1 : 0;
@@ -319,6 +319,13 @@ static void label_profile(const struct translator *translator, const struct thre
     control->thread_id = thread->counts->tid;
     control->space = space->number;
     control->replaced = (struct translator_range){ space->replaced.start, space->replaced.end };
+
+    /* The translator has taken the last lines' code once it has emptied `named`. */
+    if (!control->named.end) {
+        control->named = (struct translator_range){ space->named.start, space->named.end };
+        control->perf_map_bytes = space->perf_map_bytes;
+        space->named = (struct extent){ 0 };
+    }
 }
 
 /* What only some entries need. Returns false if the program is not to run just now. */

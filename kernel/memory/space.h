@@ -22,6 +22,11 @@ struct space {
     /* The host names addresses by the number. It changes when other code takes over `replaced`. */
     unsigned number;
     struct extent replaced;
+
+    /* How long PERF_MAP_STREAM was after its last write, and what its new lines have named. */
+    uint64_t perf_map_bytes;
+    struct extent named;
+
     bool tracks_use_bits; /* without it, a page counts as touched once it has memory */
     uint64_t given_bytes; /* the program's pages that have memory, touched or not */
 

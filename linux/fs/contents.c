@@ -5,6 +5,7 @@
 #include "lib/bytes.h"
 #include "linux/fs/descriptors.h"
 #include "linux/fs/input.h"
+#include "linux/fs/perf_map.h"
 #include "linux/fs/transfer.h"
 
 #define CHUNK_MAX_BYTES MIB
@@ -54,7 +55,7 @@ const uint8_t *node_bytes(const struct node *node, uint64_t offset, uint64_t *si
     return contents->given + offset;
 }
 
-static void copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint64_t size_bytes)
+void contents_copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint64_t size_bytes)
 {
     for (uint64_t done = 0, piece_bytes; done < size_bytes; done += piece_bytes) {
         piece_bytes = size_bytes - done;
@@ -99,7 +100,7 @@ static uint8_t *own_bytes(struct system *system, struct node *node, uint64_t off
 
         if (!bytes)
             return NULL;
-        copy_out(node, bytes, chunk.start, chunk.size_bytes);
+        contents_copy_out(node, bytes, chunk.start, chunk.size_bytes);
         contents->chunks[chunk.index] = bytes;
     }
     *size_bytes = MIN(*size_bytes, chunk.start + chunk.size_bytes - offset);
@@ -140,7 +141,7 @@ const uint8_t *node_whole(struct system *system, struct node *node)
     forget_whole(system, node); /* a mapping may have changed the file since */
     contents->whole = heap_take(system->heap, node->size_bytes + 1);
     if (contents->whole)
-        copy_out(node, contents->whole, 0, node->size_bytes);
+        contents_copy_out(node, contents->whole, 0, node->size_bytes);
     return contents->whole;
 }
 
@@ -291,6 +292,7 @@ static long write_file(struct transfer *transfer)
         if (moved_bytes)
             node->size_bytes = MAX(node->size_bytes, *offset);
         end_change(node, *offset - moved_bytes, *offset);
+        perf_map_note_write(task, node, *offset - moved_bytes, *offset);
         if (moved_bytes < size_bytes)
             return -EFAULT;
     }

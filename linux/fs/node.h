@@ -137,6 +137,8 @@ struct tree {
     struct tty *terminals;
     struct ports *ports; /* of TCP and UDP; NULL until one is taken */
     struct output output, notes;
+    struct perf_map_piece *perf_maps, *last_perf_map;
+    uint64_t perf_map_bytes;
     uint64_t waited_ticks;
     uint64_t input_read_bytes; /* of a regular file, none or all */
     size_t miss_count;
@@ -197,6 +199,8 @@ void node_ask_host(struct system *system, enum plan_ask ask, uint32_t number);
 
 /* Makes the plan's bytes the node's. */
 void contents_give(const struct system *system, struct node *node, struct plan_span data);
+
+void contents_copy_out(const struct node *node, uint8_t *to, uint64_t offset, uint64_t size_bytes);
 
 /* As truncate() does, with its limits and seals. */
 long contents_resize(struct task *task, struct node *node, uint64_t size_bytes);

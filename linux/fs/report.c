@@ -4,6 +4,7 @@
 #include "kernel/log/summary.h"
 #include "lib/bytes.h"
 #include "linux/fs/lookup.h"
+#include "linux/fs/perf_map.h"
 
 #define SHOWN_PATH_BYTES 256
 
@@ -86,6 +87,8 @@ static void report_written(const struct report *report)
                 report_file(report, entry);
             else if (fetches)
                 log_notice(report->job, NOTICE_file_not_fetched);
+            if (perf_map_is_name(entry))
+                continue;
             first = first && first->node->inode < node->inode ? first : entry;
             count++;
         }
@@ -130,6 +133,7 @@ void fs_report(struct system *system, unsigned job, unsigned run, bool first, bo
         for (const struct miss *miss = tree->misses; miss < tree->misses + tree->miss_count; miss++)
             report_miss(job, miss);
         report_written(&report);
+        perf_map_report(system, job, run);
         report_supplied(&report);
     }
     if (notes)

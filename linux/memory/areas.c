@@ -24,7 +24,7 @@ struct areas *areas_create(struct system *system)
         areas_drop(areas);
         return NULL;
     }
-    areas->space.number = system->space_count++;
+    areas->image = areas->space.number = system->space_count++;
     areas->space.supply = pages_supply;
     areas->space.is_shared = is_shared;
 

@@ -17,6 +17,7 @@ static void add_range(struct areas *areas, size_t file, uint64_t start, uint64_t
     *code = (struct code_range){
         .next_in_space = areas->code,
         .space = areas->space.number,
+        .image = areas->image,
         .file = file,
         .vaddr = start,
         .size_bytes = end - start,

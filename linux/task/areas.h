@@ -33,6 +33,12 @@ struct area {
     struct area *next_of_node, **pprev_of_node;
 };
 
+/* The line of its perf map that a process is writing. */
+struct perf_map_line {
+    uint64_t numbers[2];
+    unsigned field;
+};
+
 struct areas {
     struct space space;
     struct system *system;
@@ -46,6 +52,8 @@ struct areas {
     struct extent guard;     /* below the stack: nothing is placed here unless it is asked for */
     struct code_range *code; /* what the space's number stands for */
     struct extent generated_code; /* spans all code that was ever in no file */
+    unsigned image;               /* the first number that its space had */
+    struct perf_map_line perf_map_line;
 
     /* linux/task/usage.c keeps these. */
     struct memory_use use;

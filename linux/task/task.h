@@ -50,7 +50,7 @@ struct signal_timer {
 /* Part of a file that was mapped as code, by which the host names addresses. */
 struct code_range {
     struct code_range *next, *next_in_space;
-    unsigned space;
+    unsigned space, image;
     size_t file;
     uint64_t vaddr, size_bytes, offset;
 };

@@ -7,7 +7,7 @@
 #include "host/result/result.h"
 #include "tests/fuzz/profile_check.h"
 
-static uint32_t locate(void *profile, uint64_t image, uint64_t vaddr)
+static uint32_t locate(void *profile, uint64_t image, uint64_t vaddr, uint64_t date G_GNUC_UNUSED)
 {
     struct profile_module module = { .name = profile_format("%lu", image % 4), .path = "" };
 

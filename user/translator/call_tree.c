@@ -107,7 +107,7 @@ static uint32_t find_or_add_frame(uint32_t parent, enum profile_frame_kind kind,
     edge->number = ++frame_count;
     edge->root = parent ? EDGES[parent].root : edge->frame;
     edge->kind = kind;
-    STREAM_PUT(PROFILE_FRAME, kind, EDGES[parent].number, site, target);
+    stream_put_frame(kind, EDGES[parent].number, site, target);
     return edge->frame;
 }
 
@@ -141,15 +141,6 @@ uint32_t call_tree_move(uint32_t frame, uint32_t root)
                                         first->target);
     }
     return twin_under(frame, root);
-}
-
-bool call_tree_have_same_calls(uint32_t one, uint32_t other)
-{
-    for (; EDGES[one].parent && EDGES[other].parent;
-         one = EDGES[one].parent, other = EDGES[other].parent)
-        if (EDGES[one].site != EDGES[other].site || EDGES[one].target != EDGES[other].target)
-            return false;
-    return EDGES[one].parent == EDGES[other].parent;
 }
 
 static bool is_on_stack(uint32_t frame, uint64_t site, uint64_t target)

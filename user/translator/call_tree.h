@@ -35,9 +35,6 @@ uint32_t call_tree_root(uint32_t frame);
 /* The frame that the same calls lead to from another root. */
 uint32_t call_tree_move(uint32_t frame, uint32_t root);
 
-/* Whether two frames differ in no more than their threads. */
-bool call_tree_have_same_calls(uint32_t one, uint32_t other);
-
 /* A pair is a block in a frame. They lie in ARRAY_PAIRS, from index 1. */
 struct pair {
     uint64_t executions;

@@ -27,6 +27,7 @@ static void write_trace_row(uint32_t index)
     EMIT(CODE, "\x49\x89\x22"       /* mov [r10], rsp */
                "\x41\xc7\x42\x08"); /* mov dword [r10 + 8], ... */
     emit_number(CODE, index, sizeof(index));
+    EMIT(CODE, "\x45\x89\x72\x0c"); /* mov [r10 + 12], r14d */
     EMIT(CODE, "\x4d\x8d\x52\x10"); /* lea r10, [r10 + 16] */
     emit_on_word(CODE, OPCODE_STORE, R10, &context.trace);
     emit_restore(CODE, R10);

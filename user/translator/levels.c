@@ -114,6 +114,7 @@ static void suspend(uint32_t i, uint32_t bottom, struct thread *owner)
     level->next_suspended = *bucket;
     *bucket = i;
     LEVEL_TABLE->is_resume_point[hash(level->caller_rip)] = true;
+    LEVEL_TABLE->latest_by_r14[hash(level->r14)] = i;
     suspended_count++;
 }
 
@@ -161,45 +162,33 @@ uint32_t levels_find_suspended(uint64_t rip, uint64_t rsp)
     return i && LEVELS[i].caller_rip == rip ? i : 0;
 }
 
-static bool may_have_moved(const struct level *level, uint64_t rip, uint64_t rsp)
+static bool has_moved(const struct level *level, uint64_t rip, uint64_t rsp, uint32_t r14)
 {
-    return level->caller_rip == rip && (rsp - WORD_BYTES - level->rsp) % GO_STACK_MIN_BYTES == 0;
+    return level->is_suspended && level->caller_rip == rip && level->r14 == r14 &&
+           (rsp - WORD_BYTES - level->rsp) % GO_STACK_MIN_BYTES == 0;
 }
 
-/* Go grows a stack in a call from a function that has made no frame yet. */
-static uint32_t find_grown(const struct thread *thread, uint64_t rip, uint64_t rsp)
+static uint32_t search_moved(uint64_t rip, uint64_t rsp, uint32_t r14)
 {
-    if (!thread->visit)
-        return 0;
+    uint32_t latest = LEVEL_TABLE->latest_by_r14[hash(r14)];
 
-    uint32_t i = LEVELS[thread->visit].below;
-    bool has_no_frame = LEVELS[LEVELS[i].below].rsp == LEVELS[i].rsp + WORD_BYTES;
+    if (has_moved(&LEVELS[latest], rip, rsp, r14))
+        return latest;
 
-    return has_no_frame && may_have_moved(&LEVELS[i], rip, rsp) ? i : 0;
-}
-
-/* It shrinks any that waits. Of several that fit, any will do if all have the same callers. */
-static uint32_t find_shrunk(uint64_t rip, uint64_t rsp)
-{
-    uint32_t found = 0;
-
-    if (!suspended_count || suspended_count > SEARCHED_MAX ||
-        !LEVEL_TABLE->is_resume_point[hash(rip)])
+    /* Only if another goroutine has taken that slot is there a reason to search. */
+    if (!latest || LEVELS[latest].r14 == r14 || !LEVEL_TABLE->is_resume_point[hash(rip)] ||
+        suspended_count > SEARCHED_MAX)
         return 0;
     for (size_t bucket = 0; bucket < ARRAY_LEN(LEVEL_TABLE->buckets); bucket++)
-        for (uint32_t i = LEVEL_TABLE->buckets[bucket]; i; i = LEVELS[i].next_suspended) {
-            if (!may_have_moved(&LEVELS[i], rip, rsp))
-                continue;
-            if (found && !call_tree_have_same_calls(LEVELS[found].frame, LEVELS[i].frame))
-                return 0;
-            found = i;
-        }
-    return found;
+        for (uint32_t i = LEVEL_TABLE->buckets[bucket]; i; i = LEVELS[i].next_suspended)
+            if (has_moved(&LEVELS[i], rip, rsp, r14))
+                return i;
+    return 0;
 }
 
-uint32_t levels_find_moved(struct thread *thread, uint64_t rip, uint64_t rsp)
+uint32_t levels_find_moved(uint64_t rip, uint64_t rsp, uint32_t r14)
 {
-    uint32_t top = find_grown(thread, rip, rsp) ?: find_shrunk(rip, rsp);
+    uint32_t top = search_moved(rip, rsp, r14);
 
     if (!top)
         return 0;

@@ -13,6 +13,7 @@ struct level {
     uint64_t caller_rsp; /* for a handler */
     uint32_t frame, below;
     uint32_t call; /* the pair that made it, which is only a hint */
+    uint32_t r14;  /* as in the first trace_row after its call */
     uint8_t kind;
 
     /* Only while the program may come back to its stack by returning from this level. */
@@ -34,8 +35,9 @@ struct thread {
 #define LEVELS_BUCKET_BITS 14
 
 struct level_table {
-    uint32_t buckets[BIT(LEVELS_BUCKET_BITS)];     /* of suspended levels */
-    bool is_resume_point[BIT(LEVELS_BUCKET_BITS)]; /* by an address's hash, so it may be too kind */
+    uint32_t buckets[BIT(LEVELS_BUCKET_BITS)];       /* of suspended levels */
+    bool is_resume_point[BIT(LEVELS_BUCKET_BITS)];   /* by an address's hash, which may collide */
+    uint32_t latest_by_r14[BIT(LEVELS_BUCKET_BITS)]; /* the last level to be suspended */
     struct level levels[];
 };
 
@@ -58,8 +60,8 @@ void levels_begin_visit(struct thread *thread);
 /* The suspended level whose return leads to that state, or 0. */
 uint32_t levels_find_suspended(uint64_t rip, uint64_t rsp);
 
-/* The same for a stack that has been copied elsewhere since. Its levels are moved too. */
-uint32_t levels_find_moved(struct thread *thread, uint64_t rip, uint64_t rsp);
+/* The same for a goroutine whose stack has grown or shrunk, and so moved. Its levels move too. */
+uint32_t levels_find_moved(uint64_t rip, uint64_t rsp, uint32_t r14);
 
 /* Suspends the thread's chain, and leaves it only its root. */
 void levels_park(struct thread *thread);

@@ -4,6 +4,7 @@
 #include "user/translator/array.h"
 #include "user/translator/call_tree.h"
 #include "user/translator/charges.h"
+#include "user/translator/generated.h"
 #include "user/translator/shadow_stack.h"
 #include "user/translator/stream.h"
 
@@ -87,6 +88,8 @@ void profile_enter(const struct block *stepped)
     finish_step(stepped);
     if (CONTROL->space != stream_space())
         follow_replacement();
+    if (CONTROL->perf_map_bytes != stream_date())
+        generated_follow_perf_map();
     profile_follow_interval();
     if (CONTROL->follows_calls)
         shadow_stack_resume(CONTROL->rip, context.registers[RSP], context.registers[RDX]);

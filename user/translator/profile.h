@@ -9,7 +9,10 @@
 struct trace_row {
     uint64_t rsp; /* at the block's start */
     uint32_t index;
-    uint32_t frame; /* which shadow_stack.c fills in */
+    union {
+        uint32_t r14;   /* its low half. Go keeps the address of the running goroutine there */
+        uint32_t frame; /* which shadow_stack.c puts in its place */
+    };
 };
 
 /* The trace has room for a budget of this many instructions. */

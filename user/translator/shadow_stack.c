@@ -12,10 +12,11 @@
 #include "user/translator/call_tree.h"
 #include "user/translator/levels.h"
 
-#define WORD_BYTES       8
-#define FRAME_MAX_BYTES  (64 * MIB) /* an RSP further below a level's is on another stack */
-#define NEAR_BYTES       1024       /* loading RSP with a value this near to it changes no stack */
-#define CALL_ALIGN_BYTES 16         /* of RSP at a call, and so not at a function's start */
+#define WORD_BYTES         8
+#define GOROUTINE_REGISTER 14         /* R14 */
+#define FRAME_MAX_BYTES    (64 * MIB) /* an RSP further below a level's is on another stack */
+#define NEAR_BYTES         1024 /* loading RSP with a value this near to it changes no stack */
+#define CALL_ALIGN_BYTES   16   /* of RSP at a call, and so not at a function's start */
 
 #define SYS_RT_SIGRETURN 15
 #define SYS_CLONE        56 /* fork and vfork follow */
@@ -42,6 +43,7 @@ struct inherited_stack {
 static struct thread *thread;
 static const struct profiled *last; /* the block whose branch has not been followed yet */
 static uint64_t last_rsp;           /* at its start */
+static uint32_t r14;                /* where that branch has led */
 
 static struct level *top(void)
 {
@@ -51,6 +53,7 @@ static struct level *top(void)
 static void push(uint32_t frame, enum profile_frame_kind kind, uint64_t rsp, uint64_t caller_rip)
 {
     levels_push(thread, frame, kind, rsp, caller_rip);
+    top()->r14 = r14;
 }
 
 static void pop_to(uint32_t wanted)
@@ -166,13 +169,13 @@ static void follow_escape(uint64_t rip, uint64_t rsp)
 /* The last block has loaded RSP, and jumped. */
 static void follow_stack_load(uint64_t rip, uint64_t rsp)
 {
-    if (resume(levels_find_suspended(rip, rsp)))
+    if (resume(levels_find_suspended(rip, rsp)) || resume(levels_find_moved(rip, rsp, r14)))
         return;
 
     /* A function may move RSP within its own frame, as for an array of variable length. */
     if (holds(top(), rsp) && rsp + NEAR_BYTES > last_rsp)
         return;
-    if (!unwind(rsp) && !resume(levels_find_moved(thread, rip, rsp)) && !unwind_home(rsp))
+    if (!unwind(rsp) && !unwind_home(rsp))
         enter_new_stack(rip, rsp);
 }
 
@@ -304,6 +307,7 @@ static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row
 
     move_level_to(from);
     last_rsp = row[-1].rsp;
+    r14 = row->r14;
     if (calls(from->last_flow))
         return pair_after_call(from, row);
     follow(BLOCKS[row->index].rip, row->rsp);
@@ -338,6 +342,7 @@ void shadow_stack_read_trace(void)
         return;
     if (call_tree_is_full())
         call_tree_drain();
+    r14 = row->r14;
     if (last)
         follow(BLOCKS[row->index].rip, row->rsp);
 
@@ -400,6 +405,7 @@ static void inherit_stack(uint64_t rip, uint64_t rsp)
 
 void shadow_stack_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
 {
+    r14 = context.registers[GOROUTINE_REGISTER];
     if (last)
         follow(rip, rsp);
     last = NULL;

@@ -4,6 +4,7 @@
 #include "abi/record.h"
 #include "user/translator/array.h"
 #include "user/translator/emit.h"
+#include "user/translator/generated.h"
 
 #define OUTPUT_BYTES (256 * KIB)
 #define ENTRY_BYTES                                                                                \
@@ -14,6 +15,7 @@ static struct {
     bool has_flushed;
     uint64_t interval, last_rip;
     uint32_t block_count, described_count, length_count;
+    uint32_t date, written_date;
     uint32_t later_space; /* 0 while it is the image's first */
 } stream;
 
@@ -74,6 +76,29 @@ uint32_t stream_space(void)
     return stream.later_space ? stream.later_space : CONTROL->image;
 }
 
+void stream_set_date(uint32_t date)
+{
+    stream.date = date;
+}
+
+uint32_t stream_date(void)
+{
+    return stream.date;
+}
+
+static void put_date(uint32_t date)
+{
+    if (date != stream.written_date)
+        STREAM_PUT(PROFILE_DATE, date);
+    stream.written_date = date;
+}
+
+void stream_put_frame(enum profile_frame_kind kind, uint32_t parent, uint64_t site, uint64_t target)
+{
+    put_date(stream.date);
+    STREAM_PUT(PROFILE_FRAME, kind, parent, site, target);
+}
+
 /* A 64-bit MOV to RSP, but for that from RBP which ends a function's frame. */
 static bool loads_rsp(const struct scanned *item)
 {
@@ -113,6 +138,7 @@ uint32_t stream_add_block(struct scanned *const *items, size_t count)
         .rip = items[0]->rip,
         .lengths_at = stream.length_count,
         .size_bytes = scanned_end(items[count - 1]) - items[0]->rip,
+        .date = stream.date,
         .count = count,
         .last_flow = items[count - 1]->insn.flow,
     };
@@ -120,6 +146,7 @@ uint32_t stream_add_block(struct scanned *const *items, size_t count)
         lengths[i] = flags_of(items[i]);
     for (size_t i = 0; i < count; i++)
         block->loads_rsp |= loads_rsp(items[i]);
+    block->checksum = generated_checksum(block, (const uint8_t *)block->rip);
     stream.length_count += count;
     return stream.block_count++;
 }
@@ -133,6 +160,7 @@ static void describe(struct profiled *block)
 {
     const uint32_t *lengths = (uint32_t *)array_start(ARRAY_LENGTHS) + block->lengths_at;
 
+    put_date(block->date);
     make_room();
     put_number(PROFILE_BLOCK);
     put_number((int64_t)(block->rip - stream.last_rip));

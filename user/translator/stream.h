@@ -7,10 +7,12 @@
 /* What the profile keeps of a block, for good. */
 struct profiled {
     uint64_t rip;
-    uint32_t number;     /* in the stream, plus 1; 0 until it has run */
-    uint32_t lengths_at; /* in ARRAY_LENGTHS */
+    uint32_t number;         /* in the stream, plus 1; 0 until it has run */
+    uint32_t lengths_at;     /* in ARRAY_LENGTHS */
+    uint32_t date, checksum; /* see generated.c */
     uint16_t size_bytes;
     uint8_t count, last_flow;
+    bool is_overwritten;
     bool loads_rsp; /* with what may be the address of another stack */
 };
 
@@ -29,6 +31,13 @@ void stream_set_interval(uint64_t interval);
 /* The blocks and frames that are described from now on have the addresses of that space. */
 void stream_set_space(uint32_t space);
 uint32_t stream_space(void);
+
+/* The blocks and frames that are made from now on have that date. */
+void stream_set_date(uint32_t date);
+uint32_t stream_date(void);
+
+void stream_put_frame(enum profile_frame_kind kind, uint32_t parent, uint64_t site,
+                      uint64_t target);
 
 /* Returns its index. */
 uint32_t stream_add_block(struct scanned *const *items, size_t count);

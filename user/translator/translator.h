@@ -68,6 +68,8 @@ struct translator_control {
     uint32_t thread_number, thread_id;
     uint32_t space;                   /* its number, which starts as `image` */
     struct translator_range replaced; /* the code that made it change last */
+    uint64_t perf_map_bytes;          /* the date: see PROFILE_DATE */
+    struct translator_range named;    /* spans the code that has got names since the last date */
 
     /* For regions that it finds by itself, which also need the thread's number and ID. */
     uint64_t others[TALLY_COUNT]; /* what other threads have added to `counts` */
