@@ -87,6 +87,7 @@ needs_node_plugin() {
 
 @test "go test -bench gives what --region counts for one call" {
     command -v go >/dev/null || skip "there is no go"
+    rm google.cc # Go would compile it too
     go mod init work
     go test -c -o work.test
     ringside stat -q -e instructions --region work.sum --json ../call.json -- ./work.test \

@@ -17,7 +17,8 @@ extern "C" void spin(long rounds), recurse(long depth), tail();
 static jmp_buf landing;
 static ucontext_t main_context, coroutine_context;
 
-namespace leave {
+namespace leave
+{
 __attribute__((noinline)) void by_jump()
 {
     longjmp(landing, 1);
