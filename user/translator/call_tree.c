@@ -31,6 +31,7 @@ struct table {
 
 static struct table edges, pairs;
 static uint32_t frame_count;
+static uint32_t earlier_edges; /* which do not count towards EDGES_MAX */
 
 static uint32_t *edge_bucket(uint32_t parent, uint64_t site, uint64_t target)
 {
@@ -165,7 +166,7 @@ uint32_t call_tree_before_jumps(uint32_t frame)
 static uint32_t place_call(uint32_t parent, enum profile_frame_kind kind, uint64_t site,
                            uint64_t target)
 {
-    if (parent && edges.count >= EDGES_MAX)
+    if (parent && edges.count - earlier_edges >= EDGES_MAX)
         return find_or_add_frame(call_tree_gap(parent, PROFILE_GAP_NO_ROOM, 0), kind, site, target);
     if (!is_on_stack(parent, site, target))
         return find_or_add_frame(parent, kind, site, target);
@@ -188,6 +189,11 @@ uint32_t call_tree_enter(uint32_t parent, struct call call, unsigned times)
     frame = frame ? frame : place_call(parent, call.kind, call.site, call.target);
     EDGES[frame].calls += times;
     return frame;
+}
+
+void call_tree_make_room(void)
+{
+    earlier_edges = edges.count;
 }
 
 void call_tree_forget(uint64_t start, uint64_t end)
@@ -220,7 +226,7 @@ uint32_t call_tree_jump(uint32_t frame, uint64_t site, uint64_t target)
 
     if (known)
         return known;
-    if (edges.count >= EDGES_MAX)
+    if (edges.count - earlier_edges >= EDGES_MAX)
         frame = call_tree_gap(frame, PROFILE_GAP_NO_ROOM, 0);
     return find_or_add_frame(frame, PROFILE_FRAME_JUMP, site, target);
 }

@@ -11,6 +11,9 @@ struct call {
 /* The frame that the call leads to from `parent`, which it makes if need be. */
 uint32_t call_tree_enter(uint32_t parent, struct call call, unsigned times);
 
+/* For the start of a benchmark: however full the tree is, it may grow as an empty one could. */
+void call_tree_make_room(void);
+
 /* Other code is in that range now, so later calls from it or to it get frames of their own. */
 void call_tree_forget(uint64_t start, uint64_t end);
 
