@@ -98,7 +98,7 @@ static void profile(const struct side *side, struct options *options, char **pro
         options->html = options->folded = NULL; /* those are of the comparison */
         options->stacks = true;
         options->quiet = !options->verbose;
-        exit(command_profile.run(options, program));
+        exit((options->runs_suite ? &command_suite : &command_profile)->run(options, program));
     }
 
     int status = wait_for_step();
@@ -159,6 +159,13 @@ static void check_request(const struct options *options, char **program)
              program[0]);
 }
 
+/* On a host with counters a profile would have no cost, which is what the default gate needs. */
+static void choose_events(struct options *options)
+{
+    if (!options->events->len && !options->machine && !options->step)
+        g_ptr_array_add(options->events, "cost,instructions");
+}
+
 /* In git's own folder, the results are in no program's way and stay until the next comparison. */
 static char *make_results_folder(const struct options *options)
 {
@@ -173,6 +180,7 @@ static char *make_results_folder(const struct options *options)
 static int run_compare(struct options *options, char **program)
 {
     check_request(options, program);
+    choose_events(options);
 
     char *commit = base_choose(options->base);
     g_autofree char *title = GIT(NULL, "log", "-1", "--format=%h (%s)", commit, "--");
@@ -206,7 +214,7 @@ const struct command command_compare = {
         "compares the two as diff does, and has diff's status. The base's files stand in the\n"
         "working tree meanwhile; yours come back, with any changes that are not committed.",
     .example = "ringside compare --build make --fail-above 2% -- ./app input.txt",
-    .groups = OPTIONS_COMPARE | OPTIONS_DIFF | OPTIONS_PROFILING | OPTIONS_EVENTS |
+    .groups = OPTIONS_COMPARE | OPTIONS_FUNCTIONS | OPTIONS_DIFF | OPTIONS_PROFILING | OPTIONS_EVENTS |
               OPTIONS_SAMPLING | OPTIONS_PROGRAM | OPTIONS_MEASURING,
     .stops_at_operand = true,
     .run = run_compare,

@@ -112,6 +112,7 @@ struct options {
     GPtrArray *symbols;
 
     const char *base, *build, *results;
+    bool runs_suite;
     GPtrArray *functions;
     const char *collect_at_start, *one_region;
 

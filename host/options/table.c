@@ -73,6 +73,7 @@ const struct option_entry option_table[] = {
     TEXT(COMPARE, "--base", 0, base, "COMMIT",
          "what to compare with (where your branch, or your last change, began)"),
     TEXT(COMPARE, "--build", 0, build, "COMMAND", "a shell command that builds each side"),
+    FLAG(COMPARE, "--suite", 0, runs_suite, "the command is a benchmark suite; gate each benchmark"),
     TEXT(COMPARE, "--results", 0, results, "DIR",
          "where to keep base.json and change.json (.git/ringside)"),
 
