@@ -55,7 +55,7 @@ static const char overwritten[] = "the program overwrote the translator";
 
 extern const char translator_image[], translator_image_end[];
 
-/* The translator clears what it must, which is far quicker where ring 0 is interpreted. */
+/* The translator clears what it must, and most of these pages are never used. */
 static uint8_t *map_memory(struct space *space, uint64_t vaddr)
 {
     struct extents *memory = space->heap->memory;

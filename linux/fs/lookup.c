@@ -58,9 +58,26 @@ void lookup_note_miss(struct system *system, const struct node *start, const cha
                        !path && start && node_is(start, S_IFDIR) ? start->origin : NULL };
 }
 
+static bool is_in_environment(const struct system *system, struct name name)
+{
+    const struct plan *plan = system->plan;
+    struct plan_span words = system->job->environment;
+
+    for (uint32_t i = 0; i < words.count; i++) {
+        const char *variable = plan->strings + plan->words[words.first + i];
+        size_t length = string_length(variable);
+
+        for (size_t at = 0; at + name.length <= length; at++)
+            if (bytes_equal(variable + at, name.bytes, name.length))
+                return true;
+    }
+    return false;
+}
+
 /*
  * A native run would miss this file too, so the counts hold. But it may be a mistyped input, so the
- * first is named. Hidden files are passed over, as programs look there for settings.
+ * first is named. Hidden files are passed over, as programs look there for settings; and so is a
+ * name from the environment, whose values a result must not hold.
  */
 static void note_absent_input(struct system *system, const struct lookup *found)
 {
@@ -72,6 +89,8 @@ static void note_absent_input(struct system *system, const struct lookup *found)
     for (size_t i = 0; i < system->tree->miss_count; i++)
         if (string_after(system->tree->misses[i].path, LOOKUP_ABSENT_INPUT))
             return;
+    if (is_in_environment(system, found->name))
+        return;
     format_append(&path, LOOKUP_ABSENT_INPUT);
     for (size_t i = 0; i < found->name.length; i++)
         format_put(&path, found->name.bytes[i]);

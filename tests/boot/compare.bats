@@ -106,3 +106,25 @@ state() {
     run -125 ringside compare -- busybox wc -c < <(echo text)
     [[ $output == *'with --stdin'* ]]
 }
+
+@test "compare --suite gates each benchmark" {
+    cat >bench.c <<'END'
+#include <valgrind/callgrind.h>
+int main(void)
+{
+    for (int i = 0; i < 2; i++) {
+        CALLGRIND_ZERO_STATS;
+        for (volatile int turn = 0; turn < (i ? TURNS : 900000); turn++)
+            ;
+        CALLGRIND_DUMP_STATS_AT(i ? "small" : "large");
+    }
+}
+END
+    echo 10000 >turns
+    git add bench.c turns
+    git commit -qm 'Add benchmarks'
+    echo 11000 >turns
+    # shellcheck disable=SC2016 # the build's shell expands it
+    run -1 ringside compare --suite --fail-above 2% --build 'cc -static -DTURNS="$(cat turns)" bench.c -o bench' -- ./bench
+    [[ $output == *'small: cost rose by'* && $output != *'large: cost rose'* ]]
+}

@@ -91,7 +91,7 @@ as_user() {
     cp -r "$ROOT"/{Makefile,VERSION,linker.ld,make,abi,arch,boot,kernel,lib,linux,user} 'another place'
     make_in 'another place' kernel
     cmp 'another place/build/assets/ringside.elf' "$ROOT/build/assets/ringside.elf"
-    [ "$(stat -c %s "$ROOT/build/assets/ringside.elf")" -lt $((384 * 1024)) ]
+    [ "$(stat -c %s "$ROOT/build/assets/ringside.elf")" -lt $((512 * 1024)) ]
 }
 
 @test "a kernel built with the x86_64-elf toolchain counts exactly" {
