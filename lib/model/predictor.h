@@ -1,13 +1,13 @@
 /*
- * A branch predictor: gshare for directions, targets by the path that led to an indirect branch,
- * and a return stack. All zeros is its state at reset. The functions that return a bool learn from
- * the outcome, and say whether it was mispredicted.
+ * A branch predictor: directions by address and history, targets by the path that led to an
+ * indirect branch, and a return stack. All zeros is its state at reset. The functions that return a
+ * bool learn from the outcome, and say whether it was mispredicted.
  */
 #pragma once
 
 #include "lib/base.h"
 
-#define PREDICTOR_DIRECTIONS   16384
+#define PREDICTOR_DIRECTIONS   65536
 #define PREDICTOR_HISTORY      BITS(11, 0)
 #define PREDICTOR_TARGETS      1024
 #define PREDICTOR_PATH_TARGETS 4096
@@ -25,13 +25,20 @@ struct predictor {
 };
 
 /*
- * For a caller that keeps the history in a register, and has taken the branch's address modulo
- * PREDICTOR_DIRECTIONS.
+ * Where a branch's counters start. The factor, the table's size over the golden ratio, sets
+ * neighbouring branches far apart. The history is then added, where gshare has XOR, so moving code
+ * only rotates the table: branches that move together share the same counters as before.
  */
+static inline unsigned predictor_index(uint64_t vaddr)
+{
+    return vaddr * 40503 % PREDICTOR_DIRECTIONS;
+}
+
+/* For a caller that keeps the history in a register, and has the branch's predictor_index(). */
 static inline bool predictor_direction(struct predictor *predictor, unsigned *history,
                                        unsigned index, bool taken)
 {
-    uint8_t *counter = &predictor->directions[index ^ *history];
+    uint8_t *counter = &predictor->directions[(index + *history) % PREDICTOR_DIRECTIONS];
 
     *history = (*history * 2 + taken) & PREDICTOR_HISTORY;
     if (taken)
@@ -41,7 +48,7 @@ static inline bool predictor_direction(struct predictor *predictor, unsigned *hi
 
 static inline bool predictor_conditional(struct predictor *predictor, uint64_t vaddr, bool taken)
 {
-    return predictor_direction(predictor, &predictor->history, vaddr % PREDICTOR_DIRECTIONS, taken);
+    return predictor_direction(predictor, &predictor->history, predictor_index(vaddr), taken);
 }
 
 /*

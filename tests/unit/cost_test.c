@@ -1,4 +1,4 @@
-/* Chains of latency round a loop, and the predictor's indirect targets. */
+/* Chains of latency round a loop, and the branch predictor. */
 #include "lib/model/cost.h"
 
 #include <string.h>
@@ -64,6 +64,28 @@ TEST(a_cycle_of_indirect_targets_is_learnt)
     for (unsigned i = 0; i < 700; i++)
         misses += predictor_indirect(&predictor, 0x401000, 0x402000 + i % 7 * 48) && i >= 70;
     assert_int_equal(misses, 0);
+}
+
+/* Forty branches, each with a period of its own, which compete for counters. */
+static unsigned mispredicts_at(uint64_t vaddr)
+{
+    static struct predictor predictor;
+    unsigned misses = 0;
+
+    predictor = (struct predictor){ 0 };
+    for (unsigned round = 0; round < 2000; round++)
+        for (uint64_t i = 0; i < 40; i++)
+            misses += predictor_conditional(&predictor, vaddr + 7 * i, round % (i + 2) <= i / 2);
+    return misses;
+}
+
+TEST(moved_code_is_mispredicted_as_before)
+{
+    unsigned before = mispredicts_at(0x401000);
+
+    assert_true(before > 0);
+    for (uint64_t distance = 1; distance < MIB; distance = distance * 3 + 2)
+        assert_int_equal(mispredicts_at(0x401000 + distance), before);
 }
 
 TEST(the_models_caches_fit_its_memory)

@@ -100,7 +100,7 @@ struct traced *trace_describe(const struct block_plan *plan, enum entry entry)
         .tallies = FIELD_PREP(TRACED_INSTRUCTIONS, plan->count) |
                    FIELD_PREP(TRACED_BRANCHES, !!(last->insn.traits & X86_IS_BRANCH)) |
                    FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
-        .branch_index = last->rip % PREDICTOR_DIRECTIONS,
+        .branch_index = predictor_index(last->rip),
         .last_flow = last->insn.flow == X86_FLOW_LOOP ? X86_FLOW_CONDITIONAL : last->insn.flow,
         .count = plan->count,
         .last_length = last->insn.length,
