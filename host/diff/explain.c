@@ -55,7 +55,8 @@ static const char *blame_part(const struct change *change)
 
     g_autofree char *words = g_strdelimit(g_strdup(most_name), "_", ' ');
 
-    return result_format("; %s rose most, by %s cycles", words, number_count(most).text);
+    return result_format("; its part for %s rose most, by %s cycles", words,
+                         number_count(most).text);
 }
 
 static const char *explain_rise(const struct change *change)

@@ -379,7 +379,14 @@ function drawCurve(figure, curve) {
 
 const drawers = { timeline: (figure, data) => new Timeline(figure, data), curve: drawCurve };
 
+// A figure that is folded away is drawn when it is first opened.
 function drawFigures() {
-    for (const figure of document.querySelectorAll("figure"))
-        drawers[figure.className](figure, JSON.parse(figure.firstElementChild.textContent));
+    const addressed = new URLSearchParams(location.hash.slice(1)).get("figure");
+    document.querySelectorAll("figure").forEach((figure, number) => {
+        const draw = () => drawers[figure.className](figure, JSON.parse(figure.firstElementChild.textContent));
+        const fold = figure.closest("details");
+        if (!fold) return draw();
+        fold.addEventListener("toggle", draw, { once: true });
+        fold.open = addressed === String(number);
+    });
 }

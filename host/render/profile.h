@@ -43,6 +43,7 @@ void profile_annotate(const struct showing *showing);
 
 /* The flame graph, the table and the source, as data for profile.js. */
 void profile_page(const struct showing *showing);
+void profile_page_without_source(const struct showing *showing);
 
 /* A flame graph's data. Frames too narrow to see even when zoomed in are left out. */
 json_t *profile_flame_json(const struct flame *flame);

@@ -319,14 +319,12 @@ static void write_answer(const struct showing *showing, const GArray *rows)
                   leaders->str);
 }
 
-void profile_page(const struct showing *showing)
+static void write_figure(const struct showing *showing, const GArray *rows, json_t *functions)
 {
     const struct profile *profile = showing->profile;
-    g_autoptr(GArray) rows = tally_functions(profile);
     g_autofree uint32_t *places = find_places(profile, rows);
-    g_autoptr(GPtrArray) files = NULL;
     struct flame flame = flame_new(profile->event_count);
-    json_t *events = json_array(), *functions = functions_json(profile, rows, &files);
+    json_t *events = json_array();
 
     for (size_t i = 0; i < profile->event_count; i++) {
         const struct count *total = job_count(showing->job, profile->events[i].name);
@@ -346,8 +344,26 @@ void profile_page(const struct showing *showing)
                   functions, "inlined", inlined_json(profile, places), "calls",
                   calls_json(profile, places), "flame", profile_flame_json(&flame));
 
-    write_answer(showing, rows);
     chart_figure(showing->sheet, "profile", data);
-    write_sources(showing->sheet, files);
     flame_clear(&flame);
+}
+
+void profile_page(const struct showing *showing)
+{
+    g_autoptr(GArray) rows = tally_functions(showing->profile);
+    g_autoptr(GPtrArray) files = NULL;
+
+    write_answer(showing, rows);
+    write_figure(showing, rows, functions_json(showing->profile, rows, &files));
+    write_sources(showing->sheet, files);
+}
+
+void profile_page_without_source(const struct showing *showing)
+{
+    g_autoptr(GArray) rows = tally_functions(showing->profile);
+    json_t *functions = json_array();
+
+    FOR_EACH_ROW (row, rows)
+        json_array_append_new(functions, function_json(showing->profile, row));
+    write_figure(showing, rows, functions);
 }

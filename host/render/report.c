@@ -234,6 +234,8 @@ void report_write(struct sheet *sheet, const struct result *result)
         }
         if (job->suite)
             report_regions(sheet, job);
+        if (sheet->medium == MEDIUM_HTML && job->suite)
+            report_benchmarks(sheet, job);
         report_samples(sheet, result, job);
         report_profile(sheet, result, job);
         if (job->sampling || (job->suite && job->regions.len && !result->profile))

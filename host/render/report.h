@@ -43,6 +43,9 @@ void report_findings_briefly(struct sheet *sheet, const struct job_result *job);
 /* What `result->view` asks for of the job's profile, if it has one. */
 void report_profile(struct sheet *sheet, const struct result *result, const struct job_result *job);
 
+/* For MEDIUM_HTML: a suite's benchmarks, the costliest first, each with its profile. */
+void report_benchmarks(struct sheet *sheet, const struct job_result *job);
+
 /* The callers of the code at a job's `stop`, if it has them. */
 void report_backtrace(struct sheet *sheet, const struct stop *stop);
 

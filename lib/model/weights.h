@@ -52,12 +52,12 @@
 #define COST_MISS        1, 3, 38
 #define COST_CHASED_MISS 8, 55, 285
 #define COST_FETCH_MISS  6, 25 /* in L2, or beyond */
-#define COST_STREAMED    8    /* a line that the prefetcher brings from memory */
+#define COST_STREAMED    8     /* a line that the prefetcher brings from memory */
 #define COST_MISPREDICT  20
 
 #define COST_SYSTEM_CALL     750
 #define COST_CLOCK_CALL      90   /* Linux answers it in ring 3 */
-#define COST_TRANSFER_CALL   1550  /* read, write and their kin */
+#define COST_TRANSFER_CALL   1550 /* read, write and their kin */
 #define COST_TRANSFER_KIB    175  /* of what they move */
 #define COST_PATH_CALL       2500 /* it looks up a path */
 #define COST_MAPPING_CALL    3700

@@ -31,7 +31,7 @@ seeds() {
     gate 0 . '.counts.cost.value = 3060000'
     gate 1 . '.counts.cost.value = 3060001'
     gate 1 . '.counts.cost |= (.value += 500000 | .parts[] += 200000 | .parts.system_calls += 100000)'
-    [[ $output == *"system calls rose most, by 300,000 cycles"* ]]
+    [[ $output == *"its part for system calls rose most, by 300,000 cycles"* ]]
     gate 0 . '.usage["idle-time"].value = 20000'
     gate 1 . '.usage["idle-time"].value = 20001'
     [[ $output == *"idle-time rose by"*"above 2% of the run"* ]]

@@ -115,3 +115,24 @@ document.title = seen.join();
 END
     [[ $(browse page.html) =~ '<title>stage_4321,true,'[^s,][^,]*',10,main in many,false,0</title>' ]]
 }
+
+@test "a suite's page ranks its benchmarks, and each opens to its own profile" {
+    cat >bench.c <<'END'
+#include <valgrind/callgrind.h>
+void brief(void) { for (volatile int i = 0; i < 1000; i++); }
+void lengthy(void) { for (volatile int i = 0; i < 9000; i++); }
+int main(void) {
+    CALLGRIND_ZERO_STATS; brief(); CALLGRIND_DUMP_STATS_AT("<b>short");
+    CALLGRIND_ZERO_STATS; lengthy(); CALLGRIND_DUMP_STATS_AT("long");
+}
+END
+    gcc -g -static bench.c -o bench
+    ringside suite -q -g --html page.html -- ./bench
+    run ask <<'END'
+const folds = [...document.querySelectorAll(".benchmark")];
+see(folds.map(fold => fold.firstChild.firstChild.textContent));
+folds[1].addEventListener("toggle", () => see(folds[1].querySelector(".functions td").textContent));
+folds[1].open = true;
+END
+    [ "$output" = 'long,&lt;b&gt;short|brief' ]
+}
