@@ -163,7 +163,7 @@ static void check_request(const struct options *options, char **program)
 static void choose_events(struct options *options)
 {
     if (!options->events->len && !options->machine && !options->step)
-        g_ptr_array_add(options->events, "cost,instructions");
+        g_ptr_array_add(options->events, "instructions,cost");
 }
 
 /* In git's own folder, the results are in no program's way and stay until the next comparison. */

@@ -35,6 +35,7 @@ check_out() {
 
 @test "the action gates unless it is told not to, in a workspace of another user too" {
     check_out trunk
+    git fetch -q --depth 1 origin "$EVENT_BASE" # or git would distrust this local origin too
     GIT_TEST_ASSUME_DIFFERENT_OWNER=1 run -1 "$ROOT/scripts/action" compare
     FAIL_ABOVE=none "$ROOT/scripts/action" compare
 }

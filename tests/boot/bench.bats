@@ -20,7 +20,7 @@ expect_instructions() {
     measure bench -asm 'add rax, rbx; add rbx, rax'
     [ "$status" -eq 0 ]
     [ "$output" = $'cycles: 2.00\ninstructions: 2.00' ]
-    [[ $stderr == *'cycles: modelled'*'nothing of any real CPU'* ]]
+    [[ $stderr == *'cycles: modelled'*'no real CPU counted it'* ]]
     expect '[.jobs[0].counts[].source]' '["modelled","emulated"]'
 }
 

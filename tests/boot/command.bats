@@ -69,9 +69,14 @@ case "\$*" in *-plugin* | *kvm*) echo 'ringside-pmu: not in this QEMU' >&2 && ex
 exec "${RINGSIDE_QEMU:-qemu-system-x86_64}" "\$@"
 END
     chmod +x qemu
-    RINGSIDE_QEMU=$PWD/qemu run ringside stat --json result.json -- "$WORKLOADS/calls"
+    RINGSIDE_QEMU=$PWD/qemu run ringside stat -e instructions --json result.json -- "$WORKLOADS/calls"
     [[ ${lines[0]} == *'single steps'*'1,000 times slower'*'not in this QEMU' ]]
     expect '.jobs[0].counts.instructions | [.value, .source]' '[8004,"stepped"]'
+
+    # The default events include cost, for which translation needs no plugin.
+    RINGSIDE_QEMU=$PWD/qemu run ringside stat --json result.json -- "$WORKLOADS/calls"
+    [[ ${lines[0]} == *'translating in plain QEMU'* ]]
+    expect '.jobs[0].counts.instructions | [.value, .source]' '[8004,"translated"]'
 }
 
 @test "the program's output and status pass through, and the table goes to standard error" {

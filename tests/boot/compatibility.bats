@@ -80,3 +80,10 @@ runs_alike() {
         done
     done < <(cat "$ROOT"/tests/compatibility/*/options)
 }
+
+@test "the files for tools that keep a history are written as they were" {
+    local stored=$ROOT/tests/compatibility/0.3.0/cost
+    ringside report -q "$stored.json" --bencher bencher --benchmark-json benchmark
+    diff bencher "$stored.bencher"
+    diff benchmark "$stored.benchmark-json"
+}

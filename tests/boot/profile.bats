@@ -207,3 +207,13 @@ of() {
         [[ $stderr == *' worker, mostly in spin'* ]]
     done
 }
+
+@test "a profile of over 100,000 addresses is stored compressed, and opens with all of them" {
+    assemble wide 'times 100100 nop' exit
+    measure profile -q -g -e instructions -- ./wide
+    expect '.jobs[0].profile | [has("compressed"), has("addresses")]' '[true,false]'
+    for file in result.json "$ROOT/tests/compatibility/0.3.0/compressed.json"; do
+        run -0 ringside report "$file" --by address --top 1
+        [[ $output == *'and 100,102 more'* ]]
+    done
+}
