@@ -2,6 +2,7 @@
  * Writes one basic block: a check of its bytes if they can change, then its instructions, with the
  * instrumentation before one of them, and then its exits.
  */
+#include "lib/bytes.h"
 #include "user/translator/profile.h"
 #include "user/translator/trace.h"
 #include "user/translator/writer.h"
@@ -165,13 +166,13 @@ static uint8_t *write_instructions(struct writer *writer, const struct block_pla
 static void write_stale_check(const struct writer *writer, const struct block_plan *plan)
 {
     uint8_t bytes[BLOCK_INSTRUCTIONS_MAX * X86_LENGTH_MAX + EMIT_EXCESS_BYTES];
-    struct cursor copy = { bytes, NULL };
     size_t size_bytes = plan->end_rip - plan->rip;
     size_t unit = size_bytes < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
     uint8_t *stub = STUBS->next;
 
     for (size_t i = 0; i < plan->count; i++)
-        emit_copy(&copy, plan->items[i]->bytes, plan->items[i]->insn.length);
+        bytes_copy(bytes + (plan->items[i]->rip - plan->rip), plan->items[i]->bytes,
+                   plan->items[i]->insn.length);
     emit_exit_stub(STUBS, CAUSE_STALE + arena_offset(writer->block));
     emit_spill(CODE, RAX);
     emit_spill(CODE, RCX);

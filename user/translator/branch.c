@@ -43,9 +43,9 @@ void branch_finish_block(struct writer *writer)
         *exit = *pending;
         exit->stub = arena_offset(STUBS->next);
         emit_exit_stub(STUBS, CAUSE_CHAIN + arena_offset(exit));
-        emit_patch(arena_at(exit->site), arena_at(exit->stub));
+        emit_patch(arena_at(exit->site), arena_at(target ? target->code : exit->stub));
         if (target)
-            cache_chain(exit, target);
+            cache_add_incoming(exit, target);
     }
     writer->exit_count = 0;
 }

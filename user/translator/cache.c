@@ -20,12 +20,13 @@ static struct {
 static uint64_t write_miss_stub(enum entry entry)
 {
     struct cursor *code = STUBS;
-    uint64_t vaddr = (uintptr_t)code->next;
+    uint8_t *start = emit_start(code, sizeof(uint64_t));
 
     emit_constant(code, R10, 0);
     cache.miss_stubs[entry] = arena_offset(code->next);
     emit_exit_stub(code, CAUSE_IBL_MISS + entry * CAUSE_COUNT);
-    return vaddr;
+    emit_finish(code, start);
+    return (uintptr_t)start;
 }
 
 void cache_flush(void)
@@ -142,11 +143,16 @@ const struct block *cache_block_of_code(uint32_t code)
     return block;
 }
 
-void cache_chain(struct exit *exit, struct block *block)
+void cache_add_incoming(struct exit *exit, struct block *block)
 {
-    emit_patch(arena_at(exit->site), arena_at(block->code));
     exit->next = block->incoming;
     block->incoming = arena_offset(exit);
+}
+
+void cache_chain(struct exit *exit, struct block *block)
+{
+    emit_repatch(arena_at(exit->site), arena_at(block->code));
+    cache_add_incoming(exit, block);
 }
 
 static void drop_block(const struct block *block)
@@ -154,7 +160,7 @@ static void drop_block(const struct block *block)
     for (uint32_t at = block->incoming; at;) {
         const struct exit *exit = arena_at(at);
 
-        emit_patch(arena_at(exit->site), arena_at(exit->stub));
+        emit_repatch(arena_at(exit->site), arena_at(exit->stub));
         at = exit->next;
     }
     if (block->entry <= ENTRY_INDIRECT)

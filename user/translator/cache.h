@@ -121,6 +121,9 @@ const struct block *cache_block_of_code(uint32_t code);
 
 void cache_chain(struct exit *exit, struct block *block);
 
+/* For an exit that is written as chained. */
+void cache_add_incoming(struct exit *exit, struct block *block);
+
 /* Drops the blocks of a page whose code has changed. */
 void cache_drop(uint64_t vaddr);
 

@@ -6,6 +6,12 @@
 /* Writing may spoil this many bytes past the cursor. */
 #define EMIT_EXCESS_BYTES 16
 
+/*
+ * Code is written as a draft, this far past its place, and emit_finish() moves it there. In QEMU
+ * each store to a page whose code has run is very slow, and an unaligned one is that for each byte.
+ */
+#define EMIT_DRAFT_OFFSET PAGE_BYTES
+
 #define OPCODE_STORE 0x89
 #define OPCODE_LOAD  0x8b
 #define OPCODE_LEA   0x8d
@@ -17,34 +23,68 @@
 #define CONDITION_NOT_EQUAL 5
 #define CONDITION_SIGN      8
 
+static inline uint8_t *emit_draft_of(uint8_t *place)
+{
+    return place + EMIT_DRAFT_OFFSET;
+}
+
+/* Returns where the code will start, for emit_finish(). No aligned word has older code too. */
+static inline uint8_t *emit_start(struct cursor *code, size_t align_bytes)
+{
+    code->next = (uint8_t *)align_up((uintptr_t)code->next, align_bytes);
+    return code->next;
+}
+
+/* Volatile, so that it stays one aligned store for each word. */
+static inline void emit_finish(const struct cursor *code, uint8_t *start)
+{
+    for (uint8_t *place = start; place < code->next; place += sizeof(uint64_t)) {
+        uint64_t word;
+
+        __builtin_memcpy(&word, emit_draft_of(place), sizeof(word));
+        *(volatile uint64_t *)place = word;
+    }
+}
+
 /* Bytes that are known when the translator is compiled, as a string. */
 #define EMIT(code, text)                                                                           \
-    (__builtin_memcpy((code)->next, text, sizeof(text) - 1), (code)->next += sizeof(text) - 1)
+    (__builtin_memcpy(emit_draft_of((code)->next), text, sizeof(text) - 1),                        \
+     (code)->next += sizeof(text) - 1)
 
 static inline void emit_number(struct cursor *code, uint64_t value, size_t size_bytes)
 {
-    __builtin_memcpy(code->next, &value, sizeof(value));
+    __builtin_memcpy(emit_draft_of(code->next), &value, sizeof(value));
     code->next += size_bytes;
 }
 
 static inline void emit_byte(struct cursor *code, uint8_t byte)
 {
-    *code->next++ = byte;
+    *emit_draft_of(code->next++) = byte;
 }
 
 /* Up to 16 of them. */
 static inline void emit_copy(struct cursor *code, const uint8_t *bytes, size_t size_bytes)
 {
-    __builtin_memcpy(code->next, bytes, EMIT_EXCESS_BYTES);
+    __builtin_memcpy(emit_draft_of(code->next), bytes, EMIT_EXCESS_BYTES);
     code->next += size_bytes;
 }
 
-/* Sets the 32-bit displacement that ends an instruction. */
+static inline int32_t emit_distance(const uint8_t *site, const void *target)
+{
+    return (const uint8_t *)target - (site + sizeof(int32_t));
+}
+
+/* Sets the 32-bit displacement that ends an instruction, in the draft. */
 static inline void emit_patch(uint8_t *site, const void *target)
 {
-    int32_t displacement = (const uint8_t *)target - (site + sizeof(displacement));
+    __builtin_memcpy(emit_draft_of(site), &(int32_t){ emit_distance(site, target) },
+                     sizeof(int32_t));
+}
 
-    __builtin_memcpy(site, &displacement, sizeof(displacement));
+/* The same in code that is finished. */
+static inline void emit_repatch(uint8_t *site, const void *target)
+{
+    __builtin_memcpy(site, &(int32_t){ emit_distance(site, target) }, sizeof(int32_t));
 }
 
 static inline void emit_displacement(struct cursor *code, const void *target)

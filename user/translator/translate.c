@@ -102,15 +102,18 @@ static bool try_to_translate(struct writer *writer, uint64_t rip, enum entry ent
 
     size_t count = writer->scan.count + 1;
 
-    if (!arena_reserve(CODE, count * CODE_BYTES_EACH) ||
-        !arena_reserve(STUBS, count * STUB_BYTES_EACH) ||
+    if (!arena_reserve(CODE, count * CODE_BYTES_EACH + EMIT_DRAFT_OFFSET) ||
+        !arena_reserve(STUBS, count * STUB_BYTES_EACH + EMIT_DRAFT_OFFSET) ||
         !arena_reserve(&cache.records, count * RECORD_BYTES_EACH))
         return false;
 
     size_t before = sum_of_cursors();
+    uint8_t *code = emit_start(CODE, FRAGMENT_ALIGN_BYTES);
+    uint8_t *stubs = emit_start(STUBS, sizeof(uint64_t));
 
-    CODE->next = (uint8_t *)align_up((uintptr_t)CODE->next, FRAGMENT_ALIGN_BYTES);
     write_fragment(writer, entry);
+    emit_finish(CODE, code);
+    emit_finish(STUBS, stubs);
     writer->scan.page->cost_bytes += sum_of_cursors() - before;
     return true;
 }
