@@ -80,8 +80,8 @@ static const char *prepare(struct run *run)
     if (!run->helper)
         return no_memory;
     run->marks = (struct marks){ .data = run->helper, .meter = &run->meter, .heap = &run->heap };
-    if (!job->run_count)
-        run->job->seeds.checkpoint_count = 0; /* those of a run that was dropped */
+    if (!run->further_seed)
+        run->job->seeds.checkpoint_count = 0;
     pass_choose_slots(&run->meter, run->helper, &job->placement, run->pass, choose_trigger(run),
                       job->core);
     scheduler_open(&run->scheduler, &run->heap, &job->cpu, job->spec->seed + run->further_seed);
@@ -219,7 +219,8 @@ static bool pass_checkpoint(struct run *run)
 {
     struct checkpoint now = { run->calls++, run->scheduler.work };
 
-    if (!run->job->run_count)
+    /* Repeats note the same checkpoints again, so that their counts of ring 0 are alike too. */
+    if (!run->further_seed)
         seeds_add_checkpoint(&run->job->seeds, now);
     run->ended_as_probe = run->further_seed && seeds_probe_may_end(&run->job->seeds, now);
     return !run->ended_as_probe;

@@ -156,7 +156,7 @@ good_counts_are_exact() {
     measure run ./huge "$WORKLOADS/loop"
     [ "$status" -eq 125 ]
     expect '[.jobs[] | .outcome, .counts.instructions.value]' '["refused",null,"exited",2500004]'
-    expect '.jobs[0].warnings[0] | contains("65536.0 MiB") and contains("--memory")' true
+    expect '.jobs[0].warnings[0] | contains("65536 MiB") and contains("--memory")' true
 }
 
 @test "the user helper cannot be unmapped or mapped over" {
