@@ -269,12 +269,15 @@ IN_LINE struct sums run_rows(const uint64_t *end, bool profiles)
     return sums;
 }
 
-static __attribute__((noinline)) struct sums run_plain_rows(const uint64_t *end)
+/* Plain QEMU looks up every jump from one page to another. Each of these is under half a page. */
+#define IN_ONE_PAGE static __attribute__((noinline, aligned(PAGE_BYTES / 2)))
+
+IN_ONE_PAGE struct sums run_plain_rows(const uint64_t *end)
 {
     return run_rows(end, false);
 }
 
-static __attribute__((noinline)) struct sums run_profiled_rows(const uint64_t *end)
+IN_ONE_PAGE struct sums run_profiled_rows(const uint64_t *end)
 {
     return run_rows(end, true);
 }
