@@ -259,19 +259,21 @@ void profile_store(const struct profile *profile, json_t *object)
     for (const char *const *table = tables; *table; table++)
         json_object_del(object, *table);
     json_object_update_new(
-        object,
-        json_pack("{sb sb so so so so so so* so* so*}", "exact", profile_is_exact(profile),
-                  "stacks", profile->has_stacks, "events", store_events(profile), "functions",
-                  store_functions(profile), "modules", store_modules(profile), "files", files.list,
-                  "scopes", store_scopes(profile, &files), "interval", positive(profile->interval),
-                  "partial", profile->is_partial ? json_true() : NULL, "compressed",
-                  is_large ? json_object() : NULL));
+        object, json_pack("{sb sb so so so so so* so* so*}", "exact", profile_is_exact(profile),
+                          "stacks", profile->has_stacks, "events", store_events(profile),
+                          "functions", store_functions(profile), "modules", store_modules(profile),
+                          "files", files.list, "interval", positive(profile->interval), "partial",
+                          profile->is_partial ? json_true() : NULL, "compressed",
+                          is_large ? json_object() : NULL));
     if (is_large) {
         append_addresses(numbers, profile, &files);
         store_table(object, "addresses", numbers, ADDRESS_COUNTS + profile->event_count);
     } else {
         json_object_set_new(object, "addresses", store_addresses(profile, &files));
     }
+
+    /* Files are numbered by their first use, and stored results have the addresses' first. */
+    json_object_set_new(object, "scopes", store_scopes(profile, &files));
     index_clear(&files.index);
     for (size_t i = 0; i < profile->frames->len; i++) {
         const struct profile_frame *frame = FRAME_AT(profile, i);

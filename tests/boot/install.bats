@@ -88,7 +88,7 @@ as_user() {
 
 @test "a build in another folder gives the same kernel bytes" {
     mkdir 'another place'
-    cp -r "$ROOT"/{Makefile,VERSION,linker.ld,make,abi,arch,boot,kernel,lib,linux,user} 'another place'
+    cp -r "$ROOT"/{Makefile,VERSION,linker.ld,make,abi,arch,boot,kernel,lib,linux,scripts,user} 'another place'
     make_in 'another place' kernel
     cmp 'another place/build/assets/ringside.elf' "$ROOT/build/assets/ringside.elf"
     [ "$(stat -c %s "$ROOT/build/assets/ringside.elf")" -lt $((512 * 1024)) ]
