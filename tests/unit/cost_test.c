@@ -6,7 +6,8 @@
 #include "lib/model/model.h"
 #include "tests/unit/test.h"
 
-#define WEIGHT_NAME(kind, weight, latency) WEIGHT_OF_##kind = weight, LATENCY_OF_##kind = latency,
+#define WEIGHT_NAME(kind, weight, latency)                                                         \
+    WEIGHT_OF_##kind = (weight), LATENCY_OF_##kind = (latency),
 enum {
     INSTRUCTION_WEIGHTS(WEIGHT_NAME)
 };
