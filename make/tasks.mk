@@ -44,7 +44,7 @@ test-ubsan: all test-workloads
 
 test-full:
 	@scripts/install-packages full
-	@$(MAKE) --no-print-directory test
+	@SLOW=1 $(MAKE) --no-print-directory test
 	@LIMIT_SECONDS=3600 scripts/run-tests $(call sources,tests/full/*.bats)
 	@$(MAKE) --no-print-directory witness test-ubsan
 	@for qemu in $(abspath $(SUITE_QEMUS)); do \
