@@ -5,6 +5,9 @@
 #include "host/base/fail.h"
 #include "host/plan/translation.h"
 
+/* Translated code runs about this many times slower in plain QEMU than under KVM. */
+#define PLAIN_QEMU_SLOWDOWN 10
+
 static const struct job *job_at(const struct measurement *measurement, size_t index)
 {
     return measurement->jobs->pdata[index];
@@ -175,6 +178,8 @@ GPtrArray *candidates_make_jobs(const struct measurement *measurement,
         if (candidate->engine == ENGINE_TRANSLATED || needs_translation(job)) {
             require_translatable(measurement, job, candidate->virtual_cpu);
             translation_apply(job, candidate->virtual_cpu);
+            if (candidate->where.kind == TARGET_TCG && !options->timeout_ms)
+                job->settings.timeout_ms *= PLAIN_QEMU_SLOWDOWN;
         } else if (candidate->engine == ENGINE_STEPPED && job->settings.engine == ENGINE_RING_0) {
             fail(REFUSAL_RING_0_NOT_NATIVE);
         } else if (candidate->engine == ENGINE_STEPPED && job->settings.engine == ENGINE_NATIVE) {

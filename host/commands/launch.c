@@ -24,13 +24,12 @@ static const struct options *options_of(const struct measurement *measurement)
     return measurement->delivery.options;
 }
 
-static uint64_t silence_limit_ms(const struct measurement *measurement)
+static uint64_t silence_limit_ms(const struct measurement *measurement, const GPtrArray *jobs)
 {
     uint64_t longest_ms = 0;
 
-    for (size_t i = 0; i < measurement->jobs->len; i++)
-        longest_ms =
-            MAX(longest_ms, ((struct job *)measurement->jobs->pdata[i])->settings.timeout_ms);
+    for (size_t i = 0; i < jobs->len; i++)
+        longest_ms = MAX(longest_ms, ((struct job *)jobs->pdata[i])->settings.timeout_ms);
     return options_of(measurement)->wait_ms ? options_of(measurement)->wait_ms
                                             : longest_ms + SILENCE_GRACE_MS;
 }
@@ -109,7 +108,7 @@ static void run_in_qemu(const struct measurement *measurement, const struct cand
         .smt = smt,
         .pinning = pinning,
         .extra_arguments = options->qemu_arguments,
-        .silence_ms = silence_limit_ms(measurement),
+        .silence_ms = silence_limit_ms(measurement, jobs),
         .server = { supply_is_needed(jobs) ? supply_answer : NULL, &supply,
                     measurement->delivery.relay ? relay_pass : NULL, measurement->delivery.relay },
     };
@@ -126,7 +125,7 @@ static void run_on_serial(const struct measurement *measurement, const char *dev
     const struct options *options = options_of(measurement);
     g_autoptr(GBytes) plan = plan_write(jobs, measurement->command);
     struct serial_port port = serial_open(device, options->baud);
-    uint64_t silence_ms = silence_limit_ms(measurement);
+    uint64_t silence_ms = silence_limit_ms(measurement, jobs);
 
     if (serial_send_plan(&port, plan, capture,
                          options->wait_ms ? options->wait_ms : ANSWER_LIMIT_MS))

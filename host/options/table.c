@@ -73,7 +73,8 @@ const struct option_entry option_table[] = {
     TEXT(COMPARE, "--base", 0, base, "COMMIT",
          "what to compare with (where your branch, or your last change, began)"),
     TEXT(COMPARE, "--build", 0, build, "COMMAND", "a shell command that builds each side"),
-    FLAG(COMPARE, "--suite", 0, runs_suite, "the command is a benchmark suite; gate each benchmark"),
+    FLAG(COMPARE, "--suite", 0, runs_suite,
+         "the command is a benchmark suite; gate each benchmark"),
     TEXT(COMPARE, "--results", 0, results, "DIR",
          "where to keep base.json and change.json (.git/ringside)"),
 
@@ -168,7 +169,7 @@ const struct option_entry option_table[] = {
          "save the program's standard output there"),
 
     ENTRY(JOB | OPTIONS_CHECKING, "--timeout", 0, TIME, timeout_ms, "SECONDS",
-          "for each run of a program (60)", 1, PLAN_TIMEOUT_MAX_MS),
+          "for each run of a program (60; 600 if translated with no KVM)", 1, PLAN_TIMEOUT_MAX_MS),
     ENTRY(JOB, "--repeat", 'r', COUNT, repeats, "N", "run N times; give minimum, median and spread",
           1, PLAN_REPEATS_MAX),
     ENTRY(JOB, "--max-output", 0, SIZE, max_output_bytes, "SIZE",
