@@ -143,6 +143,8 @@ bool link_ask(uint64_t question)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 /* clang-format off */
+void log_record(enum record_type type, const void *fields) {}
+void log_data(unsigned job, unsigned run, const char *stream, uint64_t offset, const void *bytes, size_t size_bytes) {}
 uint64_t link_send_output(bool is_stderr, const void *bytes, size_t size_bytes) { return 1; }
 void thread_wake_all(struct wait_queue *queue) {}
 void timer_set(struct scheduler *scheduler, struct timer *timer, uint64_t at_ns) {}
