@@ -1,8 +1,8 @@
 /* The emulated CPUs as data: what CPUID says of each part and what its cores can count. */
 #pragma once
 
-#include "lib/model/cache.h"
 #include "emu/tally.h"
+#include "lib/model/cache.h"
 
 /* Core designs, one bit each, so that a table row can name several. */
 enum design {

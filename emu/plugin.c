@@ -176,6 +176,7 @@ static void on_translation(void *first_argument, void *second_argument)
 
 static void on_flush(void)
 {
+    qemu_forget_access_callbacks();
     vcpu_end_translations();
     for (struct site *site = atomic_exchange(&newest_site, NULL), *older; site; site = older) {
         older = site->older;

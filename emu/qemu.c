@@ -48,6 +48,7 @@ extern INTERNAL bool one_insn_per_tb;
 INTERNAL int x86_cpu_gdb_write_register(void *object, void *bytes, int number);
 INTERNAL void cpu_physical_memory_rw(uint64_t paddr, void *data, uint64_t size, bool write);
 INTERNAL _Noreturn void cpu_loop_exit_noexc(void *object);
+INTERNAL void qemu_plugin_disable_mem_helpers(void *object);
 extern INTERNAL int singlestep;
 
 static size_t register_entry_bytes;
@@ -271,6 +272,12 @@ void qemu_resize_tlb(void)
 {
     if (tlb_flush)
         tlb_flush(qemu_current());
+}
+
+void qemu_forget_access_callbacks(void)
+{
+    for (int index = 0; qemu_plugin_disable_mem_helpers && qemu_get_cpu(index); index++)
+        qemu_plugin_disable_mem_helpers(qemu_get_cpu(index));
 }
 
 /* The plugin interface sets RIP only by leaving at once, which allows no trap to follow. */

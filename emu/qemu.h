@@ -65,6 +65,12 @@ void qemu_split_blocks(bool split);
 void qemu_resize_tlb(void);
 
 /*
+ * For a flush, while no vCPU runs. QEMU 7.2 can leave a vCPU pointing at an instruction's memory
+ * callbacks, which the flush frees. Its next interrupt would then crash QEMU.
+ */
+void qemu_forget_access_callbacks(void);
+
+/*
  * Ways out of a callback that runs before an instruction; `host_pc` is its return address. They
  * start the instruction afresh after any interrupt, go on behind it, or raise #GP at it.
  */

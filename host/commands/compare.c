@@ -214,8 +214,8 @@ const struct command command_compare = {
         "compares the two as diff does, and has diff's status. The base's files stand in the\n"
         "working tree meanwhile; yours come back, with any changes that are not committed.",
     .example = "ringside compare --build make --fail-above 2% -- ./app input.txt",
-    .groups = OPTIONS_COMPARE | OPTIONS_FUNCTIONS | OPTIONS_DIFF | OPTIONS_PROFILING | OPTIONS_EVENTS |
-              OPTIONS_SAMPLING | OPTIONS_PROGRAM | OPTIONS_MEASURING,
+    .groups = OPTIONS_COMPARE | OPTIONS_FUNCTIONS | OPTIONS_DIFF | OPTIONS_PROFILING |
+              OPTIONS_EVENTS | OPTIONS_SAMPLING | OPTIONS_PROGRAM | OPTIONS_MEASURING,
     .stops_at_operand = true,
     .run = run_compare,
 };

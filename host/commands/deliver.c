@@ -358,7 +358,8 @@ static mode_t declare_page(const struct delivery *delivery, const struct result 
     mode_t mode = mode_for_output(delivery, result);
 
     if (sources->len)
-        notice("%s holds source or code from these files:", strcmp(path, "-") == 0 ? "the page" : path);
+        notice("%s holds source or code from these files:",
+               strcmp(path, "-") == 0 ? "the page" : path);
     for (size_t i = 0; i < sources->len; i++) {
         g_autofree char *printable = text_printable(sources->pdata[i]);
         struct stat status;

@@ -8,7 +8,7 @@ struct relay {
     struct file_writer out; /* takes the standard output; if it has no stream, stderr does */
     bool is_spooled;        /* `out` is a nameless file, for relay_copy_spool() */
     GChecksum *sums[2];     /* of standard output and error */
-    GString *kept; /* a copy of the standard output, unless it is NULL */
+    GString *kept;          /* a copy of the standard output, unless it is NULL */
 };
 
 /* `path` is where standard output goes, or NULL to join it to standard error. */

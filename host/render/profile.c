@@ -396,7 +396,10 @@ static void write_method(const struct showing *showing)
                            : "");
         else
             sheet_line(showing->sheet, STYLE_DIM, "%s: %s", event->name,
-                       profile->is_partial ? "counted, but not all placed" : "exact");
+                       profile->is_partial ? "counted, but not all placed"
+                       : source_is_estimate(total_of(showing, i)->source)
+                           ? "modelled at every instruction, not sampled"
+                           : "exact");
         if (event->every && event->sum / event->every < 100)
             sheet_line(showing->sheet, STYLE_WARNING, "that is few samples; lower --every");
         if (unfinished)

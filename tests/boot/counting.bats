@@ -39,6 +39,7 @@ region() {
     done
 }
 
+# bats test_tags=slow
 @test "single steps equal the emulated PMU on real programs" {
     for command in date "busybox factor 600851475143" "$WORKLOADS/throw"; do
         read -ra words <<<"$command"

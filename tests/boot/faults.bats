@@ -167,6 +167,7 @@ good_counts_are_exact() {
     [ "$status" -eq 44 ] # EINVAL, twice
 }
 
+# bats test_tags=slow
 @test "a flood of output is capped and counted" {
     measure stat --max-output 10K -- seq -w 100000 299999
     [ "$status" -eq 125 ]

@@ -10,6 +10,7 @@ on_board() {
     loop_ran
 }
 
+# bats test_tags=slow
 @test "one image, under 8 MB but for the log's volume, boots as a USB stick under BIOS and as a CD under UEFI" {
     prepare --iso image.iso --cpu 1
     [ "$(stat -c %s image.iso)" -lt $((8000000 + VOLUME_BYTES)) ]
@@ -76,7 +77,7 @@ screen_has() {
     prepare --iso image.iso --finish halt --cpu all
     start_vm -cdrom image.iso -device VGA -smp 9
     eventually screen_has '^Ringside.*loop on CPU 0: exited with status 0  instructions  *2,500,004 '
-    screen_has '-- Page 1 of [0-9] --'
+    eventually screen_has '-- Page 1 of [0-9] --'
     run ! screen_has 'CPU 8'
 }
 
@@ -94,6 +95,7 @@ screen_has() {
     halts
 }
 
+# bats test_tags=slow
 @test "Secure Boot's refusal is recognised" {
     prepare --iso image.iso
     MACHINE=tcg start_vm -machine smm=on -global driver=cfi.pflash01,property=secure,value=on \
@@ -153,6 +155,7 @@ screen_has() {
     expect_count instructions $((1 + 40960 * (4 + 5) + 3))
 }
 
+# bats test_tags=slow
 @test "GRUB loads a plan of over 20 MB whole" {
     seq 3000000 >numbers
     measure stat -e instructions --boot bios --file numbers -- tail -n 1 numbers

@@ -86,6 +86,7 @@ as_user() {
     completes branch-misses stat -e branch-mi # every host's CPU has this name, and no longer one
 }
 
+# bats test_tags=slow
 @test "a build in another folder gives the same kernel bytes" {
     mkdir 'another place'
     cp -r "$ROOT"/{Makefile,VERSION,linker.ld,make,abi,arch,boot,kernel,lib,linux,scripts,user} 'another place'
