@@ -22,9 +22,9 @@ load ../boot/common
     git init -q
     cp -r "$ROOT"/{.github,action.yml} .
     # shellcheck disable=SC2016 # Markdown's backquotes
-    sed -n '/^```yaml/,/^```$/{/^```/d; s|OWNER/ringside@.*|./|; p}' "$ROOT/docs/gating.md" \
+    sed -n '/^```yaml/,/^```$/{/^```/d; s|OWNER/ringside@.*|./|; p}' "$ROOT/docs/guide-ci.md" \
         >.github/workflows/manual.yml
     actionlint
-    sed -i 's/fail-above:/fail-below:/' .github/workflows/manual.yml
+    sed -i 's/build:/built:/' .github/workflows/manual.yml
     run -1 actionlint
 }
