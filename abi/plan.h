@@ -39,7 +39,7 @@ struct plan_span {
 };
 
 struct plan_header {
-    char magic[8] __attribute__((nonstring));
+    char magic[8];
     uint32_t version;
     uint32_t crc; /* of all that follows */
     uint32_t size_bytes;

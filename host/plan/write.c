@@ -233,12 +233,13 @@ GBytes *plan_write(const GPtrArray *jobs, const char *command)
         shared_files,
         { 0 },
     };
-    struct plan_header header = { .magic = PLAN_MAGIC, .version = PLAN_VERSION };
+    struct plan_header header = { .version = PLAN_VERSION };
     const size_t checked_from = offsetof(struct plan_header, size_bytes);
     struct plan plan;
 
     if (jobs->len > PLAN_JOBS_MAX)
         fail("%u jobs are over the limit of %d in one plan; split them", jobs->len, PLAN_JOBS_MAX);
+    memcpy(header.magic, PLAN_MAGIC, sizeof(header.magic));
     put_data(&writer, &header, sizeof(header));
     header.command_string = put_string(&writer, command);
     for (size_t i = 0; i < jobs->len; i++)

@@ -10,6 +10,7 @@
 #include "lib/base.h"
 
 #define MISSING_FILES_SHOWN 5 /* on a terminal */
+#define ANSWER_COUNTS       2
 #define TOUR_JOBS_MIN       3 /* from here on, curves are only outlined */
 
 static void write_notices(struct sheet *sheet, const struct notice_list *notices)
@@ -135,6 +136,22 @@ static void write_command_line(struct sheet *sheet, const struct job_result *job
         sheet_line(sheet, STYLE_DIM, "$ %s", line);
 }
 
+/* A page opens with its answer. Those of a profile and of a suite have their own. */
+static void write_answer(struct sheet *sheet, const struct job_result *job)
+{
+    g_autoptr(GString) counts = g_string_new(NULL);
+    size_t shown = 0;
+
+    if (job->profile || job->suite || job->built_in || job->snippet || !job_exited(job))
+        return;
+    FOR_EACH (count, job->counts)
+        if (count_has_value(count) && !count->disturbed && !*count->unit && shown++ < ANSWER_COUNTS)
+            value_append(counts, ", ", "%s%s %s", source_is_estimate(count->source) ? "~" : "",
+                         number_amount(count->value).text, count->name);
+    if (shown)
+        sheet_caption(sheet, "The run counted %s.", counts->str);
+}
+
 static void write_stop(struct sheet *sheet, const struct stop *stop)
 {
     g_autoptr(GString) line = g_string_new(stop->name);
@@ -225,8 +242,10 @@ void report_write(struct sheet *sheet, const struct result *result)
         if (has_overview && is_plain_snippet(job))
             continue;
         write_job_heading(sheet, result->machine, job);
-        if (sheet->medium == MEDIUM_HTML)
+        if (sheet->medium == MEDIUM_HTML) {
             write_command_line(sheet, job);
+            write_answer(sheet, job);
+        }
         sheet_line(sheet, STYLE_PLAIN, "%s", job->about);
         if (job->stop) {
             write_stop(sheet, job->stop);

@@ -88,3 +88,8 @@ setup() {
     [[ $output =~ \ 1\ KiB\ [^\ ]{25}\ 98\ KiB ]]
     [[ $output =~ wrap\ +7 ]]
 }
+
+@test "the page of stat opens with its answer" {
+    measure stat -e instructions --html page.html -- "$WORKLOADS/loop"
+    grep -q 'The run counted 2,500,004 instructions\.' page.html
+}

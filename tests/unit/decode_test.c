@@ -105,10 +105,23 @@ static const char *find_fault(const struct x86_instruction *own, const struct re
     return own->traits & X86_KILLS_FLAGS && !resets_flags(is->cpu_flags) ? "flags" : NULL;
 }
 
-/* Returns its length. */
 /* Those that the model leaves out, or counts as a single access though they read and write. */
 static bool has_simplified_accesses(const struct reference *reference)
 {
+    /* The model does not know these rare ones. Most are only data that lies among a library's code.
+     */
+    static const ZydisMnemonic unknown[] = { ZYDIS_MNEMONIC_XLAT,    ZYDIS_MNEMONIC_MASKMOVDQU,
+                                             ZYDIS_MNEMONIC_CLFLUSH, ZYDIS_MNEMONIC_SLDT,
+                                             ZYDIS_MNEMONIC_SGDT,    ZYDIS_MNEMONIC_STR,
+                                             ZYDIS_MNEMONIC_VMREAD,  ZYDIS_MNEMONIC_VPMOVDW };
+    const ZydisDecodedOperand *first = reference->operands;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++)
+        if (reference->is.mnemonic == unknown[i])
+            return true;
+    if (first->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+        ZydisRegisterGetClass(first->reg.value) == ZYDIS_REGCLASS_SEGMENT)
+        return true;
     switch (reference->is.meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:
