@@ -151,7 +151,7 @@ static const char *pytest_cell(const struct reader *reader, char **cells, const 
 static void read_pytest_row(struct reader *reader, const char *line)
 {
     size_t count = g_strv_length(reader->pytest_columns);
-    g_auto(GStrv) cells = g_new0(char *, count + 1);
+    g_autofree char **cells = g_new0(char *, count + 1); /* they point into `rest` */
     g_autofree char *rest = g_strdup(line);
 
     for (size_t i = count; i-- > 0;) {
@@ -165,7 +165,7 @@ static void read_pytest_row(struct reader *reader, const char *line)
 
         if (!blank)
             return;
-        cells[i] = g_strdup(blank + 1);
+        cells[i] = blank + 1;
         *blank = '\0';
         g_strchomp(rest);
     }

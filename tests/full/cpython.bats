@@ -32,7 +32,7 @@ teardown() {
 passes_as_natively() {
     local as_user=()
     [ "$EUID" -ne 0 ] || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-    timeout 3000 "$RINGSIDE" stat --machine "${MACHINE:-emulated}" -e instructions --auto-files \
+    timeout 3000 "$RINGSIDE" stat --machine "${MACHINE:-emulated}" -e instructions --seeds 1 \
         --memory 2G --timeout 2900 --clean-env --env PATH=/usr/bin:/bin -- "$PYTHON" passes.py "$1" </dev/null |
         grep -a '^passed ' >ours
     timeout 600 "${as_user[@]}" env -i PATH=/usr/bin:/bin "$PYTHON" passes.py "$1" </dev/null 2>/dev/null |
