@@ -14,6 +14,7 @@
 #include "host/git/git.h"
 #include "host/git/swap.h"
 #include "host/result/result.h"
+#include "lib/model/events.h"
 
 #define BUILD_LIMIT_HOURS 3
 
@@ -163,7 +164,7 @@ static void check_request(const struct options *options, char **program)
 static void choose_events(struct options *options)
 {
     if (!options->events->len && !options->machine && !options->step)
-        g_ptr_array_add(options->events, "instructions,cost");
+        g_ptr_array_add(options->events, "instructions," MODEL_COST);
 }
 
 /* In git's own folder, the results are in no program's way and stay until the next comparison. */

@@ -53,21 +53,25 @@ static int write_stacks(const char *path, const struct result *old, const struct
     return file_commit(&writer);
 }
 
-void diff_check_options(const struct options *options)
+static GArray *parse_gates(const struct options *options)
 {
-    g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
+    GArray *gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
 
     for (size_t i = 0; i < options->gates->len; i++)
         add_gates(gates, options->gates->pdata[i]);
+    return gates;
+}
+
+void diff_check_options(const struct options *options)
+{
+    g_array_unref(parse_gates(options));
 }
 
 static int run_diff(struct options *options, char **paths)
 {
-    GArray *gates = g_array_new(FALSE, FALSE, sizeof(struct gate));
+    GArray *gates = parse_gates(options);
     g_autoptr(GError) error = NULL;
 
-    for (size_t i = 0; i < options->gates->len; i++)
-        add_gates(gates, options->gates->pdata[i]);
     if (g_strv_length(paths) != 2)
         fail("diff takes two results, as in: ringside diff OLD.json NEW.json");
 

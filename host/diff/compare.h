@@ -2,9 +2,10 @@
 #pragma once
 
 #include "host/result/result.h"
+#include "lib/model/events.h"
 
 /* What the default gate, which names no event, holds for. */
-#define GATE_COST "cost"
+#define GATE_COST MODEL_COST
 #define GATE_IDLE "idle-time"
 
 /* One --fail-above. */

@@ -2,6 +2,7 @@
 #include "host/profile/store.h"
 #include "host/render/profile.h"
 #include "host/render/report.h"
+#include "lib/model/events.h"
 
 #define RANKED_MAX 100 /* the table further down has them all */
 
@@ -64,7 +65,7 @@ static void write_profile(struct sheet *sheet, const struct job_result *job,
 
 void report_benchmarks(struct sheet *sheet, const struct job_result *job)
 {
-    g_autoptr(GArray) by_cost = rank(job, "cost"), by_instructions = rank(job, "instructions");
+    g_autoptr(GArray) by_cost = rank(job, MODEL_COST), by_instructions = rank(job, "instructions");
     const GArray *ranking = by_cost->len ? by_cost : by_instructions;
     const struct ranked *all = (const struct ranked *)ranking->data;
 
@@ -72,7 +73,7 @@ void report_benchmarks(struct sheet *sheet, const struct job_result *job)
         return;
     sheet_caption(sheet, "Of %zu benchmark%s, %s has the most %s: %s for one iteration.",
                   job->regions.len, job->regions.len == 1 ? "" : "s", all[0].region->name,
-                  by_cost->len ? "cost" : "instructions", amount(&all[0]));
+                  by_cost->len ? MODEL_COST : "instructions", amount(&all[0]));
     for (size_t i = 0; i < MIN(ranking->len, RANKED_MAX); i++) {
         fprintf(sheet->out, "<details class=\"benchmark\"><summary style=\"--share: %.0f%%\">",
                 100 * all[i].value / MAX(all[0].value, 1));
