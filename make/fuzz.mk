@@ -13,7 +13,8 @@ $(F)/objects/%.o: %.c | $(B)/ringside
 	@mkdir -p $(@D)
 	$(Q)clang $(COMMON_CFLAGS) $(HOST_CPPFLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 
-$(F)/objects/linux/%.o: SANITIZE += -ffreestanding -fno-strict-aliasing
+$(F)/objects/linux/%.o $(F)/objects/tests/fuzz/linux.o: \
+	SANITIZE += -ffreestanding -fno-strict-aliasing
 
 $(F)/all.a: $(patsubst %.c,$(F)/objects/%.o,$(TESTABLE_SOURCES))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^

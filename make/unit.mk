@@ -12,7 +12,7 @@ $(B)/sanitized/%.o: %.c
 	$(Q)$(CC) $(COMMON_CFLAGS) $(WARNINGS) $(HOST_CPPFLAGS) $(SANITIZE) -c $< -o $@
 
 # Linux has error numbers of its own, which the C library's must not meet.
-$(B)/sanitized/linux/%.o $(addprefix $(B)/sanitized/tests/unit/,fs_test.o linux_test.o): \
+$(B)/sanitized/linux/%.o $(addprefix $(B)/sanitized/tests/,unit/fs_test.o unit/linux_test.o fuzz/linux.o): \
 	SANITIZE += -ffreestanding -fno-strict-aliasing
 
 $(B)/sanitized/all.a: $(patsubst %.c,$(B)/sanitized/%.o,$(TESTABLE_SOURCES))

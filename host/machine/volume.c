@@ -2,7 +2,6 @@
 #include "host/machine/volume.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,7 +63,7 @@ static uint64_t sector_named_at(int fd, uint64_t offset)
     return number * SECTOR_BYTES;
 }
 
-static bool find_volume(int fd, uint64_t *offset)
+bool volume_find(int fd, uint64_t *offset)
 {
     *offset = 0;
     if (!has_text_at(fd, SECTOR_BYTES, GPT_SIGNATURE))
@@ -93,7 +92,7 @@ GBytes *volume_read_log(const char *path)
 
     if (fd < 0)
         return NULL;
-    if (!find_volume(fd, &offset)) {
+    if (!volume_find(fd, &offset)) {
         close(fd);
         return NULL;
     }

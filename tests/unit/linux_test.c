@@ -6,6 +6,7 @@
 #include "linux/syscalls.h"
 #include "linux/task/usage.h"
 #include "tests/unit/machine.h"
+#include "tests/unit/test.h"
 
 #define WINDOW_VADDR UINT64_C(0x300000000000) /* where this process has nothing either */
 #define WINDOW_PAGES 40

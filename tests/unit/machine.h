@@ -16,7 +16,6 @@
 #include "lib/bytes.h"
 #include "linux/linux.h"
 #include "linux/process/process.h"
-#include "tests/unit/test.h"
 
 #define RAM_BYTES     (64 * MIB)
 #define PROGRAM_VADDR 0x400000
@@ -58,7 +57,8 @@ void *heap_take(struct heap *heap, uint64_t size_bytes)
         heap_note_refusal(heap, size_bytes);
         return NULL;
     }
-    assert_int_equal(posix_memalign((void **)&block, gap_bytes, gap_bytes + room_bytes), 0);
+    if (posix_memalign((void **)&block, gap_bytes, gap_bytes + room_bytes))
+        abort();
     *block =
         (struct block){ machine.blocks, &machine.blocks, (char *)block + gap_bytes, size_bytes };
     if (block->next)
@@ -81,7 +81,8 @@ void heap_give(struct heap *heap, void *bytes, uint64_t size_bytes)
     (void)heap;
     if (!block)
         return;
-    assert_int_equal(block->size_bytes, size_bytes);
+    if (block->size_bytes != size_bytes)
+        abort();
     *block->link = block->next;
     if (block->next)
         block->next->link = block->link;
@@ -168,8 +169,8 @@ static inline struct task *machine_start(uint64_t seed)
     machine.limit_tsc = NEVER;
     scheduler_open(&machine.scheduler, &machine.heap, &machine.cpu, seed);
     machine.scheduler.limit_tsc = &machine.limit_tsc;
-    assert_int_equal(
-        linux_start(&machine.system, &plan, &job, &machine.scheduler, &machine.cpu, NULL), ERR_OK);
+    if (linux_start(&machine.system, &plan, &job, &machine.scheduler, &machine.cpu, NULL) != ERR_OK)
+        abort();
     return machine.system->processes->tasks;
 }
 
