@@ -12,6 +12,9 @@
 #define COMPRESSION_ZSTD  2 /* ELFCOMPRESS_ZSTD, which older C libraries lack */
 #define SECTION_ALIGNMENT 8
 
+/* The most that zlib could shrink a section. It bounds the memory that a damaged one takes. */
+#define SHRINKS_MAX 1032
+
 /* Returns the section's plain bytes, or NULL unless it is zstd's and sound. */
 static GBytes *decompress(Elf_Scn *section)
 {
@@ -21,7 +24,11 @@ static GBytes *decompress(Elf_Scn *section)
         return NULL;
 
     const Elf_Data *packed = elf_rawdata(section, NULL);
-    g_autofree void *plain = packed ? g_try_malloc(compression.ch_size) : NULL;
+
+    if (!packed || compression.ch_size / SHRINKS_MAX > packed->d_size)
+        return NULL;
+
+    g_autofree void *plain = g_try_malloc(compression.ch_size);
 
     if (!plain ||
         ZSTD_decompress(plain, compression.ch_size, (char *)packed->d_buf + sizeof(Elf64_Chdr),

@@ -27,7 +27,6 @@ struct block {
 };
 
 static struct {
-    uint8_t *ram;
     struct extents memory;
     struct heap heap;
     struct block *blocks;
@@ -37,6 +36,9 @@ static struct {
     struct user_registers registers;
     uint64_t bases[2], limit_tsc;
 } machine;
+
+/* It holds what the last job left there, as real memory does. */
+static _Alignas(PAGE_BYTES) uint8_t ram[RAM_BYTES];
 
 uint64_t boot_page_table[512], boot_kernel_paddr;
 const char image_end[1];
@@ -126,8 +128,6 @@ static inline void machine_stop(void)
         next = block->next;
         free(block);
     }
-    if (machine.ram)
-        munmap(machine.ram, RAM_BYTES);
     memset(&machine, 0, sizeof(machine));
 }
 
@@ -161,8 +161,7 @@ static inline struct task *machine_start(uint64_t seed)
         "homeringside",
     };
     machine_stop();
-    machine.ram = mmap(NULL, RAM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    extents_add(&machine.memory, arch_paddr(machine.ram), arch_paddr(machine.ram) + RAM_BYTES);
+    extents_add(&machine.memory, arch_paddr(ram), arch_paddr(ram) + RAM_BYTES);
     machine.memory.reach_page = arch_physical;
     machine.heap.memory = &machine.memory;
     machine.cpu.xsave_states = BITS(2, 0);
