@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/base/fail.h"
+#include "host/base/file.h"
 
 #define LABEL        "RINGSIDE"
 #define SECTORS      "65536" /* 32 MiB */
@@ -79,6 +80,26 @@ bool volume_find(int fd, uint64_t *offset)
     return false;
 }
 
+/* Through a file, since GLib would end a child's output at a NUL, which a power cut can leave. */
+static GBytes *copy_log(const char *path, int fd, uint64_t offset)
+{
+    /* By its descriptor, since mtools would take @@ in a name for an offset. */
+    g_autofree char *volume = g_strdup_printf("/proc/%d/fd/%d@@%lu", getpid(), fd, offset);
+    int copy = file_in_memory(NULL, 0);
+    g_autofree char *copy_path = g_strdup_printf("/proc/%d/fd/%d", getpid(), copy);
+    const char *argv[] = { "mcopy", "-n", "-i", volume, ("::" VOLUME_LOG_NAME), copy_path, NULL };
+    int status;
+
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
+                      NULL, NULL, NULL, NULL, &status, NULL))
+        fail("reading %s needs mcopy; install it (Debian: mtools), or mount the volume", path);
+
+    GBytes *log = status == 0 ? file_load(copy_path, NULL) : NULL;
+
+    close(copy);
+    return log;
+}
+
 GBytes *volume_read_log(const char *path)
 {
     struct stat status;
@@ -97,18 +118,10 @@ GBytes *volume_read_log(const char *path)
         return NULL;
     }
 
-    /* By its descriptor, since mtools would take @@ in a name for an offset. */
-    g_autofree char *volume = g_strdup_printf("/proc/%d/fd/%d@@%lu", getpid(), fd, offset);
-    const char *argv[] = { "mtype", "-i", volume, ("::" VOLUME_LOG_NAME), NULL };
-    g_autoptr(GError) error = NULL;
-    char *log = NULL;
-    int exit_status;
+    GBytes *log = copy_log(path, fd, offset);
 
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
-                      NULL, NULL, &log, NULL, &exit_status, &error))
-        fail("reading %s needs mtype; install it (Debian: mtools), or mount the volume", path);
     close(fd);
-    if (exit_status || !*log)
+    if (!log || !g_bytes_get_size(log))
         fail("%s has no log in " VOLUME_LOG_NAME "; " NO_LOG_ADVICE, path);
-    return g_bytes_new_take(log, strlen(log));
+    return log;
 }

@@ -18,7 +18,10 @@ struct perf_map_function {
 struct perf_map *perf_map_new(void);
 void perf_map_free(struct perf_map *map);
 
-/* More of an image's map, which may begin or end in the middle of a line. */
+/*
+ * More of an image's map, which may begin or end in the middle of a line. A line that never ends
+ * names nothing: a program that is killed can leave half a name.
+ */
 void perf_map_add_text(struct perf_map *map, uint64_t image, uint64_t date, const char *text,
                        size_t size_bytes);
 

@@ -87,6 +87,14 @@ damaged() {
     [[ $output == *"holds 3 boots; this is number 2, $(jq -r .boot_id "$GOOD.json")"* ]]
 }
 
+@test "a stick's log is read past the zeros that a power cut left after an earlier boot" {
+    mformat -C -i stick.img -T 65536 -c 4 -v RINGSIDE ::
+    { cat "$BATS_FILE_TMPDIR/other.log" && head -c 300 /dev/zero && cat "$GOOD.log"; } |
+        mcopy -i stick.img - ::ringside.log
+    ringside report -q --json result.json stick.img
+    expect 'del(.warnings, .notices)' "$(jq -c 'del(.warnings, .notices)' "$GOOD.json")"
+}
+
 @test "a lost digit or foreign text costs that record, and no other" {
     damaged '1 of the log.s records is lost' sed '0,/value=2000000/s//value=200000/'
     expect '[.jobs[].outcome] | unique' '["exited"]'
