@@ -24,7 +24,8 @@ check_out() {
 
 @test "the action fetches the base, names the function that grew, and fails its gate" {
     check_out trunk
-    FAIL_ABOVE=$'instructions=1%\r\n\n instructions@print=0% ' run -1 "$ROOT/scripts/action" compare
+    RUN=$'# a block\n./app \\\n  "a b"\n' \
+        FAIL_ABOVE=$'instructions=1%\r\n\n instructions@print=0% ' run -1 "$ROOT/scripts/action" compare
     cat "$GITHUB_STEP_SUMMARY"
     grep -q '^| parse | app |.*| +20.00% |' "$GITHUB_STEP_SUMMARY"
     grep -q '^| instructions in print .*ok: same' "$GITHUB_STEP_SUMMARY"
@@ -64,6 +65,8 @@ check_out() {
     [[ $output == *'the build of the base failed'* ]]
     RUN='./app | wc' run -1 "$ROOT/scripts/action" compare
     [[ $output == *'put a pipeline in'* ]]
+    RUN=$'./app\n./other\n' run -1 "$ROOT/scripts/action" compare
+    [[ $output == *'give one command'* ]]
     SUITE=./app run -1 "$ROOT/scripts/action" compare
     [[ $output == *"either 'run'"* ]]
     EVENT_BASE=0000000 FAIL_ABOVE=instructions=1% run -1 "$ROOT/scripts/action" compare
