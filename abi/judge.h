@@ -31,6 +31,10 @@ static inline bool judge_too_short(int64_t cycles, int64_t copies)
     return cycles < JUDGE_TIMED_MIN && copies < JUDGE_TIMED_MIN;
 }
 
+/* The reason where snippet_is_unsteady() holds. */
+#define JUDGE_UNSTEADY                                                                             \
+    "its timed readings disagree, as on a busy host; try again, or lower -loop_count"
+
 /* A register that moves by `step` at a time is unsure by as much. Others have a step of 0. */
 #define JUDGE_STEPS_MIN  10
 #define JUDGE_TOO_COARSE "too short for a register that moves about once a millisecond"

@@ -11,6 +11,10 @@
 #define PREFIX_OPERAND_SIZE 0x66
 #define AVG_DROPS_ONE_IN    5 /* at each end */
 
+/* Timed readings differ by this much with no disturbance, in hundredths of a cycle. */
+#define GRAIN_OF_READING 4000
+#define GRAIN_OF_COPY    5
+
 size_t snippet_find_mark(const uint8_t *code, size_t size_bytes, size_t from)
 {
     for (size_t at = from; at + SNIPPET_MARK_BYTES <= size_bytes; at++) {
@@ -107,6 +111,22 @@ struct snippet_difference snippet_subtract(const struct snippet_request *request
     difference.low = main[0] - base[count - 1];
     difference.high = main[count - 1] - base[0];
     return difference;
+}
+
+static int64_t interquartile_range(const int64_t *sorted, size_t count)
+{
+    return sorted[count - 1 - count / 4] - sorted[count / 4];
+}
+
+bool snippet_is_unsteady(const struct snippet_request *request, int64_t value, const int64_t *base,
+                         const int64_t *main)
+{
+    size_t count = request->measurement_count;
+    int64_t typical = main[count / 2] - base[count / 2];
+    int64_t doubt = interquartile_range(base, count) + interquartile_range(main, count) +
+                    MAX(value - typical, typical - value);
+
+    return doubt > MAX(value, 0) / 2 + GRAIN_OF_READING + GRAIN_OF_COPY * snippet_copies(request);
 }
 
 struct snippet_number snippet_format(int64_t hundredths, int64_t copies, bool whole)

@@ -100,6 +100,14 @@ int64_t snippet_aggregate(int64_t *values, size_t count, enum snippet_aggregate 
 struct snippet_difference snippet_subtract(const struct snippet_request *request, int64_t *base,
                                            int64_t *main);
 
+/*
+ * Whether timed readings, which snippet_subtract() has sorted, do not support its value. A host
+ * that interrupts them can make any difference of two, so a value counts only if most readings
+ * agree.
+ */
+bool snippet_is_unsteady(const struct snippet_request *request, int64_t value, const int64_t *base,
+                         const int64_t *main);
+
 /* What a difference is divided by. */
 static inline int64_t snippet_copies(const struct snippet_request *request)
 {

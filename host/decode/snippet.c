@@ -55,6 +55,8 @@ static const char *read_difference(const struct subject *subject, int64_t event,
         return RECORD_LOST;
     if (!is_done(notes) || !find_difference(notes, event, &difference))
         return damaged ? RECORD_LOST : CUT_SHORT;
+    if (event == SNIPPET_EVENT_TIMED && notes_next(notes, &(size_t){ 0 }, NOTE_UNSTEADY))
+        return JUDGE_UNSTEADY;
     reading->value = difference.value;
     return reading->record && *reading->record->reason ? reading->record->reason : NULL;
 }

@@ -51,3 +51,40 @@ TEST(a_mark_is_found_at_any_offset_but_only_whole)
     assert_int_equal(snippet_find_mark(code, sizeof(code), 2), sizeof(code));
     assert_int_equal(snippet_find_mark(code, sizeof(code) - 1, 0), sizeof(code) - 1);
 }
+
+/* Five timed readings of each series, in cycles, of 1,000 copies. */
+static bool is_unsteady(enum snippet_aggregate aggregate, int64_t *base, int64_t *main)
+{
+    struct snippet_request request = {
+        .unroll_count = 1000,
+        .measurement_count = 5,
+        .aggregate = aggregate,
+    };
+
+    for (size_t i = 0; i < request.measurement_count; i++) {
+        base[i] *= SNIPPET_SCALE;
+        main[i] *= SNIPPET_SCALE;
+    }
+    return snippet_is_unsteady(&request, snippet_subtract(&request, base, main).value, base, main);
+}
+
+TEST(a_timed_value_stands_only_if_most_readings_agree)
+{
+    /* One interrupted reading harms neither the least nor the trimmed mean. */
+    assert_false(is_unsteady(SNIPPET_MIN, (int64_t[]){ 3000, 3010, 90000, 2990, 3000 },
+                             (int64_t[]){ 6000, 6020, 6000, 5990, 70000 }));
+    assert_false(is_unsteady(SNIPPET_AVG, (int64_t[]){ 3000, 3010, 90000, 2990, 3000 },
+                             (int64_t[]){ 6000, 6020, 6000, 5990, 70000 }));
+
+    /* An interrupted chain of adds shrinks a reading of both series, and the least is then 0.00. */
+    assert_true(is_unsteady(SNIPPET_MIN, (int64_t[]){ 3000, 3010, 2, 2990, 3000 },
+                            (int64_t[]){ 6000, 6020, 4, 5990, 6000 }));
+
+    /* Every reading of the longer series was interrupted. */
+    assert_true(is_unsteady(SNIPPET_MIN, (int64_t[]){ 3000, 9000, 3000, 12000, 3000 },
+                            (int64_t[]){ 12000, 18000, 15000, 24000, 12500 }));
+
+    /* Code that takes no time at all is not in doubt. */
+    assert_false(is_unsteady(SNIPPET_AVG, (int64_t[]){ 60, 70, 50, 60, 80 },
+                             (int64_t[]){ 70, 50, 60, 80, 60 }));
+}

@@ -8,6 +8,7 @@
 
 static struct log_reader *reader;
 static unsigned sequence, job;
+static const char *first_notes; /* of each snippet */
 
 static G_GNUC_PRINTF(1, 2) void record(const char *format, ...)
 {
@@ -34,6 +35,7 @@ static void start(const char *hypervisor)
 {
     reader = log_reader_new();
     sequence = job = 0;
+    first_notes = "";
     record("boot,command=bench");
     record("machine,family=6,model=0,stepping=0,hypervisor=%s", hypervisor);
 }
@@ -43,8 +45,8 @@ static void add_snippet(int copies, int cycles, int least, int most, const char 
 {
     g_autofree char *about =
         g_strdup_printf("{\"job\":{\"snippet\":{\"copies\":%d,\"cycles\":[0]%s}}}", copies, more);
-    g_autofree char *notes =
-        g_strdup_printf("count -1 %d 0 0 %d %d\ndone\n", 100 * cycles, 100 * least, 100 * most);
+    g_autofree char *notes = g_strdup_printf("%scount -1 %d 0 0 %d %d\ndone\n", first_notes,
+                                             100 * cycles, 100 * least, 100 * most);
 
     record("job,job=%u,name=s%u,cpu=0,sibling=0,built_in=1,passes=1,repeats=1,instructions=0,"
            "every=0,trigger=0,exact=0",
@@ -117,6 +119,18 @@ TEST(each_noisy_value_of_a_batch_is_marked)
                                  "# s1\ncycles: 3.00\n# cycles is noisy: from 2.90 to 3.50\n"
                                  "# s2\ncycles: 1.00\n# cycles is noisy: from 0.50 to 1.00\n["));
     assert_non_null(strstr(text, "\"noisy\":true"));
+}
+
+TEST(a_value_that_its_readings_do_not_support_is_absent)
+{
+    start("KVMKVMKVM");
+    first_notes = "unsteady\n";
+    add_snippet(1000, 0, 0, 3000, "");
+
+    g_autofree char *text = finish();
+
+    assert_true(g_str_has_prefix(text, "cycles: absent\n"));
+    assert_non_null(strstr(text, "readings disagree"));
 }
 
 static bool warns_of_cpuid(const char *hypervisor)

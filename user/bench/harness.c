@@ -75,7 +75,10 @@ static void report(const struct harness *harness, const struct ringside_counter 
                      base[i], event, SERIES_MAIN, main[i]);
 
     struct snippet_difference difference = snippet_subtract(request, base, main);
+    bool is_unsteady = !counter && snippet_is_unsteady(request, difference.value, base, main);
 
+    if (is_unsteady)
+        runtime_note(NOTE_UNSTEADY "\n");
     runtime_note(NOTE_COUNT " %d %ld %ld %ld %ld %ld\n", event, difference.value, difference.low,
                  difference.high, difference.least, difference.most);
     if (!(request->flags & SNIPPET_PRINTS) || event >= (int)harness->list.event_count)
@@ -84,6 +87,8 @@ static void report(const struct harness *harness, const struct ringside_counter 
                   counter ? counter->name : "cycles");
     if (counter && request_is_read(counter->rdpmc_index))
         runtime_print("`ringside report` shows it\n");
+    else if (is_unsteady)
+        runtime_print("absent: " JUDGE_UNSTEADY "\n");
     else if ((!counter || counter->rdpmc_index == RINGSIDE_INDEX_TSC) &&
              judge_too_short(difference.value / SNIPPET_SCALE, snippet_copies(request)))
         runtime_print("absent: " JUDGE_TOO_SHORT "\n");
