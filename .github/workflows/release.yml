@@ -17,6 +17,9 @@ jobs:
       - uses: actions/checkout@v4
       - run: test "$GITHUB_REF_NAME" = "v$(cat VERSION)"
       - run: make release
+        env:
+          DEBFULLNAME: ${{ github.actor }}
+          DEBEMAIL: ${{ github.actor_id }}+${{ github.actor }}@users.noreply.github.com
       - uses: actions/upload-artifact@v4
         with: { name: 'release-${{ strategy.job-index }}', path: build/release }
   # A fresh container has only what the package itself asks for.

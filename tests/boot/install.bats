@@ -45,7 +45,9 @@ as_user() {
 }
 
 @test "the package holds a working command and names what it needs" {
+    export DEBFULLNAME='R/D & test' DEBEMAIL=builder@example.org
     (cd "$ROOT" && env -u MAKEFLAGS scripts/build-deb "$BATS_TEST_TMPDIR/ringside.deb")
+    [ "$(dpkg-deb --field ringside.deb Maintainer)" = 'R/D & test <builder@example.org>' ]
     depends=$(dpkg-deb --field ringside.deb Depends)
     for package in qemu-system-x86 libpfm4 libjansson4 libdw1 grub-pc-bin xorriso binutils; do
         [[ $depends == *"$package"* ]]
