@@ -87,11 +87,14 @@ static struct candidate translation_under_kvm(const char *virtual_cpu, struct ho
 
 static struct candidates list_for_translation(struct candidate given, struct host_offer host)
 {
-    struct candidate plain_qemu = given;
+    struct candidate kvm = translation_under_kvm(given.virtual_cpu, host), plain_qemu = given;
 
+    /* One who asked for translation need not be told of it. */
+    if (given.engine != ENGINE_TRANSLATED)
+        kvm.announcement = "using translation under KVM, which counts exactly%s";
     plain_qemu.where.kind = TARGET_TCG;
     plain_qemu.announcement = "translating in plain QEMU, which is much slower than KVM: %s";
-    return (struct candidates){ { translation_under_kvm(given.virtual_cpu, host), plain_qemu }, 2 };
+    return (struct candidates){ { kvm, plain_qemu }, 2 };
 }
 
 static struct candidates list_for_counters(const struct measurement *measurement,

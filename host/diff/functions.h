@@ -57,6 +57,9 @@ bool functions_check_gate(const struct gate *gate, const struct result *old,
 /* The events of the new profile that the old one has too. */
 GPtrArray *functions_shared_events(const struct result *old, const struct result *new);
 
+/* The same in the order for tables and pages: the cost, which a gate judges, comes first. */
+GPtrArray *functions_shown_events(const struct result *old, const struct result *new);
+
 /* A function's name, cut to a length that suits a table. */
 const char *functions_brief_name(const char *name);
 

@@ -3,6 +3,7 @@
 #include "host/diff/answer.h"
 #include "host/diff/functions.h"
 #include "host/render/profile.h"
+#include "lib/model/events.h"
 
 #define NAME_CHARACTERS_MAX 100
 #define NAMES_LISTED        5
@@ -137,10 +138,20 @@ GPtrArray *functions_shared_events(const struct result *old, const struct result
     return events;
 }
 
+GPtrArray *functions_shown_events(const struct result *old, const struct result *new)
+{
+    GPtrArray *events = functions_shared_events(old, new);
+    unsigned cost;
+
+    if (g_ptr_array_find_with_equal_func(events, MODEL_COST, g_str_equal, &cost))
+        g_ptr_array_insert(events, 0, g_ptr_array_steal_index(events, cost));
+    return events;
+}
+
 void functions_write(struct sheet *sheet, const struct result *old, const struct result *new,
                      uint64_t top)
 {
-    g_autoptr(GPtrArray) events = functions_shared_events(old, new);
+    g_autoptr(GPtrArray) events = functions_shown_events(old, new);
 
     if (!events->len)
         return;

@@ -22,7 +22,7 @@ static json_int_t add_column(struct flame *flame, size_t column, const struct pa
 
 void functions_write_flame(struct sheet *sheet, const struct result *old, const struct result *new)
 {
-    g_autoptr(GPtrArray) events = functions_shared_events(old, new);
+    g_autoptr(GPtrArray) events = functions_shown_events(old, new);
 
     if (!events->len)
         return;

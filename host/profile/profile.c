@@ -7,6 +7,7 @@
 #include "host/base/text.h"
 #include "host/profile/tree.h"
 #include "lib/bytes.h"
+#include "lib/model/events.h"
 
 #define Z_95 1.96
 
@@ -206,6 +207,13 @@ int profile_find_event(const struct profile *profile, const char *name)
         if (strcmp(profile->events[i].name, name) == 0)
             return (int)i;
     return -1;
+}
+
+size_t profile_main_event(const struct profile *profile)
+{
+    int cost = profile_find_event(profile, MODEL_COST);
+
+    return cost < 0 ? 0 : (size_t)cost;
 }
 
 bool profile_has_ambiguous_code(const struct profile *profile)

@@ -170,6 +170,9 @@ const char *profile_describe_aliases(const struct profile_scope *scope);
 /* The event's place in `events`, or -1. */
 int profile_find_event(const struct profile *profile, const char *name);
 
+/* The event that tables and pages rank by: the cost, which a gate judges, or else the first. */
+size_t profile_main_event(const struct profile *profile);
+
 /* Whether counts lie in PROFILE_SEVERAL_LIBRARIES, which makes a profile partial. */
 bool profile_has_ambiguous_code(const struct profile *profile);
 

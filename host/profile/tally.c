@@ -49,9 +49,30 @@ static int by_self(const void *one, const void *other)
     return order ? order : by_total(one, other);
 }
 
-void tally_sort_by_total(GArray *rows)
+static int by_self_of(const void *one, const void *other, void *event)
 {
-    g_array_sort(rows, by_total);
+    int64_t first = ((const struct tally_row *)one)->self[*(size_t *)event];
+    int64_t second = ((const struct tally_row *)other)->self[*(size_t *)event];
+
+    return (first < second) - (first > second);
+}
+
+static int by_total_of(const void *one, const void *other, void *event)
+{
+    int64_t first = ((const struct tally_row *)one)->total[*(size_t *)event];
+    int64_t second = ((const struct tally_row *)other)->total[*(size_t *)event];
+
+    return (first < second) - (first > second);
+}
+
+void tally_sort_by_self(GArray *rows, size_t event)
+{
+    g_array_sort_with_data(rows, by_self_of, &event);
+}
+
+void tally_sort_by_total(GArray *rows, size_t event)
+{
+    g_array_sort_with_data(rows, by_total_of, &event);
 }
 
 static GArray *end(struct tallying *tallying, GCompareFunc order)

@@ -28,7 +28,7 @@ struct tally_row {
          row++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* These return the rows that have any count, the highest `self` first. */
+/* These return the rows that have any count, the highest `self` of the first event first. */
 
 /* They have no `total`. */
 GArray *tally_addresses(const struct profile *profile, tally_keyer *keyer, const void *context);
@@ -55,4 +55,6 @@ GArray *tally_calls(const struct profile *profile);
  */
 GArray *tally_call_sites(const struct profile *profile);
 
-void tally_sort_by_total(GArray *rows);
+/* These put the rows with most of one event first. Rows with equal counts keep their order. */
+void tally_sort_by_self(GArray *rows, size_t event);
+void tally_sort_by_total(GArray *rows, size_t event);

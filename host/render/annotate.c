@@ -85,6 +85,7 @@ static void write_relatives(const struct subject *subject, const char *title, ta
 
     if (!rows->len)
         return;
+    tally_sort_by_total(rows, profile_main_event(showing->profile));
     sheet_caption(showing->sheet, "%s", title);
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         profile_headings(&table, showing, profile_total_word(showing->profile));

@@ -32,7 +32,7 @@ function hashOf(text) {
 
 // Callers above callees. The subclass says how frames are coloured and described.
 class Flame {
-    constructor(figure, { names, nodes }, columnNames) {
+    constructor(figure, { names, nodes }, columnNames, firstColumn = 0) {
         this.nodes = nodes.map(([parent, name, isInlined, self, total]) =>
             ({ parent, name: names[name][0], module: names[name][1], brief: names[name][2], isInlined,
                self, total, children: [] }));
@@ -42,7 +42,7 @@ class Flame {
             node.parent?.children.push(node);
         });
         this.root = this.focus = this.nodes[0];
-        this.column = 0;
+        this.column = this.firstColumn = firstColumn;
         this.names = names.map(([name]) => name);
         this.number = [...document.querySelectorAll("figure")].indexOf(figure);
 
@@ -95,9 +95,9 @@ class Flame {
         this.show(view.figure === String(this.number) ? view : {});
     }
 
-    show({ search = "", event = 0, zoom = 0 }) {
+    show({ search = "", event = this.firstColumn, zoom = 0 }) {
         this.search.value = search;
-        this.chooser.selectedIndex = this.chooser.options[event] ? event : 0;
+        this.chooser.selectedIndex = this.chooser.options[event] ? event : this.firstColumn;
         this.focus = this.nodes[Number(zoom)] ?? this.root;
         this.update();
         this.zoom(this.focus);

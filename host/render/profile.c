@@ -16,48 +16,78 @@ static double share_of(const struct profile *profile, size_t event, int64_t coun
     return (double)count / (double)MAX(profile->events[event].sum, 1);
 }
 
+static double main_share_of(const struct profile *profile, const struct tally_row *row)
+{
+    size_t event = profile_main_event(profile);
+
+    return share_of(profile, event, row->self[event]);
+}
+
 static const struct count *total_of(const struct showing *showing, size_t event)
 {
     return job_count(showing->job, showing->profile->events[event].name);
 }
 
+/* `what` is "self", "total" or "". */
+static void write_count_headings(struct table *table, const struct showing *showing, size_t event,
+                                 const char *what)
+{
+    const char *name = showing->profile->events[event].name;
+    bool is_alone = showing->profile->event_count == 1;
+
+    table_heading(table, ALIGN_RIGHT,
+                  !*what     ? name
+                  : is_alone ? what
+                             : profile_format("%s %s", what, name));
+    table_heading(table, ALIGN_RIGHT, "+-");
+}
+
+static void write_count(struct table *table, const struct showing *showing, size_t event,
+                        const int64_t *counts)
+{
+    const struct profile_event *about = &showing->profile->events[event];
+    const struct count *total = total_of(showing, event);
+
+    value_cell(table, number_count(counts[event]), total->source, total->disturbed);
+    table_cell(table, ALIGN_RIGHT, STYLE_DIM,
+               about->every ? number_count(profile_error(about, counts[event])).text : "");
+}
+
+static struct number share_text(const struct showing *showing, size_t event, const int64_t *counts)
+{
+    struct number share = { "" };
+
+    snprintf(share.text, sizeof(share.text), "%.2f%%",
+             100 * share_of(showing->profile, event, counts[event]));
+    return share;
+}
+
+/* The main event has the first column, and the others follow in their order. */
+static size_t event_in_column(const struct profile *profile, size_t column)
+{
+    size_t main_event = profile_main_event(profile);
+
+    if (column == 0)
+        return main_event;
+    return column <= main_event ? column - 1 : column;
+}
+
 void profile_headings(struct table *table, const struct showing *showing, const char *what)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        const char *name = showing->profile->events[i].name;
-        bool is_alone = showing->profile->event_count == 1;
-
-        table_heading(table, ALIGN_RIGHT,
-                      !*what     ? name
-                      : is_alone ? what
-                                 : profile_format("%s %s", what, name));
-        table_heading(table, ALIGN_RIGHT, "+-");
+        write_count_headings(table, showing, event_in_column(showing->profile, i), what);
         table_heading(table, ALIGN_RIGHT, "share");
-    }
-}
-
-static void write_cells(struct table *table, const struct showing *showing, const int64_t *counts,
-                        bool shares_only)
-{
-    for (size_t i = 0; i < showing->profile->event_count; i++) {
-        const struct profile_event *event = &showing->profile->events[i];
-        const char *source = total_of(showing, i)->source;
-        struct number share = { "" };
-
-        snprintf(share.text, sizeof(share.text), "%.2f%%",
-                 100 * share_of(showing->profile, i, counts[i]));
-        value_cell(table, shares_only ? share : number_count(counts[i]), source,
-                   total_of(showing, i)->disturbed);
-        table_cell(table, ALIGN_RIGHT, STYLE_DIM,
-                   event->every && !shares_only ? number_count(profile_error(event, counts[i])).text
-                                                : "");
-        table_number(table, shares_only ? "" : share.text);
     }
 }
 
 void profile_cells(struct table *table, const struct showing *showing, const int64_t *counts)
 {
-    write_cells(table, showing, counts, false);
+    for (size_t i = 0; i < showing->profile->event_count; i++) {
+        size_t event = event_in_column(showing->profile, i);
+
+        write_count(table, showing, event, counts);
+        table_number(table, share_text(showing, event, counts).text);
+    }
 }
 
 const char *profile_total_word(const struct profile *profile)
@@ -189,16 +219,50 @@ static bool names_come_first(const struct showing *showing)
     return showing->sheet->width != 0;
 }
 
+/* With stacks, a table has room for the shares and the total of only the main event. */
+static void write_stack_headings(struct table *table, const struct showing *showing)
+{
+    const struct profile *profile = showing->profile;
+
+    write_count_headings(table, showing, profile_main_event(profile), "self");
+    table_heading(table, ALIGN_RIGHT, "share");
+    write_count_headings(table, showing, profile_main_event(profile), profile_total_word(profile));
+    table_heading(table, ALIGN_RIGHT, "share");
+    table_heading(table, ALIGN_RIGHT, "calls");
+    for (size_t i = 1; i < profile->event_count; i++)
+        write_count_headings(table, showing, event_in_column(profile, i), "self");
+}
+
+static void write_stack_cells(struct table *table, const struct showing *showing,
+                              const struct tally_row *row, bool is_narrow)
+{
+    size_t event = profile_main_event(showing->profile);
+    const struct count *total = total_of(showing, event);
+
+    write_count(table, showing, event, row->self);
+    table_number(table, share_text(showing, event, row->self).text);
+    if (is_narrow) {
+        value_cell(table, share_text(showing, event, row->total), total->source, total->disturbed);
+        table_number(table, "");
+        table_number(table, "");
+    } else {
+        write_count(table, showing, event, row->total);
+        table_number(table, share_text(showing, event, row->total).text);
+    }
+    table_number(table, profile_calls(row));
+    for (size_t i = 1; i < showing->profile->event_count; i++)
+        write_count(table, showing, event_in_column(showing->profile, i), row->self);
+}
+
 static void write_headings(struct table *table, const struct showing *showing, const char *heading,
                            bool has_totals)
 {
     if (names_come_first(showing))
         table_heading(table, ALIGN_LEFT, heading);
-    profile_headings(table, showing, has_totals ? "self" : "");
-    if (has_totals) {
-        profile_headings(table, showing, profile_total_word(showing->profile));
-        table_heading(table, ALIGN_RIGHT, "calls");
-    }
+    if (has_totals)
+        write_stack_headings(table, showing);
+    else
+        profile_headings(table, showing, "");
     table_heading(table, ALIGN_LEFT, "module");
     if (!names_come_first(showing))
         table_heading(table, ALIGN_LEFT, heading);
@@ -215,11 +279,10 @@ static void write_row(struct table *table, const struct showing *showing,
     name = profile_fitted_name(showing->sheet, name);
     if (names_come_first(showing))
         table_cell(table, ALIGN_CLIP, style, name);
-    profile_cells(table, showing, row->self);
-    if (has_totals) {
-        write_cells(table, showing, row->total, is_narrow);
-        table_number(table, profile_calls(row));
-    }
+    if (has_totals)
+        write_stack_cells(table, showing, row, is_narrow);
+    else
+        profile_cells(table, showing, row->self);
     table_cell(table, ALIGN_CLIP, STYLE_DIM, is_narrow ? "" : module);
     if (!names_come_first(showing))
         table_cell(table, ALIGN_CLIP, style, name);
@@ -228,15 +291,16 @@ static void write_row(struct table *table, const struct showing *showing,
 
 static void write_rest(const struct showing *showing, const GArray *rows)
 {
+    size_t event = profile_main_event(showing->profile);
     int64_t rest = 0;
 
     for (size_t i = showing->view.top; i < rows->len; i++)
-        rest += ROW_AT(rows, i)->self[0];
+        rest += ROW_AT(rows, i)->self[event];
     if (rows->len > showing->view.top)
         sheet_line(showing->sheet, STYLE_DIM, "and %s more, with %s of the %s; --top N shows more",
                    number_count(rows->len - (int64_t)showing->view.top).text,
-                   number_percent(share_of(showing->profile, 0, rest)).text,
-                   showing->profile->events[0].name);
+                   number_percent(share_of(showing->profile, event, rest)).text,
+                   showing->profile->events[event].name);
 }
 
 static void write_grouping(const struct showing *showing, const struct grouping *grouping)
@@ -244,6 +308,7 @@ static void write_grouping(const struct showing *showing, const struct grouping 
     const struct profile *profile = showing->profile;
     g_autoptr(GArray) rows = tally_addresses(profile, grouping->key, NULL);
 
+    tally_sort_by_self(rows, profile_main_event(profile));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         write_headings(&table, showing, grouping->heading, false);
         for (size_t i = 0; i < MIN(rows->len, showing->view.top); i++) {
@@ -263,7 +328,7 @@ static void write_inlined(struct table *table, const struct showing *showing, co
     size_t shown = 0;
 
     FOR_EACH_ROW (row, inlined) {
-        if (shown == INLINED_SHOWN || share_of(profile, 0, row->self[0]) < NOTICED_SHARE ||
+        if (shown == INLINED_SHOWN || main_share_of(profile, row) < NOTICED_SHARE ||
             MODULE_AT(profile, SCOPE_AT(profile, function)->module)->named_later)
             break;
         if (SCOPE_AT(profile, row->item)->parent != function)
@@ -281,8 +346,10 @@ static void write_functions(const struct showing *showing, bool by_total)
     g_autoptr(GArray) rows = tally_functions(profile);
     g_autoptr(GArray) inlined = tally_inlined(profile);
 
+    tally_sort_by_self(inlined, profile_main_event(profile));
+    tally_sort_by_self(rows, profile_main_event(profile));
     if (by_total)
-        tally_sort_by_total(rows);
+        tally_sort_by_total(rows, profile_main_event(profile));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         write_headings(&table, showing, "function", profile->has_stacks);
         for (size_t i = 0; i < MIN(rows->len, showing->view.top); i++) {
@@ -300,7 +367,7 @@ static void write_functions(const struct showing *showing, bool by_total)
     write_rest(showing, rows);
 }
 
-/* From a thread's ID to the name of the function with most of its first event, where that is known.
+/* From a thread's ID to the name of the function with most of its main event, where that is known.
  */
 static GHashTable *find_hottest(const struct profile *profile)
 {
@@ -325,7 +392,7 @@ static GHashTable *find_hottest(const struct profile *profile)
         ROW_AT(rows, number)->key = key;
         ROW_AT(rows, number)->total[leaf->event] += leaf->count;
     }
-    tally_sort_by_total(rows);
+    tally_sort_by_total(rows, profile_main_event(profile));
     FOR_EACH_ROW (row, rows)
         if (!g_hash_table_contains(hottest, GSIZE_TO_POINTER(row->key.one)))
             g_hash_table_insert(hottest, GSIZE_TO_POINTER(row->key.one),
@@ -361,7 +428,7 @@ static void write_threads(const struct showing *showing)
             counted.events[event].sum += count;
         }
     }
-    tally_sort_by_total(rows);
+    tally_sort_by_total(rows, profile_main_event(profile));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         write_headings(&table, &exact, "thread", false);
         for (size_t i = 0; i < MIN(rows->len, showing->view.top); i++) {
@@ -430,7 +497,7 @@ static void write_nameless(const struct showing *showing)
     FOR_EACH_ROW (row, rows) {
         const struct profile_module *module = MODULE_AT(profile, row->key.one - 1);
 
-        if (share_of(profile, 0, row->self[0]) >= NOTICED_SHARE && module->names <= NAMES_STRIPPED)
+        if (main_share_of(profile, row) >= NOTICED_SHARE && module->names <= NAMES_STRIPPED)
             sheet_line(showing->sheet, STYLE_DIM,
                        "%s %s, so some of its code is known by address; `report --symbols PATH` "
                        "names it from %s%s",

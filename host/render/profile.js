@@ -4,7 +4,7 @@ const TABLE_ROWS_STEP = 200; // rows are added this many at a time, as the table
 
 class Profile extends Flame {
     constructor(figure, data) {
-        super(figure, data.flame, data.events.map(event => event.name));
+        super(figure, data.flame, data.events.map(event => event.name), data.mainEvent);
         const { events, stacks, functions, inlined, calls } = data;
         Object.assign(this, { events, stacks, functions, inlined, calls });
         this.words = { self: "self", total: data.totalWord };

@@ -178,7 +178,7 @@ static void add_sources(json_t *functions, const struct profile *profile, const 
     size_t line_count = 0;
 
     listings_keep_to_source(listings);
-    tally_sort_by_total(by_total);
+    tally_sort_by_total(by_total, profile_main_event(profile));
     for (size_t i = 0; i < 2 * MIN(by_self->len, LISTED_FUNCTIONS) && line_count < LISTED_LINES_MAX;
          i++) {
         uint32_t scope = ROW_AT(i % 2 ? by_total : by_self, i / 2)->item;
@@ -282,12 +282,20 @@ static json_t *functions_json(const struct profile *profile, const GArray *rows,
     return functions;
 }
 
+static GArray *rank_functions(const struct profile *profile)
+{
+    GArray *rows = tally_functions(profile);
+
+    tally_sort_by_self(rows, profile_main_event(profile));
+    return rows;
+}
+
 GPtrArray *render_page_sources(const struct result *result)
 {
     if (!result->profile)
         return g_ptr_array_new();
 
-    g_autoptr(GArray) rows = tally_functions(result->profile);
+    g_autoptr(GArray) rows = rank_functions(result->profile);
     GPtrArray *files;
 
     json_decref(functions_json(result->profile, rows, &files));
@@ -305,14 +313,15 @@ static void write_sources(struct sheet *sheet, const GPtrArray *files)
 static void write_answer(const struct showing *showing, const GArray *rows)
 {
     const struct profile *profile = showing->profile;
-    const struct profile_event *event = &profile->events[0];
+    size_t main_event = profile_main_event(profile);
+    const struct profile_event *event = &profile->events[main_event];
     const struct count *total = job_count(showing->job, event->name);
     g_autoptr(GString) leaders = g_string_new(NULL);
 
-    for (size_t i = 0; i < MIN(rows->len, 3) && ROW_AT(rows, i)->self[0]; i++)
+    for (size_t i = 0; i < MIN(rows->len, 3) && ROW_AT(rows, i)->self[main_event]; i++)
         value_append(
             leaders, ", ", "%s%.1f%% in %.100s", event->every ? "about " : "",
-            100 * (double)ROW_AT(rows, i)->self[0] / (double)event->sum,
+            100 * (double)ROW_AT(rows, i)->self[main_event] / (double)event->sum,
             profile_brief_name(SCOPE_AT(profile, ROW_AT(rows, i)->item)->name, LABEL_BYTES));
     sheet_caption(showing->sheet, "%s%s %s%s%s", source_is_estimate(total->source) ? "~" : "",
                   number_amount(total->value).text, event->name, leaders->len ? ": " : "",
@@ -338,11 +347,11 @@ static void write_figure(const struct showing *showing, const GArray *rows, json
                                                 total->source, "disturbed", total->disturbed));
     }
 
-    json_auto_t *data =
-        json_pack("{so ss sb so so so so}", "events", events, "totalWord",
-                  profile_total_word(profile), "stacks", profile->has_stacks, "functions",
-                  functions, "inlined", inlined_json(profile, places), "calls",
-                  calls_json(profile, places), "flame", profile_flame_json(&flame));
+    json_auto_t *data = json_pack(
+        "{so si ss sb so so so so}", "events", events, "mainEvent",
+        (int)profile_main_event(profile), "totalWord", profile_total_word(profile), "stacks",
+        profile->has_stacks, "functions", functions, "inlined", inlined_json(profile, places),
+        "calls", calls_json(profile, places), "flame", profile_flame_json(&flame));
 
     chart_figure(showing->sheet, "profile", data);
     flame_clear(&flame);
@@ -350,7 +359,7 @@ static void write_figure(const struct showing *showing, const GArray *rows, json
 
 void profile_page(const struct showing *showing)
 {
-    g_autoptr(GArray) rows = tally_functions(showing->profile);
+    g_autoptr(GArray) rows = rank_functions(showing->profile);
     g_autoptr(GPtrArray) files = NULL;
 
     write_answer(showing, rows);
@@ -360,7 +369,7 @@ void profile_page(const struct showing *showing)
 
 void profile_page_without_source(const struct showing *showing)
 {
-    g_autoptr(GArray) rows = tally_functions(showing->profile);
+    g_autoptr(GArray) rows = rank_functions(showing->profile);
     json_t *functions = json_array();
 
     FOR_EACH_ROW (row, rows)

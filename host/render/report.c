@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "host/options/setup.h"
 #include "host/render/render.h"
 #include "host/render/value.h"
 #include "host/result/notices.h"
@@ -105,7 +106,11 @@ static void write_job_heading(struct sheet *sheet, const struct result_machine *
         g_string_append_printf(detail, " after %s%s",
                                number_duration((double)job->time_ns.number).text,
                                machine_is_emulator(machine) ? " in the emulator" : "");
-    if (*job->translated_cpu)
+
+    /* A job that was shown its machine's own CPU has "host", also where that CPU is emulated. */
+    if (text_is(job->translated_cpu, SETUP_HOST_CPU) && *machine->emulated_cpu)
+        value_append(detail, ", ", "translated:%s", machine->emulated_cpu);
+    else if (*job->translated_cpu)
         value_append(detail, ", ", "translated:%s", job->translated_cpu);
     if (job->sibling)
         value_append(detail, ", ", "the sibling");

@@ -58,6 +58,17 @@ of() {
     grep -q "^program,spin,program,.*,$SPIN," rows.csv
 }
 
+@test "tables rank by cost, and JSON and folded stacks keep to the first event" {
+    # A division takes several times as long as ten no-ops.
+    assemble mixed 'mov ebx, 1000' '.turn: call idle' 'call divide' 'dec ebx' 'jnz .turn' exit \
+        'idle: times 10 nop' ret 'divide: xor edx, edx' 'div rbx' ret
+    measure profile -g -e instructions,cost --folded stacks -- ./mixed
+    [[ $stderr =~ 'self cost  '.*'total cost  '.*'self instructions  '.*' divide'.*' idle' ]]
+    [ "$(grep ' divide$' <<<"$stderr" | wc -L)" -le 100 ]
+    expect '.jobs[0].profile | [.events[].name, .functions[0].name]' '["instructions","cost","idle"]'
+    grep -q ';idle 11000$' stacks
+}
+
 @test "exact stacks give callers, calls and totals through recursion, a library and a tail call" {
     build program
     measure profile -g --folded stacks -- ./program
