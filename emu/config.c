@@ -22,6 +22,10 @@ const char *config_apply(struct config *config, const char *argument)
         config->part = part_find(value);
         return config->part ? NULL : "no such CPU";
     }
+    if (strcmp(name, "replay") == 0) {
+        config->replays = strcmp(value, "on") == 0;
+        return config->replays ? NULL : "its only value is on";
+    }
     if (strcmp(name, "threads") == 0) {
         config->smt = strcmp(value, "2") == 0;
         return config->smt || strcmp(value, "1") == 0 ? NULL : "a core has 1 or 2 threads";

@@ -6,6 +6,7 @@
 
 struct config {
     const struct part *part;
+    bool replays;        /* there is no PMU, and no `part`: see plugin_replay.h */
     bool smt;            /* vCPUs 2k and 2k+1 are threads of one core */
     unsigned vcpu_count; /* set by the caller */
     uint64_t quirks_on;

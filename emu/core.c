@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/model/cache_search.h"
 #include "lib/model/events.h"
 
 /* Even with nothing to count, the caller gets a poll now and then. */
@@ -58,7 +59,9 @@ bool core_init(struct core *core, const struct config *config, unsigned vcpu, st
         core->rings[ring].cache_memory = calloc(1, caches_memory_bytes(shapes));
         if (!core->rings[ring].cache_memory)
             return false;
-        caches_init(&core->rings[ring].cache, shapes, policies, core->rings[ring].cache_memory);
+        core->rings[ring].caches = caches_lay_out(shapes, policies, &core->rings[ring].cache_state,
+                                                  core->rings[ring].cache_memory);
+        caches_start(&core->rings[ring].cache_state);
     }
     return true;
 }
@@ -313,8 +316,8 @@ void core_sync(struct core *core)
 
     core->recording = lbr_is_on(&core->msrs.lbr, counters);
     core->predicting = core->recording || signals & (SIGNALS_MISS | BIT(SIGNAL_CYCLE));
-    core->rings[RING_KERNEL].cache.prefetches = core->msrs.prefetches;
-    core->rings[RING_USER].cache.prefetches = core->msrs.prefetches;
+    core->rings[RING_KERNEL].caches.prefetches = core->msrs.prefetches;
+    core->rings[RING_USER].caches.prefetches = core->msrs.prefetches;
     core->caching = signals & (SIGNALS_MEMORY | BIT(SIGNAL_CYCLE));
     aim_accesses(core);
     /* Until the next poll works out how long it can wait. */
@@ -444,6 +447,12 @@ void core_release_blocks(struct core *core)
     core->running = &core->held;
 }
 
+__attribute__((noinline)) static unsigned search_caches(struct core_ring *ring, uint64_t line,
+                                                        uint64_t now)
+{
+    return caches_search(&ring->caches, line, now);
+}
+
 void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id)
 {
     struct core_ring *ring = core->accessing;
@@ -452,7 +461,9 @@ void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id
         return;
     core->last_access_ids[store] = insn_id;
 
-    unsigned level = caches_access(&ring->cache, &ring->hints, vaddr);
+    uint64_t line = vaddr / CACHE_LINE_BYTES, now = ++ring->cache_state.now;
+    unsigned level =
+        caches_hit_by_hint(&ring->cache_state, line, now) ? 0 : search_caches(ring, line, now);
     enum signal hit = store ? SIGNAL_STORE_L1 : SIGNAL_LOAD_L1;
 
     stall(&ring->tally, hit + level, true);
@@ -461,7 +472,7 @@ void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id
 void core_flush_line(struct core *core, uint64_t vaddr)
 {
     for (unsigned ring = 0; ring < RING_COUNT; ring++)
-        caches_flush_line(&core->rings[ring].cache, vaddr);
+        caches_flush_line(&core->rings[ring].caches, vaddr);
 }
 
 void core_flush_models(struct core *core)
@@ -469,7 +480,7 @@ void core_flush_models(struct core *core)
     core_sync(core);
     odometer_restart(&core->msrs.odometer);
     for (unsigned ring = 0; ring < RING_COUNT; ring++) {
-        caches_flush_all(&core->rings[ring].cache);
+        caches_flush_all(&core->rings[ring].caches);
         memset(&core->rings[ring].predictor, 0, sizeof(struct predictor));
     }
 }

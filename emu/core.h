@@ -29,8 +29,8 @@ struct core_ring {
     struct tally tally; /* instructions are not tallied: they are the cycles that are no stalls */
     uint64_t limit_cycles;
     uint64_t reach; /* see counters_reach() */
-    struct caches cache;
-    struct cache_hints hints;
+    struct caches caches;
+    struct cache_state cache_state;
     void *cache_memory;
     struct predictor predictor;
 };

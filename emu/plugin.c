@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "emu/plugin_replay.h"
 #include "emu/plugin_vcpu.h"
 #include "emu/qemu.h"
 
@@ -139,10 +140,26 @@ static void add_block(const struct translation *translation, size_t first, size_
         add_callback(handle, vcpu_on_block, site);
 }
 
+static const struct qemu_plugin_tb *translation_among(void *first_argument, void *second_argument)
+{
+    return api_version >= PLUGIN_API_USERDATA ? first_argument : second_argument;
+}
+
+static void on_translation_for_replay(void *first_argument, void *second_argument)
+{
+    struct qemu_plugin_insn *handle =
+        qemu_plugin_tb_get_insn(translation_among(first_argument, second_argument), 0);
+    struct insn insn;
+
+    if (!handle)
+        return;
+    read_insn(handle, &insn);
+    plugin_replay_watch(handle, &insn);
+}
+
 static void on_translation(void *first_argument, void *second_argument)
 {
-    const struct qemu_plugin_tb *tb =
-        api_version >= PLUGIN_API_USERDATA ? first_argument : second_argument;
+    const struct qemu_plugin_tb *tb = translation_among(first_argument, second_argument);
     struct translation translation;
     size_t count = qemu_plugin_tb_n_insns(tb), first = 0;
 
@@ -205,7 +222,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_plugin_info *info, int ar
         if (problem)
             plugin_fail("%s: %s", argv[i], problem);
     }
-    if (!config.part)
+    if (!config.part && !config.replays)
         plugin_fail("name a CPU, as in cpu=skylake");
 
     const char *lack = qemu_bind(info->version);
@@ -215,6 +232,9 @@ int qemu_plugin_install(uint64_t id, const struct qemu_plugin_info *info, int ar
     plugin_id = id;
     api_version = info->version;
     config.vcpu_count = info->system.smp_vcpus;
-    subscribe();
+    if (!config.replays)
+        subscribe();
+    else if (plugin_replay_start(info->system.max_vcpus))
+        qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation_for_replay, NULL);
     return 0;
 }

@@ -42,6 +42,8 @@ INTERNAL bool cpu_restore_state(void *object, uintptr_t host_pc);
 INTERNAL _Noreturn void raise_exception_err_ra(void *state, int vector, int code,
                                                uintptr_t host_pc);
 INTERNAL void tlb_flush(void *object);
+INTERNAL void *gpa2hva(void **region, uint64_t paddr, uint64_t size, void *error);
+INTERNAL void memory_region_unref(void *region);
 extern INTERNAL bool one_insn_per_tb;
 
 /* These stand in for what an older QEMU lacks. */
@@ -258,6 +260,17 @@ void qemu_bus(uint64_t paddr, uint32_t *value, bool write)
     else
         qemu_plugin_read_memory_hwaddr(paddr, bytes, sizeof *value);
     memcpy(value, bytes->data, sizeof *value);
+}
+
+void *qemu_find_ram(uint64_t paddr, uint64_t size_bytes)
+{
+    void *region = NULL;
+    void *ram = gpa2hva && memory_region_unref ? gpa2hva(&region, paddr, size_bytes, NULL) : NULL;
+
+    /* RAM is never unplugged, so the address outlasts the reference. */
+    if (ram)
+        memory_region_unref(region);
+    return ram;
 }
 
 void qemu_split_blocks(bool split)

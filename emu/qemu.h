@@ -14,13 +14,15 @@ enum qemu_register {
     QEMU_RBX,
     QEMU_RCX,
     QEMU_RDX,
+    QEMU_RDI = 5,
     QEMU_RIP = 16,
     QEMU_RFLAGS,
     QEMU_CS,
     QEMU_FS_BASE = 24,
     QEMU_GS_BASE,
     QEMU_CR0 = 27,
-    QEMU_CR4 = 30,
+    QEMU_CR3 = 29,
+    QEMU_CR4,
     QEMU_EFER = 32,
     QEMU_REGISTERS_END,
 };
@@ -54,6 +56,9 @@ bool qemu_is_stepping(void);
 /* An identity_source that needs no context, and a memory_bus. */
 struct cpuid qemu_cpuid(void *context, uint32_t leaf, uint32_t subleaf);
 void qemu_bus(uint64_t paddr, uint32_t *value, bool write);
+
+/* Where QEMU keeps that much of the guest's RAM; NULL if it is not RAM, or if QEMU cannot say. */
+void *qemu_find_ram(uint64_t paddr, uint64_t size_bytes);
 
 /* Makes each instruction a block of its own, on all vCPUs. */
 void qemu_split_blocks(bool split);

@@ -31,8 +31,8 @@ $(B)/plugin/%.o: %.c
 	$(Q)$(CC) $(COMMON_CFLAGS) $(WARNINGS) -D_GNU_SOURCE $(EMU_OPTIMISE) -fPIC -fvisibility=hidden \
 		-c $< -o $@
 
-$(ASSETS)/ringside-pmu.so: $(patsubst %.c,$(B)/plugin/%.o,$(EMU_SOURCES) lib/model/cache.c \
-		lib/model/replacement.c)
+$(ASSETS)/ringside-pmu.so: $(patsubst %.c,$(B)/plugin/%.o,$(EMU_SOURCES) \
+		$(addprefix lib/model/,cache.c model.c replacement.c replay.c))
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(EMU_OPTIMISE) -shared $^ -o $@
 

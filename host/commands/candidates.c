@@ -8,6 +8,8 @@
 /* Translated code runs about this many times slower in plain QEMU than under KVM. */
 #define PLAIN_QEMU_SLOWDOWN 10
 
+#define IN_PLAIN_QEMU "translating in plain QEMU, which is much slower than KVM: %s"
+
 static const struct job *job_at(const struct measurement *measurement, size_t index)
 {
     return measurement->jobs->pdata[index];
@@ -85,16 +87,26 @@ static struct candidate translation_under_kvm(const char *virtual_cpu, struct ho
     return candidate;
 }
 
+/* The plugin only makes the model quicker, so a QEMU that cannot load it serves too. */
+static void add_translation_in_plain_qemu(struct candidates *list, struct candidate candidate)
+{
+    candidate.where.kind = TARGET_TCG;
+    candidate.where.replays = true;
+    list->at[list->len++] = candidate;
+    candidate.where.replays = false;
+    list->at[list->len++] = candidate;
+}
+
 static struct candidates list_for_translation(struct candidate given, struct host_offer host)
 {
-    struct candidate kvm = translation_under_kvm(given.virtual_cpu, host), plain_qemu = given;
+    struct candidates list = { { translation_under_kvm(given.virtual_cpu, host) }, 1 };
 
     /* One who asked for translation need not be told of it. */
     if (given.engine != ENGINE_TRANSLATED)
-        kvm.announcement = "using translation under KVM, which counts exactly%s";
-    plain_qemu.where.kind = TARGET_TCG;
-    plain_qemu.announcement = "translating in plain QEMU, which is much slower than KVM: %s";
-    return (struct candidates){ { kvm, plain_qemu }, 2 };
+        list.at[0].announcement = "using translation under KVM, which counts exactly%s";
+    given.announcement = IN_PLAIN_QEMU;
+    add_translation_in_plain_qemu(&list, given);
+    return list;
 }
 
 static struct candidates list_for_counters(const struct measurement *measurement,
@@ -120,12 +132,9 @@ static struct candidates list_for_counters(const struct measurement *measurement
     /* The emulated PMU is quicker with no KVM, but has no `cost`, which the default gate needs. */
     if (translation_would_do(measurement) && measurement->jobs->len &&
         translation_adds_cost(job_at(measurement, 0)))
-        list.at[list.len++] = (struct candidate){
-            .where.kind = TARGET_TCG,
-            .engine = ENGINE_TRANSLATED,
-            .virtual_cpu = SETUP_DEFAULT_CPU,
-            .announcement = "translating in plain QEMU, which is much slower than KVM: %s",
-        };
+        add_translation_in_plain_qemu(&list, (struct candidate){ .engine = ENGINE_TRANSLATED,
+                                                                 .virtual_cpu = SETUP_DEFAULT_CPU,
+                                                                 .announcement = IN_PLAIN_QEMU });
 
     emulated.where = setup_emulated_target();
     emulated.announcement = "using the emulated PMU, not KVM: %s";
@@ -145,7 +154,12 @@ static struct candidates list_for_counters(const struct measurement *measurement
 struct candidates candidates_list(const struct measurement *measurement, struct host_offer host)
 {
     struct candidate given = candidates_as_given(measurement);
+    struct candidates list = { 0 };
 
+    if (given.where.kind == TARGET_TCG && all_are_translated(measurement)) {
+        add_translation_in_plain_qemu(&list, given);
+        return list;
+    }
     if (given.where.kind == TARGET_KVM)
         given.obstacle = host.kvm_obstacle;
     if (given.where.kind != TARGET_AUTO)

@@ -15,7 +15,7 @@ struct candidate {
     bool announces_always; /* even with -q */
 };
 
-#define CANDIDATES_MAX 5
+#define CANDIDATES_MAX 6
 
 struct candidates {
     struct candidate at[CANDIDATES_MAX];

@@ -86,13 +86,16 @@ GPtrArray *qemu_arguments(const struct target *target, bool smt)
         : target->kind == TARGET_KVM ? kvm_cpu()
                                      : "max,rdrand=off,rdseed=off",
         target->cpu ? target->features : "");
-    if (target->cpu) {
+    if (target->cpu || target->replays) {
         g_autofree char *plugin = assets_path("ringside-pmu.so");
         g_autoptr(GString) quoted = g_string_new(plugin);
 
         g_string_replace(quoted, ",", ",,", 0);
-        add(words, "-plugin", "file=%s,cpu=%s%s%s", quoted->str, target->cpu->name, target->quirks,
-            smt ? ",threads=2" : "");
+        if (target->replays)
+            add(words, "-plugin", "file=%s,replay=on", quoted->str);
+        else
+            add(words, "-plugin", "file=%s,cpu=%s%s%s", quoted->str, target->cpu->name,
+                target->quirks, smt ? ",threads=2" : "");
     }
     return words;
 }

@@ -53,7 +53,10 @@ static struct target parse_emulated(const char *text)
         fail("%s cannot be " CATALOG_NESTED ", because QEMU emulates only AMD's virtualisation; "
              "choose an AMD CPU, such as zen4",
              cpu->name);
-    return (struct target){ TARGET_EMULATED, cpu, g_intern_string(quirks->str), features, NULL };
+    return (struct target){ .kind = TARGET_EMULATED,
+                            .cpu = cpu,
+                            .quirks = g_intern_string(quirks->str),
+                            .features = features };
 }
 
 struct target setup_emulated_target(void)

@@ -27,6 +27,7 @@ struct target {
     const char *quirks;            /* ",NAME=VALUE..." for the plugin */
     const char *features;          /* what they add to QEMU's -cpu */
     const char *device;            /* of a serial target */
+    bool replays;                  /* plain QEMU has the plugin run the translator's model */
 };
 
 struct setup {

@@ -3,7 +3,7 @@
  *
  * Nearly every access hits the first level, so that has a quick way. Under LRU its lines stay in
  * their slots and carry the time of their last use, and a table of hints says where a line was last
- * found. A hit is then one comparison and one store.
+ * found. A hit is then one comparison and one store. cache_search.h has the slow way.
  */
 #pragma once
 
@@ -14,6 +14,7 @@
 #define CACHE_FIRST_LINES_MAX 1024
 #define CACHE_HINTS           4096
 #define CACHE_STREAMS         8
+#define CACHE_NO_LINE         UINT64_MAX
 
 /* The number of sets is a power of two. An absent level has size 0. */
 struct cache_shape {
@@ -33,59 +34,78 @@ struct cache_stream {
     uint64_t step; /* 1 or -1 if the miss before it was its neighbour; otherwise 0 */
 };
 
-struct caches {
+/* It holds no pointer and no size, so it means the same wherever it is mapped. */
+struct cache_state {
     /* The first level, if it is LRU. Slot 0 holds no line, so that a hint of 0 never hits. */
     uint64_t slot_lines[1 + CACHE_FIRST_LINES_MAX]; /* a line's number, or CACHE_NO_LINE */
     uint64_t slot_times[1 + CACHE_FIRST_LINES_MAX];
     uint64_t now;
 
-    struct cache_level levels[CACHE_LEVELS];
+    /* Slots, by the low bits of a line's number. They change no result, and may be cleared. */
+    uint16_t hints[CACHE_HINTS];
+
     struct cache_stream streams[CACHE_STREAMS]; /* most recent first */
     uint64_t streamed_lines;                    /* that the prefetcher has brought from memory */
-    unsigned level_count;
     uint32_t chance;
     bool used;
+};
+
+/* The hierarchy's geometry, and where its contents are. */
+struct caches {
+    struct cache_state *state;
+    struct cache_level levels[CACHE_LEVELS];
+    unsigned level_count;
     bool prefetches; /* the caller's to set */
 };
 
-#define CACHE_NO_LINE UINT64_MAX
+static inline size_t cache_shape_lines(struct cache_shape shape)
+{
+    return shape.size_kib * KIB / CACHE_LINE_BYTES;
+}
 
-/* Slots, by the low bits of a line's number. They change no result, and may be cleared at will. */
-struct cache_hints {
-    uint16_t slots[CACHE_HINTS];
-};
+static inline unsigned cache_shape_sets(struct cache_shape shape)
+{
+    return cache_shape_lines(shape) / shape.ways;
+}
 
-unsigned cache_shape_sets(struct cache_shape shape);
 size_t caches_memory_bytes(const struct cache_shape shapes[CACHE_LEVELS]);
 
-/* `memory` holds caches_memory_bytes() of zeros. */
-void caches_init(struct caches *cache, const struct cache_shape shapes[CACHE_LEVELS],
-                 const enum replacement policies[CACHE_LEVELS], void *memory);
+/* `memory` has caches_memory_bytes(). With constant shapes, the result is known at compile time. */
+static inline __attribute__((always_inline)) struct caches
+caches_lay_out(const struct cache_shape shapes[CACHE_LEVELS],
+               const enum replacement policies[CACHE_LEVELS], struct cache_state *state,
+               void *memory)
+{
+    struct caches caches = { .state = state };
+
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < CACHE_LEVELS; i++) {
+        if (!shapes[i].size_kib)
+            break;
+
+        uint8_t *states = (uint8_t *)((uint64_t *)memory + cache_shape_lines(shapes[i]));
+
+        caches.levels[i] = (struct cache_level){ memory, states, cache_shape_sets(shapes[i]),
+                                                 shapes[i].ways, policies[i] };
+        caches.level_count++;
+        memory = states + cache_shape_lines(shapes[i]);
+    }
+    return caches;
+}
+
+/* Before the first access. The levels' memory must then hold zeros. */
+void caches_start(struct cache_state *state);
 
 /* The quick way. If it returns false it has done nothing, and caches_search() must follow. */
-static inline bool caches_hit_by_hint(struct caches *cache, const struct cache_hints *hints,
-                                      uint64_t line, uint64_t now)
+static inline bool caches_hit_by_hint(struct cache_state *state, uint64_t line, uint64_t now)
 {
-    size_t slot = hints->slots[line % CACHE_HINTS];
+    size_t slot = state->hints[line % CACHE_HINTS];
 
-    if (__builtin_expect(cache->slot_lines[slot] != line, false))
+    if (__builtin_expect(state->slot_lines[slot] != line, false))
         return false;
-    cache->slot_times[slot] = now;
+    state->slot_times[slot] = now;
     return true;
 }
 
-/* Returns the level that had the line, from 0, or CACHE_LEVELS for memory. `now` must rise. */
-unsigned caches_search(struct caches *cache, struct cache_hints *hints, uint64_t line,
-                       uint64_t now);
-
-/* Returns what caches_search() does. */
-static inline unsigned caches_access(struct caches *cache, struct cache_hints *hints,
-                                     uint64_t vaddr)
-{
-    uint64_t line = vaddr / CACHE_LINE_BYTES, now = ++cache->now;
-
-    return caches_hit_by_hint(cache, hints, line, now) ? 0 : caches_search(cache, hints, line, now);
-}
-
-void caches_flush_line(struct caches *cache, uint64_t vaddr);
-void caches_flush_all(struct caches *cache);
+void caches_flush_line(const struct caches *caches, uint64_t vaddr);
+void caches_flush_all(const struct caches *caches);

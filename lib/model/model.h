@@ -1,4 +1,7 @@
-/* The whole model of one core, as the translator runs it. The processes of a job share one. */
+/*
+ * The whole model of one core, as the translator runs it. The processes of a job share one. It
+ * holds no pointer, so that QEMU's plugin can run it too, where it lies.
+ */
 #pragma once
 
 #include "lib/model/cache.h"
@@ -10,20 +13,44 @@
 #define MODEL_DATA_CACHES { { 32, 8 }, { 256, 4 }, { 8192, 16 } }
 #define MODEL_CODE_CACHES { { 32, 8 }, { 512, 4 } }
 /* clang-format on */
-#define MODEL_CACHE_MEMORY_BYTES (1280 * KIB)
+#define MODEL_DATA_MEMORY_BYTES (1200 * KIB)
+#define MODEL_CODE_MEMORY_BYTES (80 * KIB)
 
 struct model {
     /* The caller clears these two, and then has model_start() do the rest. */
     uint64_t signals[MODEL_SIGNAL_COUNT];
     bool started;
 
-    struct caches data, code;
-    struct cache_hints code_hints;
+    struct cache_state data, code;
     struct predictor predictor;
-    uint64_t cache_memory[MODEL_CACHE_MEMORY_BYTES / sizeof(uint64_t)];
+    uint64_t data_memory[MODEL_DATA_MEMORY_BYTES / sizeof(uint64_t)];
+    uint64_t code_memory[MODEL_CODE_MEMORY_BYTES / sizeof(uint64_t)];
 };
 
 void model_start(struct model *model);
 
 /* Empties the caches and the predictor. The counts go on. */
 void model_empty(struct model *model);
+
+/* A miss or a mispredict, and what it adds to the cost. All zeros is a hit. */
+struct model_miss {
+    uint16_t signal; /* enum model_signal */
+    uint16_t cycles;
+};
+
+/* The part of the cost that a miss's cycles go to. */
+static inline enum model_signal model_part_of(enum model_signal miss)
+{
+    return miss == MODEL_MISPREDICT ? MODEL_BRANCH_CYCLES : MODEL_MEMORY_CYCLES;
+}
+
+enum model_access {
+    MODEL_ACCESS_LOAD,
+    MODEL_ACCESS_STORE, /* with no load before it */
+    MODEL_ACCESS_CHASE, /* see cost_chases_pointer() */
+};
+
+/* For a line that caches_hit_by_hint() did not find. These add any miss to the signals. */
+struct model_miss model_search_data(struct model *model, uint64_t line, uint64_t now,
+                                    enum model_access access);
+struct model_miss model_search_code(struct model *model, uint64_t line, uint64_t now);

@@ -40,9 +40,11 @@ static inline bool predictor_direction(struct predictor *predictor, unsigned *hi
 {
     uint8_t *counter = &predictor->directions[(index + *history) % PREDICTOR_DIRECTIONS];
 
-    *history = (*history * 2 + taken) & PREDICTOR_HISTORY;
-    if (taken)
+    if (taken) {
+        *history = (*history * 2 + 1) & PREDICTOR_HISTORY;
         return __builtin_expect(*counter < 3, false) && (*counter)++ < 2;
+    }
+    *history = *history * 2 & PREDICTOR_HISTORY;
     return __builtin_expect(*counter > 0, false) && (*counter)-- >= 2;
 }
 

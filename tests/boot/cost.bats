@@ -65,3 +65,22 @@ region() {
         expect '.jobs[0].profile.functions[] | select(.name == "clear").self.stores' $((2 * 300 * 4096))
     done
 }
+
+# QEMU logs the translator's loop over the rows only if the guest runs that loop itself.
+@test "plain QEMU's plugin runs the model, and the counts are the same if it cannot be loaded" {
+    local loop qemu real=${RINGSIDE_QEMU:-qemu-system-x86_64}
+    loop=$(nm "$ROOT/build/kernel/translator.elf" | awk '/ run_hitting_rows_in_place/ { print $1 }')
+    printf '%s\n' '#!/bin/sh' 'case "$*" in *-plugin*) exit 1 ;; esac' "exec '$real' \"\$@\"" >bare
+    chmod +x bare
+    for qemu in "$real" "$PWD/bare"; do
+        RINGSIDE_QEMU=$qemu measure profile -g --clean-env --machine tcg --translate \
+            -e cost,instructions,branch-misses,L1-dcache-load-misses,L1-icache-load-misses \
+            --qemu-arg={-d,in_asm,-dfilter,"0x$loop+1",-D,qemu.log} -- "$WORKLOADS/qsort" 2000
+        jq -c '.jobs[0] | .counts, .profile.functions' result.json >>counts
+        grep -c IN: qemu.log >>loops || true
+    done
+    expect '.jobs[0].counts["branch-misses"].value > 1000' true
+    cmp <(head -n 2 counts) <(tail -n 2 counts)
+    [ "$(head -n 1 loops)" -eq 0 ]
+    [ "$(tail -n 1 loops)" -gt 0 ]
+}

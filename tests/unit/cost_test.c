@@ -94,5 +94,6 @@ TEST(the_models_caches_fit_its_memory)
     const struct cache_shape data[CACHE_LEVELS] = MODEL_DATA_CACHES;
     const struct cache_shape code[CACHE_LEVELS] = MODEL_CODE_CACHES;
 
-    assert_true(caches_memory_bytes(data) + caches_memory_bytes(code) <= MODEL_CACHE_MEMORY_BYTES);
+    assert_true(caches_memory_bytes(data) <= MODEL_DATA_MEMORY_BYTES);
+    assert_true(caches_memory_bytes(code) <= MODEL_CODE_MEMORY_BYTES);
 }

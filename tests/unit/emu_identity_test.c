@@ -128,7 +128,7 @@ TEST(every_cpu_of_the_catalog_names_itself_and_lists_each_event_once)
         assert_int_equal(listings(amd ? 0x76 : 0x3C, 2), 1);
         for (unsigned n = 0; n < cpuid(0x40000101, 0).edx; n++)
             assert_int_equal(listings(cpuid(0x40000102, n).eax, cpuid(0x40000102, n).ebx), 1);
-        for (unsigned level = 0; level < core->rings[0].cache.level_count; level++)
-            assert_int_equal(bit_count(core->rings[0].cache.levels[level].sets), 1);
+        for (unsigned level = 0; level < core->rings[0].caches.level_count; level++)
+            assert_int_equal(bit_count(core->rings[0].caches.levels[level].sets), 1);
     }
 }

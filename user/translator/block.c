@@ -232,7 +232,7 @@ uint8_t *block_write(struct writer *writer, const struct block_plan *plan, enum 
     }
     if (traced) {
         block->traced = arena_offset(traced);
-        traced->index = block->index;
+        traced_details(traced)->index = block->index;
     }
 
     uint8_t *call = write_instructions(writer, plan);

@@ -76,10 +76,11 @@ struct page {
 };
 
 struct cache {
-    struct cursor code;    /* fragments */
-    struct cursor stubs;   /* exit stubs, apart since they seldom run */
-    struct cursor records; /* the structures above */
-    uint64_t generation;   /* how often it has been flushed */
+    struct cursor code;         /* fragments */
+    struct cursor stubs;        /* exit stubs, apart since they seldom run */
+    struct cursor records;      /* the structures above */
+    struct cursor descriptions; /* each block's `struct traced`, close together for the replay */
+    uint64_t generation;        /* how often it has been flushed */
 
     /* For ENTRY_RETURN and ENTRY_INDIRECT: exit stubs for a target that is not in the table. */
     uint32_t miss_stubs[2];  /* with the target in RCX - R10 */

@@ -30,7 +30,7 @@ static void put(const struct charge *charge)
 
     STREAM_PUT(PROFILE_CHARGE, frame ? call_tree_number(frame) : 0, block,
                FIELD_GET(KEY_INSTRUCTION, charge->key), signal, charge->count,
-               charges_part_of(signal), charge->cycles);
+               model_part_of(signal), charge->cycles);
 }
 
 void charges_drain(void)

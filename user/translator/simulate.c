@@ -1,10 +1,9 @@
 /*
- * Reads the trace. No result depends on where blocks or traces are cut. run_rows() is where a
- * modelled run spends its time, so all that is not a hit or a right prediction is out of line.
+ * Has the trace replayed, and charges what that found to the program's instructions. No result
+ * depends on where blocks or traces are cut.
  */
 #include "user/translator/simulate.h"
 
-#include "lib/bytes.h"
 #include "lib/model/weights.h"
 #include "lib/platform/cpuid.h"
 #include "user/translator/array.h"
@@ -15,36 +14,28 @@
 
 #define CPUID_7_EBX_FSGSBASE BIT(0)
 
-_Static_assert(TRANSLATOR_MODEL_OFFSET + sizeof(struct model) <= LARGE_PAGE_BYTES, "one page");
+/* A heading can bring a mispredict and a miss for each line of its block; an access brings two. */
+#define BLOCK_LINES_MAX (BLOCK_INSTRUCTIONS_MAX * X86_LENGTH_MAX / CACHE_LINE_BYTES + 1)
+#define INCIDENTS_MAX   (TRACE_ROOM_WORDS * (1 + BLOCK_LINES_MAX) + TRACE_LATE_INSTRUCTIONS * 7)
+
+_Static_assert(INCIDENTS_MAX <= REPLAY_INCIDENTS_MAX, "none is lost");
 _Static_assert(TRACE_WORDS_MAX <= TRACED_LOADS, "no field overflows");
-
-#define IN_LINE static inline __attribute__((always_inline))
-
-/*
- * These functions save all registers but their arguments, and are called so that the compiler knows
- * it. After plain calls, the loop would keep half of its variables on the stack.
- */
-#define OUT_OF_LINE static __attribute__((used, noipa, no_caller_saved_registers))
-#define CALL_OUT_OF_LINE(function, ...)                                                            \
-    __asm__ volatile("lea -128(%%rsp), %%rsp; call " #function "; lea 128(%%rsp), %%rsp"           \
-                     : __VA_ARGS__                                                                 \
-                     :                                                                             \
-                     : "cc", "memory")
-
-/* These hints are each process's own, so that a line that another has cached still has its page
- * checked. */
-static struct cache_hints data_hints;
+_Static_assert(TRANSLATOR_MODEL_OFFSET == offsetof(struct replay, model), "the kernel clears it");
 
 static uint64_t *trace_start;
-static size_t current_row; /* kept only for a profile */
+static size_t rows_replayed; /* of this trace */
 static const struct traced *last_block;
 static struct site last_site;
-static bool is_paused, reads_segment_bases;
+static uint32_t this_process; /* from 1 */
+static bool reads_segment_bases;
 
 void simulate_start(void)
 {
-    if (!MODEL->started)
+    if (!MODEL->started) {
         model_start(MODEL);
+        REPLAY->process_count = REPLAY->last_process = 0;
+    }
+    this_process = ++REPLAY->process_count;
     reads_segment_bases =
         cpuid_execute(0, 0).eax >= 7 && cpuid_execute(7, 0).ebx & CPUID_7_EBX_FSGSBASE;
     context.segment_bases[0] = context.segment_bases[1] = 0;
@@ -75,14 +66,9 @@ void simulate_empty_caches(void)
         model_empty(MODEL);
 }
 
-void simulate_pause(bool paused)
-{
-    is_paused = paused;
-}
-
 void simulate_recheck_pages(void)
 {
-    bytes_clear(&data_hints, sizeof(data_hints));
+    REPLAY->last_process = 0;
 }
 
 struct site simulate_last_site(void)
@@ -97,233 +83,55 @@ void simulate_charge(struct site site, enum model_signal signal, int64_t count)
         charges_add(site, signal, count, 0);
 }
 
-/* One miss or mispredict, and what it adds to the cost. */
-static inline void charge_miss(struct site site, enum model_signal signal, unsigned cycles)
-{
-    MODEL->signals[signal]++;
-    MODEL->signals[charges_part_of(signal)] += cycles;
-    if (CONTROL->profiles)
-        charges_add(site, signal, 1, cycles);
-}
-
-/* In the current row. */
-static inline struct site site_in(const struct traced *block, unsigned instruction)
+static struct site site_in(size_t row, const struct traced *block, unsigned instruction)
 {
     const struct trace_row *rows = array_start(ARRAY_TRACE);
 
-    return (struct site){ CONTROL->follows_calls ? rows[current_row].frame : 0, block->index,
-                          instruction };
+    return (struct site){ CONTROL->follows_calls ? rows[row].frame : 0,
+                          traced_details(block)->index, instruction };
 }
 
-/* An access that the hints did not find. `access` has the TRACED_ACCESS_ flags. */
-static inline void search_data(uint64_t line, uint64_t now, struct site site, unsigned access)
+static void touch_page(struct site site, uint64_t vaddr)
 {
-    static const uint16_t cycles[2][CACHE_LEVELS] = { { COST_MISS }, { COST_CHASED_MISS } };
-    struct caches *caches = &MODEL->data;
-    uint64_t streamed_lines = caches->streamed_lines;
-    unsigned level = caches_search(caches, &data_hints, line, now);
-    enum model_signal first = access & TRACED_ACCESS_STORE ? MODEL_STORE_L2 : MODEL_LOAD_L2;
-
-    if (pages_touch(line * CACHE_LINE_BYTES))
+    if (pages_touch(vaddr))
         simulate_charge(site, MODEL_PAGE_FAULT_CYCLES, COST_PAGE_FAULT);
-    if (level)
-        charge_miss(site, first + level - 1,
-                    cycles[!!(access & TRACED_ACCESS_CHASES)][level - 1] +
-                        (caches->streamed_lines - streamed_lines) * COST_STREAMED);
 }
 
-OUT_OF_LINE void search_for_access(const struct traced *block, uint64_t line, uint64_t now,
-                                   size_t i)
+/* The instruction that an incident is charged to. */
+static unsigned find_cause(const struct incident *incident, const struct traced *block)
 {
-    unsigned access = traced_accesses(block)[i];
+    const struct traced_details *details = traced_details(block);
 
-    search_data(line, now, site_in(block, access & TRACED_ACCESS_INDEX), access);
-}
+    if (incident->signal == MODEL_MISPREDICT)
+        return details->count - 1;
+    if (incident->signal != MODEL_FETCH_MISS)
+        return block->accesses[incident->place].instruction;
 
-static unsigned first_instruction_in(const struct traced *block, uint64_t line)
-{
-    const struct traced_instruction *instructions = traced_instructions(block);
+    /* The first that reaches into the line. */
+    uint64_t line_vaddr =
+        align_down(block->rip, CACHE_LINE_BYTES) + (uint64_t)incident->place * CACHE_LINE_BYTES;
     unsigned i = 0;
 
-    for (uint64_t end = block->rip; (end += instructions[i].length) <= line * CACHE_LINE_BYTES;)
+    for (uint64_t end = block->rip; (end += details->instructions[i].length) <= line_vaddr;)
         i++;
     return i;
 }
 
-OUT_OF_LINE void search_code(const struct traced *block, uint64_t line, uint64_t now)
+static void charge_incident(const struct incident *incident)
 {
-    static const uint16_t cycles[] = { COST_FETCH_MISS };
-    unsigned level = caches_search(&MODEL->code, &MODEL->code_hints, line, now);
+    const uint64_t *row = &REPLAY->trace[incident->word];
+    const struct traced *block = replay_block(REPLAY, *row);
     struct site site = { 0 };
 
-    if (!level)
-        return;
     if (CONTROL->profiles)
-        site = site_in(block, first_instruction_in(block, line));
-    charge_miss(site, MODEL_FETCH_MISS, cycles[level > 1]);
+        site = site_in(rows_replayed + incident->row, block, find_cause(incident, block));
+    if (incident->signal == INCIDENT_PAGE)
+        touch_page(site, replay_address(block, row, incident->place));
+    else
+        charges_add(site, incident->signal, 1, incident->cycles);
 }
 
-OUT_OF_LINE void charge_mispredict(const struct traced *block)
-{
-    charge_miss(site_in(block, block->count - 1), MODEL_MISPREDICT, COST_MISPREDICT);
-}
-
-IN_LINE void fetch_line(struct model *model, const struct traced *block, uint64_t line,
-                        uint64_t now)
-{
-    if (!caches_hit_by_hint(&model->code, &model->code_hints, line, now))
-        CALL_OUT_OF_LINE(search_code, "+D"(block), "+S"(line), "+d"(now));
-}
-
-/*
- * A block's lines lie in different sets, so they can share one time. To fetch a line twice changes
- * nothing, and is quicker than a branch that the real CPU would mispredict.
- */
-IN_LINE void fetch(struct model *model, const struct traced *block, uint64_t end_rip, uint64_t now)
-{
-    uint64_t line = block->rip / CACHE_LINE_BYTES, last_line = (end_rip - 1) / CACHE_LINE_BYTES;
-
-    fetch_line(model, block, line, now);
-    while (__builtin_expect(++line < last_line, false))
-        fetch_line(model, block, line, now);
-    fetch_line(model, block, last_line, now);
-}
-
-IN_LINE void run_access(struct model *model, const struct traced *block, size_t i, uint64_t word,
-                        uint64_t now)
-{
-    uint64_t line = (word + block->displacements[i]) / CACHE_LINE_BYTES;
-
-    if (!caches_hit_by_hint(&model->data, &data_hints, line, now))
-        CALL_OUT_OF_LINE(search_for_access, "+D"(block), "+S"(line), "+d"(now), "+c"(i));
-}
-
-/* For any branch but a conditional one. */
-IN_LINE bool mispredicts_target(struct predictor *predictor, const struct traced *block,
-                                uint64_t target)
-{
-    enum x86_flow flow = block->last_flow;
-
-    if (flow == X86_FLOW_RETURN)
-        return predictor_return(predictor, target);
-    if (flow == X86_FLOW_CALL || flow == X86_FLOW_INDIRECT_CALL)
-        predictor_call(predictor, block->end_rip);
-    return (flow == X86_FLOW_INDIRECT_JUMP || flow == X86_FLOW_INDIRECT_CALL) &&
-           predictor_indirect(predictor, block->end_rip - block->last_length, target);
-}
-
-struct sums {
-    uint64_t tallies, work;
-};
-
-/* The rows before `end`, where one more heading says what the last of them led to. */
-IN_LINE struct sums run_rows(const uint64_t *end, bool profiles)
-{
-    struct model *model = MODEL;
-
-    /* Knowing the address, the compiler would load a 64-bit constant for each member. */
-    __asm__("" : "+r"(model));
-
-    /* A word's place serves as the time of its access, for code and data alike. */
-    uint64_t now = model->data.now + 1, end_time = now + (end - trace_start);
-    const uint64_t *words = trace_start - now;
-    const struct traced *next = trace_block(model, *trace_start), *block = next;
-    unsigned history = model->predictor.history;
-    struct sums sums = { 0 };
-
-    while (now != end_time) {
-        bool missed = false;
-
-        block = next;
-        current_row += profiles;
-        sums.tallies += block->tallies;
-        sums.work += block->work;
-        fetch(model, block, block->end_rip, now++);
-
-        /* With a branch for each place, the real CPU learns more easily where a row ends. */
-        size_t count = block->access_count, i = 0;
-
-#pragma GCC unroll 4
-        for (; i < 4; i++, now++) {
-            if (i == count)
-                break;
-            run_access(model, block, i, words[now], now);
-        }
-        for (; i < count; i++, now++)
-            run_access(model, block, i, words[now], now);
-        next = trace_block(model, words[now]);
-        if (block->last_flow == X86_FLOW_CONDITIONAL)
-            missed = predictor_direction(&model->predictor, &history, block->branch_index,
-                                         next->rip != block->end_rip);
-        else if (block->last_flow >= X86_FLOW_CALL)
-            missed = mispredicts_target(&model->predictor, block, next->rip);
-        if (__builtin_expect(missed, false)) {
-            const struct traced *argument = block;
-
-            CALL_OUT_OF_LINE(charge_mispredict, "+D"(argument));
-        }
-    }
-    model->data.now = now;
-    model->predictor.history = history;
-    last_block = block;
-    return sums;
-}
-
-/* Plain QEMU looks up every jump from one page to another. Each of these is under half a page. */
-#define IN_ONE_PAGE static __attribute__((noinline, aligned(PAGE_BYTES / 2)))
-
-IN_ONE_PAGE struct sums run_plain_rows(const uint64_t *end)
-{
-    return run_rows(end, false);
-}
-
-IN_ONE_PAGE struct sums run_profiled_rows(const uint64_t *end)
-{
-    return run_rows(end, true);
-}
-
-static uint64_t *next_row(uint64_t *row)
-{
-    return row + 1 + trace_block(MODEL, *row)->access_count;
-}
-
-/* The same with no caches and no predictor. */
-static struct sums add_up_rows(const uint64_t *end)
-{
-    struct sums sums = { 0 };
-
-    for (uint64_t *row = trace_start; row != end; row = next_row(row)) {
-        last_block = trace_block(MODEL, *row);
-        current_row++;
-        sums.tallies += last_block->tallies;
-        sums.work += last_block->work;
-    }
-    return sums;
-}
-
-/* The first `count` instructions of a row, among which is no branch. Returns their work. */
-static uint64_t run_part(const uint64_t *row, unsigned count)
-{
-    const struct traced *block = trace_block(MODEL, *row);
-    const struct traced_instruction *instructions = traced_instructions(block);
-    uint64_t work = 0, end_rip = block->rip;
-
-    for (unsigned i = 0; i < count; i++) {
-        end_rip += instructions[i].length;
-        work += FIELD_PREP(TRACED_LOADS, instructions[i].loads) +
-                FIELD_PREP(TRACED_STORES, instructions[i].stores) +
-                FIELD_PREP(TRACED_WEIGHT, instructions[i].weight);
-    }
-    if (!count || is_paused)
-        return work;
-    fetch(MODEL, block, end_rip, ++MODEL->data.now);
-    for (size_t i = 0; i < block->access_count; i++)
-        if ((traced_accesses(block)[i] & TRACED_ACCESS_INDEX) < count)
-            run_access(MODEL, block, i, row[1 + i], ++MODEL->data.now);
-    return work;
-}
-
-static void add_sums(struct sums sums)
+static void add_sums(struct traced_sums sums)
 {
     CONTROL->counts[TALLY_INSTRUCTIONS] += FIELD_GET(TRACED_INSTRUCTIONS, sums.tallies);
     CONTROL->counts[TALLY_BRANCHES] += FIELD_GET(TRACED_BRANCHES, sums.tallies);
@@ -331,38 +139,103 @@ static void add_sums(struct sums sums)
     MODEL->signals[MODEL_LOAD] += FIELD_GET(TRACED_LOADS, sums.work);
     MODEL->signals[MODEL_STORE] += FIELD_GET(TRACED_STORES, sums.work);
     MODEL->signals[MODEL_WEIGHT] += FIELD_GET(TRACED_WEIGHT, sums.work);
+    rows_replayed += FIELD_GET(TRACED_ROWS, sums.tallies);
 }
 
-static void read_whole_rows(const uint64_t *end)
+/* The plugin sees registers only where one of QEMU's translations starts, as after a jump. */
+static void ask_plugin_to_replay(void)
 {
-    current_row = SIZE_MAX;
-    if (is_paused)
-        add_sums(add_up_rows(end));
-    else
-        add_sums(CONTROL->profiles ? run_profiled_rows(end) : run_plain_rows(end));
+    __asm__ volatile("jmp 1f; 1: nopl %c1(%0)" : : "D"(REPLAY), "i"(REPLAY_REQUEST) : "memory");
+}
+
+/* The rows from `first` up to `end`, where one more heading says what the last of them led to. */
+static void replay_rows(const uint64_t *first, const uint64_t *end)
+{
+    if (first == end)
+        return;
+    REPLAY->first_word = first - REPLAY->trace;
+    REPLAY->end_word = end - REPLAY->trace;
+    REPLAY->itemises = CONTROL->profiles;
+    REPLAY->forgets_pages = REPLAY->last_process != this_process;
+    REPLAY->last_process = this_process;
+    REPLAY->is_done = false;
+    ask_plugin_to_replay();
+    if (!REPLAY->is_done)
+        replay_run(REPLAY);
+
+    for (size_t i = 0; i < REPLAY->incident_count; i++)
+        charge_incident(&REPLAY->incidents[i]);
+    add_sums(REPLAY->sums);
+    last_block = replay_block(REPLAY, REPLAY->trace[REPLAY->last_word]);
+}
+
+/* Ends the trace with a heading that says only where the program goes on. */
+static void replay_to(uint64_t *first, uint64_t *end, uint64_t rip)
+{
+    static struct traced destination;
+
+    destination.rip = rip;
+    *end = replay_heading(REPLAY, &destination);
+    replay_rows(first, end);
+}
+
+/*
+ * The first `count` instructions of a row, among which is no branch. Its description is cut short
+ * for as long as that takes. The tallies stay those of the whole block.
+ */
+static void replay_part(uint64_t *row, unsigned count)
+{
+    struct traced *block = replay_block(REPLAY, *row), whole = *block;
+    const struct traced_instruction *instructions = traced_details(block)->instructions;
+
+    block->end_rip = block->rip;
+    block->sums.work = 0;
+    block->ending = TRACED_PLAIN;
+    for (unsigned i = 0; i < count; i++) {
+        block->end_rip += instructions[i].length;
+        block->sums.work += traced_work(instructions[i]);
+    }
+    while (block->access_count && block->accesses[block->access_count - 1].instruction >= count)
+        block->access_count--;
+    if (count) {
+        replay_to(row, row + 1 + block->access_count, block->end_rip);
+    } else {
+        add_sums(block->sums);
+        last_block = block;
+    }
+    *block = whole;
+}
+
+static uint64_t *next_row(uint64_t *row)
+{
+    return row + 1 + replay_block(REPLAY, *row)->access_count;
+}
+
+static uint64_t instructions_before(const uint64_t *end)
+{
+    uint64_t tallies = 0;
+
+    for (uint64_t *row = trace_start; row != end; row = next_row(row))
+        tallies += replay_block(REPLAY, *row)->sums.tallies;
+    return FIELD_GET(TRACED_INSTRUCTIONS, tallies);
 }
 
 void simulate_trace(uint64_t cursor, uint64_t rip, unsigned unrun)
 {
-    static struct traced destination;
     uint64_t *end = (uint64_t *)cursor, *last_row = trace_start;
 
     if (end == trace_start)
         return;
+    rows_replayed = 0;
     if (unrun) {
         while (next_row(last_row) != end)
             last_row = next_row(last_row);
-        read_whole_rows(last_row);
-        last_block = trace_block(MODEL, *last_row);
-        current_row++;
-        add_sums(
-            (struct sums){ last_block->tallies, run_part(last_row, last_block->count - unrun) });
+        replay_rows(trace_start, last_row);
+        replay_part(last_row, traced_details(replay_block(REPLAY, *last_row))->count - unrun);
     } else {
-        destination.rip = rip;
-        *end = trace_heading(&destination);
-        read_whole_rows(end);
+        replay_to(trace_start, end, rip);
     }
-    last_site = site_in(last_block, last_block->count - 1);
+    last_site = site_in(rows_replayed - 1, last_block, traced_details(last_block)->count - 1);
 }
 
 /* A word stands for at most one block. */
@@ -390,13 +263,13 @@ uint64_t simulate_make_room(uint64_t cursor, const struct block *block, bool has
     uint64_t left = CONTROL->limit - CONTROL->counts[TALLY_INSTRUCTIONS];
     uint64_t most_run = (row - trace_start) * BLOCK_INSTRUCTIONS_MAX;
 
-    if (left < margin + most_run &&
-        left < margin + FIELD_GET(TRACED_INSTRUCTIONS, add_up_rows(row).tallies))
+    if (left < margin + most_run && left < margin + instructions_before(row))
         return 0;
     if (CONTROL->follows_calls)
         shadow_stack_read_trace();
+    rows_replayed = 0;
     if (has_row)
-        read_whole_rows(row);
+        replay_rows(trace_start, row);
     else
         simulate_trace(cursor, block->rip, 0);
     left = CONTROL->limit - CONTROL->counts[TALLY_INSTRUCTIONS];
@@ -419,20 +292,31 @@ static uint64_t rounds_in_line(uint64_t vaddr, int64_t step_bytes)
     return (room_bytes >> __builtin_ctzll(step_bytes)) + 1;
 }
 
+static void run_access(uint64_t vaddr, enum model_access kind)
+{
+    uint64_t line = vaddr / CACHE_LINE_BYTES, now = ++MODEL->data.now;
+
+    if (caches_hit_by_hint(&MODEL->data, line, now))
+        return;
+
+    struct model_miss miss = model_search_data(MODEL, line, now, kind);
+
+    touch_page(last_site, vaddr);
+    if (CONTROL->profiles && miss.signal)
+        charges_add(last_site, miss.signal, 1, miss.cycles);
+}
+
 /* Rounds that stay in the same lines change nothing after the first, and are skipped. */
 static void run_rounds(const struct x86_effects *effects, uint64_t rounds, int64_t step_bytes)
 {
-    struct caches *caches = &MODEL->data;
-
     for (uint64_t left = rounds, alike; left; left -= alike) {
         alike = left;
         for (size_t i = 0; i < effects->access_count; i++) {
             const struct x86_access *access = &effects->accesses[i];
             uint64_t end = context.registers[access->place == X86_AT_RSI ? RSI : RDI];
-            uint64_t vaddr = end - left * step_bytes, line = vaddr / CACHE_LINE_BYTES;
+            uint64_t vaddr = end - left * step_bytes;
 
-            if (!caches_hit_by_hint(caches, &data_hints, line, ++caches->now))
-                search_data(line, caches->now, last_site, access->loads ? 0 : TRACED_ACCESS_STORE);
+            run_access(vaddr, access->loads ? MODEL_ACCESS_LOAD : MODEL_ACCESS_STORE);
             alike = MIN(alike, rounds_in_line(vaddr, step_bytes));
         }
     }
@@ -440,7 +324,7 @@ static void run_rounds(const struct x86_effects *effects, uint64_t rounds, int64
 
 void simulate_repeated(uint64_t allowed_rounds)
 {
-    const struct x86_effects *effects = traced_repeat(last_block);
+    const struct x86_effects *effects = &traced_details(last_block)->repeat;
     uint64_t rounds = allowed_rounds - context.registers[RCX];
     bool goes_down = context.flags & FLAG_DIRECTION;
 
@@ -453,6 +337,5 @@ void simulate_repeated(uint64_t allowed_rounds)
     simulate_charge(last_site, MODEL_LOAD, (int64_t)(rounds * x86_load_count(effects)));
     simulate_charge(last_site, MODEL_STORE, (int64_t)(rounds * x86_store_count(effects)));
     simulate_charge(last_site, MODEL_WEIGHT, (int64_t)(rounds * weight));
-    if (!is_paused)
-        run_rounds(effects, rounds, goes_down ? -effects->repeated_bytes : effects->repeated_bytes);
+    run_rounds(effects, rounds, goes_down ? -effects->repeated_bytes : effects->repeated_bytes);
 }

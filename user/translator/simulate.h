@@ -37,9 +37,6 @@ void simulate_publish(void);
 /* Empties the caches and the predictor, as for the start of a benchmark. */
 void simulate_empty_caches(void);
 
-/* While it is paused, this process's accesses and branches pass the caches and the predictor by. */
-void simulate_pause(bool paused);
-
 /* An instruction that something is charged to. */
 struct site {
     uint32_t frame, index; /* in the profile; the first is 0 unless calls are followed */

@@ -64,62 +64,88 @@ static struct based based_address(const struct scanned *item, enum x86_place pla
     return address;
 }
 
-static void describe_instructions(struct traced *block, const struct block_plan *plan)
+static enum model_access kind_of_access(const struct scanned *item, const struct x86_access *access)
 {
-    size_t next = 0;
+    if (!access->loads)
+        return MODEL_ACCESS_STORE;
+    return cost_chases_pointer(&item->insn, item->bytes) ? MODEL_ACCESS_CHASE : MODEL_ACCESS_LOAD;
+}
 
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct scanned *item = plan->items[i];
-        const struct x86_effects *effects = &item->effects;
-        unsigned loads = x86_load_count(effects), stores = x86_store_count(effects);
-        bool chases = loads && cost_chases_pointer(&item->insn, item->bytes);
+static void describe_instruction(struct traced *block, const struct scanned *item, size_t index)
+{
+    const struct x86_effects *effects = &item->effects;
+    struct traced_instruction instruction = { item->weight, item->insn.length,
+                                              x86_load_count(effects), x86_store_count(effects) };
 
-        traced_instructions(block)[i] =
-            (struct traced_instruction){ item->weight, item->insn.length, loads, stores };
-        block->work += FIELD_PREP(TRACED_LOADS, loads) + FIELD_PREP(TRACED_STORES, stores) +
-                       FIELD_PREP(TRACED_WEIGHT, item->weight);
-        for (size_t j = 0; j < effects->access_count; j++, next++) {
-            block->displacements[next] =
-                based_address(item, effects->accesses[j].place).displacement;
-            traced_accesses(block)[next] = i |
-                                           (effects->accesses[j].loads ? 0 : TRACED_ACCESS_STORE) |
-                                           (chases ? TRACED_ACCESS_CHASES : 0);
-        }
-    }
+    traced_details(block)->instructions[index] = instruction;
+    block->sums.work += traced_work(instruction);
+    for (size_t i = 0; i < effects->access_count; i++)
+        block->accesses[block->access_count++] = (struct traced_access){
+            .displacement = based_address(item, effects->accesses[i].place).displacement,
+            .instruction = index,
+            .kind = kind_of_access(item, &effects->accesses[i]),
+        };
+}
+
+static enum traced_ending ending_of(enum x86_flow flow)
+{
+    static const uint8_t endings[X86_FLOW_OTHER + 1] = {
+        [X86_FLOW_CONDITIONAL] = TRACED_CONDITIONAL,
+        [X86_FLOW_LOOP] = TRACED_CONDITIONAL,
+        [X86_FLOW_CALL] = TRACED_CALL,
+        [X86_FLOW_RETURN] = TRACED_RETURN,
+        [X86_FLOW_INDIRECT_JUMP] = TRACED_INDIRECT_JUMP,
+        [X86_FLOW_INDIRECT_CALL] = TRACED_INDIRECT_CALL,
+    };
+
+    return endings[flow];
+}
+
+/* A description must lie in one large page: see replay_run_scattered(). */
+static struct traced *take_description(const struct block_plan *plan)
+{
+    size_t size_bytes = sizeof(struct traced);
+    size_t left_bytes = LARGE_PAGE_BYTES - (uintptr_t)cache.descriptions.next % LARGE_PAGE_BYTES;
+
+    for (size_t i = 0; i < plan->count; i++)
+        size_bytes += plan->items[i]->effects.access_count * sizeof(struct traced_access);
+    if (size_bytes > left_bytes)
+        arena_take(&cache.descriptions, left_bytes);
+    return arena_take(&cache.descriptions, align_up(size_bytes, _Alignof(struct traced)));
 }
 
 struct traced *trace_describe(const struct block_plan *plan, enum entry entry)
 {
     struct scanned *last = plan->items[plan->count - 1];
-    struct x86_effects last_effects = last->effects;
-    struct traced *block = (struct traced *)cache.records.next;
+    enum x86_flow flow = entry == ENTRY_EMULATED ? X86_FLOW_OTHER : last->insn.flow;
+    size_t details_bytes =
+        sizeof(struct traced_details) + plan->count * sizeof(struct traced_instruction);
+    struct traced_details *details =
+        arena_take(&cache.records, align_up(details_bytes, CAUSE_COUNT));
+
+    *details = (struct traced_details){ .repeat = last->effects, .count = plan->count };
+
+    /* The dispatcher sees to a REP's accesses, and nothing to those of a single step in place. */
+    if (flow >= X86_FLOW_SYSCALL)
+        last->effects.access_count = 0;
+
+    struct traced *block = take_description(plan);
 
     *block = (struct traced){
         .rip = plan->rip,
         .end_rip = plan->end_rip,
-        .tallies = FIELD_PREP(TRACED_INSTRUCTIONS, plan->count) |
-                   FIELD_PREP(TRACED_BRANCHES, !!(last->insn.traits & X86_IS_BRANCH)) |
-                   FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
-        .branch_index = predictor_index(last->rip),
-        .last_flow = last->insn.flow == X86_FLOW_LOOP ? X86_FLOW_CONDITIONAL : last->insn.flow,
-        .count = plan->count,
-        .last_length = last->insn.length,
+        .sums.tallies = FIELD_PREP(TRACED_ROWS, 1) | FIELD_PREP(TRACED_INSTRUCTIONS, plan->count) |
+                        FIELD_PREP(TRACED_BRANCHES, !!(last->insn.traits & X86_IS_BRANCH)) |
+                        FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
+        .details = arena_offset(details),
+        .ending = ending_of(flow),
     };
-
-    /* The dispatcher sees to a REP's accesses, and nothing to those of a single step in place. */
-    if (entry == ENTRY_EMULATED)
-        block->last_flow = X86_FLOW_OTHER;
-    if (block->last_flow >= X86_FLOW_SYSCALL)
-        last->effects.access_count = 0;
+    if (block->ending == TRACED_CONDITIONAL)
+        block->branch_index = predictor_index(last->rip);
+    else
+        block->branch_length = last->insn.length;
     for (size_t i = 0; i < plan->count; i++)
-        block->access_count += plan->items[i]->effects.access_count;
-    describe_instructions(block, plan);
-
-    struct x86_effects *end = traced_repeat(block);
-
-    if (block->last_flow == X86_FLOW_REPEATED)
-        *end++ = last_effects;
-    arena_take(&cache.records, align_up((uint8_t *)end - (uint8_t *)block, CAUSE_COUNT));
+        describe_instruction(block, plan->items[i], i);
     return block;
 }
 
@@ -147,7 +173,7 @@ void trace_write_heading(struct writer *writer)
     int32_t row_bytes = (1 + writer->traced->access_count) * sizeof(uint64_t);
 
     emit_on_memory(OPCODE_STORE_CONSTANT, 0, R11, 0);
-    emit_number(CODE, trace_heading(writer->traced), sizeof(int32_t));
+    emit_number(CODE, replay_heading(REPLAY, writer->traced), sizeof(int32_t));
     emit_on_memory(OPCODE_LEA, R11, R11, row_bytes);
     writer->trace_offset = (int32_t)sizeof(uint64_t) - row_bytes;
 }

@@ -1,6 +1,7 @@
 /* Makes a fragment: finds room for it, and cuts it into basic blocks. */
 #include "user/translator/translate.h"
 
+#include "user/translator/trace.h"
 #include "user/translator/writer.h"
 
 /* The most that one instruction can need, as a block of its own. Emitting checks no bounds. */
@@ -88,7 +89,8 @@ static void write_fragment(struct writer *writer, enum entry entry)
 /* Only the difference between two of these means anything. */
 static size_t sum_of_cursors(void)
 {
-    return (uintptr_t)CODE->next + (uintptr_t)STUBS->next + (uintptr_t)cache.records.next;
+    return (uintptr_t)CODE->next + (uintptr_t)STUBS->next + (uintptr_t)cache.records.next +
+           (uintptr_t)cache.descriptions.next;
 }
 
 /* Returns false when out of memory. */
@@ -105,6 +107,8 @@ static bool try_to_translate(struct writer *writer, uint64_t rip, enum entry ent
     if (!arena_reserve(CODE, count * CODE_BYTES_EACH + EMIT_DRAFT_OFFSET) ||
         !arena_reserve(STUBS, count * STUB_BYTES_EACH + EMIT_DRAFT_OFFSET) ||
         !arena_reserve(&cache.records, count * RECORD_BYTES_EACH))
+        return false;
+    if (CONTROL->modelled && !arena_reserve(&cache.descriptions, trace_description_bytes(count)))
         return false;
 
     size_t before = sum_of_cursors();
