@@ -7,7 +7,8 @@
 #include "host/base/text.h"
 
 #define GAP            2
-#define TEXT_WIDTH_MIN 19 /* wrapping text narrower than this makes it hard to read */
+#define TEXT_WIDTH_MIN 19  /* wrapping text narrower than this makes it hard to read */
+#define TEXT_WIDTH_MAX 100 /* where nothing wraps, longer text widens only its own row */
 #define BAR_WIDTH      18
 #define CLIP_MARK      ".."
 
@@ -197,7 +198,8 @@ static void measure_row(struct table *table)
         struct column *column = column_at(table, i);
         size_t width = sheet_measure(cell->text);
 
-        column->width = MAX(column->width, width);
+        if (table->width || width <= TEXT_WIDTH_MAX)
+            column->width = MAX(column->width, width);
         if (cell->align == ALIGN_RIGHT && !cell->is_heading)
             column->fixed_width = MAX(column->fixed_width, width);
         column->has_content |= width > 0 && !cell->is_heading;
@@ -230,6 +232,8 @@ static bool print_text_line(struct table *table)
 
         if (!is_shown(table, i))
             continue;
+        if (!table->width)
+            width = MAX(width, sheet_measure(cell->text));
         blanks += GAP + width;
         if (!cell->rest || !*cell->rest)
             continue;
