@@ -59,6 +59,28 @@ static void spin_in_child(long rounds)
     wait(NULL);
 }
 
+static volatile char pages[2][64][4096];
+
+static void touch_pages(long set)
+{
+    for (size_t i = 0; i < 64; i++)
+        pages[set][i][0] = 1;
+}
+
+/* Between its benchmarks lies enough work for the model to be stopped. */
+static void with_pauses(void)
+{
+    measure("first", spin, 1000);
+    spin(20000000);
+    getppid();
+    touch_pages(0);
+    measure("old pages", touch_pages, 0);
+    spin(20000000);
+    getppid();
+    measure("new pages", touch_pages, 1);
+    measure("thread", spin_elsewhere, 1000000);
+}
+
 /* Like pytest-codspeed, it never asks for the counts to be zeroed. */
 static void as_codspeed(long rounds)
 {
@@ -98,6 +120,8 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (strcmp(way, "codspeed") == 0)
         as_codspeed(number);
+    if (strcmp(way, "pauses") == 0)
+        with_pauses();
     if (strcmp(way, "toggle") == 0)
         by_toggling();
     if (strcmp(way, "dump") == 0) {

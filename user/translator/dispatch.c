@@ -39,7 +39,7 @@ static void start(void)
 static uint64_t return_to_kernel(enum translator_request request)
 {
     profile_stop(request);
-    regions_stop();
+    regions_stop(request);
     simulate_publish();
     CONTROL->request = request;
     CONTROL->rcx = context.registers[RCX];

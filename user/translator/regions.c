@@ -42,10 +42,10 @@ void regions_enter(void)
         functions_enter();
 }
 
-void regions_stop(void)
+void regions_stop(enum translator_request request)
 {
     if (CONTROL->answers_valgrind)
-        valgrind_stop();
+        valgrind_stop(request);
     if (CONTROL->watches_functions)
         functions_stop();
 }

@@ -26,5 +26,5 @@ void regions_put(const struct region_entry *entry, const char *name);
 
 /* When the kernel has entered, before it is returned to, and when the space ends. */
 void regions_enter(void);
-void regions_stop(void);
+void regions_stop(enum translator_request request);
 void regions_finish(void);
