@@ -172,6 +172,12 @@ enum notice_kind {
     ROW(benchmark_may_sleep, DOUBT,                                                                \
         "every thread slept for %.3g ms in all; if a benchmark did, each nanosecond of that is in "\
         "its figures")                                                                             \
+    ROW(clock_ran_fast, NOTE,                                                                      \
+        "to shorten the run, the harness's clock moved %.0f ns for each instruction; its own "     \
+        "report is that many times too high")                                                      \
+    ROW(benchmarks_not_profiled, NOTE,                                                             \
+        "-g made no profile: this harness does not mark where a benchmark's work begins and "      \
+        "ends. Have it run one benchmark under `ringside profile -g`")                             \
                                                                                                    \
     /* Snippets and built-in workloads. */                                                         \
     ROW(figures_disturbed, DOUBT, "the interrupts that take samples disturb these figures")        \

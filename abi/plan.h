@@ -63,7 +63,7 @@ struct plan_header {
 #define JOB_STACKS   BIT(12) /* blocks and samples come with their call stacks */
 
 /* Regions that the translator finds by itself: abi/regions.h. */
-#define JOB_MODEL_LATER   BIT(27) /* a process is simulated only from its first benchmark on */
+#define JOB_MODEL_LATER   BIT(27) /* a process is simulated only around its benchmarks */
 #define JOB_VALGRIND      BIT(28) /* it answers Valgrind's client requests */
 #define JOB_COLLECT_LATER BIT(29) /* as Callgrind's --collect-atstart=no */
 #define JOB_FUNCTIONS     BIT(30) /* it counts the calls of the functions that the files list */
@@ -71,6 +71,10 @@ struct plan_header {
 
 /* A nanosecond of its clock is a cycle of its cost, not an instruction. It must count the cost. */
 #define JOB_COST_CLOCK BIT(31)
+
+/* Its clock moves PLAN_FAST_CLOCK_RATE times as far for the same work. */
+#define JOB_FAST_CLOCK       BIT(26)
+#define PLAN_FAST_CLOCK_RATE 100
 
 /* Its files, input and output. */
 #define JOB_ASKS         BIT(16) /* the host answers its questions: abi/plan_file.h */

@@ -85,6 +85,8 @@ static const char *prepare(struct run *run)
     pass_choose_slots(&run->meter, run->helper, &job->placement, run->pass, choose_trigger(run),
                       job->core);
     scheduler_open(&run->scheduler, &run->heap, &job->cpu, job->spec->seed + run->further_seed);
+    if (job->spec->flags & JOB_FAST_CLOCK)
+        run->scheduler.slowdown *= PLAN_FAST_CLOCK_RATE;
 
     enum err err =
         linux_start(&run->system, job->plan, job->spec, &run->scheduler, &job->cpu, run->helper);

@@ -38,6 +38,7 @@ enum err linux_start(struct system **started, const struct plan *plan, const str
     system->heap = scheduler->heap;
     system->scheduler = scheduler;
     system->random_state = scheduler->seed;
+    system->boot_time_s = job->start_time_s;
     system->cpu = cpu;
     system->helper = helper;
     system->cpu_count = MAX(MIN(job->visible_cpus, PLAN_VISIBLE_CPUS_MAX), 1);

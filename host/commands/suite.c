@@ -97,6 +97,12 @@ static int run_suite(struct options *options, char **command)
 
     job->about->suite = true;
     watch_add(job, JOB_VALGRIND | (collects_later ? JOB_COLLECT_LATER : 0));
+    if (options->stacks)
+        json_object_set_new(job->about->watching, "wants_profiles", json_true());
+    if (harness_needs_fast_clock(argv)) {
+        job->settings.flags |= JOB_FAST_CLOCK;
+        json_object_set_new(job->about->watching, "clock_rate", json_integer(PLAN_FAST_CLOCK_RATE));
+    }
 
     /* Other events, profiles and functions need the model throughout, and an image has one run. */
     if (!options->events->len && !options->detail && !options->metric_groups->len &&

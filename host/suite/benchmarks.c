@@ -1,7 +1,8 @@
 /*
  * A harness that times itself reads the job's clock, on which a nanosecond is one instruction; or,
  * in a second run, one cycle of the cost. That run's `watching` has the first's instructions as
- * `earlier`, so that its log holds the whole result.
+ * `earlier`, so that its log holds the whole result. If `watching` has a `clock_rate`, each
+ * instruction or cycle was that many nanoseconds.
  */
 #include "host/suite/benchmarks.h"
 
@@ -157,10 +158,27 @@ static void add_doubts(struct job_result *job, const GArray *rows)
         notices_add(&job->notices, benchmark_may_sleep, idle_ns / 1e6);
 }
 
+static void undo_fast_clock(struct job_result *job, GArray *rows)
+{
+    double rate = json_number_value(json_object_get(job->watching, "clock_rate"));
+
+    if (rate <= 1 || !rows->len)
+        return;
+    for (size_t i = 0; i < rows->len; i++) {
+        struct reported *row = &g_array_index(rows, struct reported, i);
+
+        row->iteration_ns /= rate;
+        row->rounding_ns /= rate;
+        row->span_ns /= rate;
+    }
+    notices_add(&job->notices, clock_ran_fast, rate);
+}
+
 static void add_reported(struct job_result *job, const GString *output)
 {
     g_autoptr(GArray) rows = reports_read(output->str, output->len);
 
+    undo_fast_clock(job, rows);
     tell_namesakes_apart(rows);
 
     g_autoptr(GPtrArray) timings = gather_timings(rows);
@@ -168,6 +186,8 @@ static void add_reported(struct job_result *job, const GString *output)
     for (size_t i = 0; i < timings->len; i++)
         add_benchmark(job, timings->pdata[i]);
     add_doubts(job, rows);
+    if (rows->len && field_flag(job->watching, "wants_profiles"))
+        notices_add(&job->notices, benchmarks_not_profiled);
 }
 
 static bool has_benchmarks(const struct job_result *job)

@@ -76,6 +76,14 @@ static bool holds(GMappedFile *program, const char *text)
                   strlen(text));
 }
 
+/* NULL if it cannot be read. */
+static GMappedFile *map_program(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+
+    return path ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+}
+
 /* As Node looks for a package: in the working folder, and in each above it. */
 static bool has_codspeed_for_node(void)
 {
@@ -157,8 +165,7 @@ static void add_criterion_options(GStrvBuilder *words, char *const *argv, GMappe
 char **harness_make_command(char *const *argv)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *path = g_find_program_in_path(argv[0]);
-    g_autoptr(GMappedFile) program = path ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    g_autoptr(GMappedFile) program = map_program(argv[0]);
     char *const *rest = argv + 1;
 
     g_strv_builder_add(words, argv[0]);
@@ -177,4 +184,15 @@ char **harness_make_command(char *const *argv)
     }
     g_strv_builder_addv(words, (const char **)rest);
     return g_strv_builder_end(words);
+}
+
+/*
+ * Rust's #[bench] goes on until its samples' spread is above their drift, or for three seconds.
+ * Here they have no spread, so it would run billions of instructions for each benchmark.
+ */
+bool harness_needs_fast_clock(char *const *argv)
+{
+    g_autoptr(GMappedFile) program = map_program(argv[0]);
+
+    return has_option(argv + 1, "--bench") && holds(program, "RUST_TEST_THREADS");
 }

@@ -6,7 +6,7 @@
 
 int64_t node_now_ns(struct system *system)
 {
-    return (int64_t)(system->job->start_time_s * NS_PER_SECOND + system_now_ns(system));
+    return (int64_t)(system->boot_time_s * NS_PER_SECOND + system_now_ns(system));
 }
 
 struct node *node_create(struct system *system, const struct operations *operations, unsigned mode)

@@ -91,7 +91,7 @@ static void write_statistics(const struct subject *subject, struct text *text)
     for (unsigned cpu = 0; cpu < system->cpu_count; cpu++)
         format_append(text, "cpu%u %lu 0 0 0 0 0 0 0 0 0\n", cpu, cpu ? 0 : ticks);
     format_append(text, "intr 0\nctxt 0\nbtime %lu\nprocs_running 1\nprocs_blocked 0\n",
-                  system->job->start_time_s);
+                  system->boot_time_s);
 }
 
 static void write_uptime(const struct subject *subject, struct text *text)

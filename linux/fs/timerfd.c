@@ -139,7 +139,7 @@ SYSCALL(timerfd_settime, uint32_t fd, uint32_t flags, uint64_t new_vaddr, uint64
         err = sys_timerfd_gettime(task, fd, old_vaddr);
 
     struct timerfd *timerfd = file->node->state;
-    uint64_t start_ns = timerfd->is_real_time ? task->system->job->start_time_s * NS_PER_SECOND : 0;
+    uint64_t start_ns = timerfd->is_real_time ? task->system->boot_time_s * NS_PER_SECOND : 0;
 
     timerfd->interval_ns = setting.interval_ns;
     if (!setting.value_ns)

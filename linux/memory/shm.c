@@ -45,7 +45,7 @@ struct shm_segment {
 
 static uint64_t now_s(struct system *system)
 {
-    return system->job->start_time_s + system_now_ns(system) / NS_PER_SECOND;
+    return system->boot_time_s + system_now_ns(system) / NS_PER_SECOND;
 }
 
 /* As in Linux, each piece of an attachment that has been split counts. */

@@ -7,6 +7,9 @@
 #define CPUCLOCK_PERTHREAD_MASK BIT(2)
 #define CPUCLOCK_CLOCK_MASK     BITS(1, 0) /* all ones is no kind */
 
+#define POLLING_ROUNDS   1000
+#define POLLING_ROUND_NS 50000 /* at most */
+
 enum {
     RUSAGE_CHILDREN = -1,
     RUSAGE_SELF,
@@ -55,7 +58,7 @@ long clock_read(struct system *system, int clock, uint64_t *now_ns)
         return read_cpu_clock(system, clock, now_ns);
     *now_ns = system_now_ns(system);
     if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI)
-        *now_ns += system->job->start_time_s * NS_PER_SECOND;
+        *now_ns += system->boot_time_s * NS_PER_SECOND;
     return clock <= CLOCK_BOOTTIME || clock == CLOCK_TAI ? 0 : -EINVAL;
 }
 
@@ -74,11 +77,38 @@ static uint64_t real_ns(struct task *task)
     return now_ns;
 }
 
+/*
+ * pytest-benchmark finds its timer's precision by reading it for a second of CLOCK_REALTIME, which
+ * in a suite would be a million system calls. So a tight loop that reads both that clock and
+ * another has CLOCK_REALTIME stepped forward, as NTP might. Harnesses time their benchmarks by the
+ * other clocks, which do not move.
+ */
+static void step_if_polled(struct system *system, int clock)
+{
+    struct clock_polling *polling = &system->clock_polling;
+    uint64_t now_ns = system_now_ns(system);
+
+    if (clock != CLOCK_REALTIME) {
+        polling->read_other_clock = true;
+        return;
+    }
+
+    bool goes_on = polling->read_other_clock && now_ns - polling->last_ns <= POLLING_ROUND_NS;
+
+    *polling = (struct clock_polling){ now_ns, .rounds = goes_on ? polling->rounds + 1 : 0 };
+    if (polling->rounds == POLLING_ROUNDS) {
+        polling->rounds = 0;
+        system->boot_time_s++;
+    }
+}
+
 SYSCALL(clock_gettime, int clock, uint64_t time_vaddr)
 {
     uint64_t now_ns;
 
     note_reading(task->system);
+    if (task->system->job->flags & JOB_VALGRIND)
+        step_if_polled(task->system, clock);
     if (clock_read(task->system, clock_resolve(task, clock), &now_ns))
         return -EINVAL;
     return put_user_time(task, time_vaddr, now_ns, 1);

@@ -60,6 +60,13 @@ struct code_range {
 #define UNSUPPORTED_MAX 64
 #define FUTEX_QUEUES    64
 
+/* For step_if_polled() in linux/process/clocks.c. */
+struct clock_polling {
+    uint64_t last_ns;      /* CLOCK_MONOTONIC at the last reading of CLOCK_REALTIME */
+    bool read_other_clock; /* since then */
+    unsigned rounds;
+};
+
 struct system {
     const struct plan *plan;
     const struct plan_job *job;
@@ -76,6 +83,8 @@ struct system {
     int last_id;
     unsigned process_count, task_count, space_count, queued_signals;
     uint64_t call_count, clock_readings, random_state;
+    uint64_t boot_time_s; /* CLOCK_REALTIME less CLOCK_MONOTONIC */
+    struct clock_polling clock_polling;
     struct wait_queue futexes[FUTEX_QUEUES];
     struct code_range *code, **code_end;
     struct signal_listener *signal_listeners;
@@ -221,7 +230,7 @@ long get_user_itimer(struct task *task, struct timer_setting *setting, uint64_t 
 long put_user_itimer(struct task *task, uint64_t vaddr, struct timer_setting setting,
                      uint64_t unit_ns);
 
-/* CLOCK_MONOTONIC. CLOCK_REALTIME is the job's `start_time_s` ahead of it. */
+/* CLOCK_MONOTONIC. CLOCK_REALTIME is `boot_time_s` ahead of it. */
 uint64_t system_now_ns(struct system *system);
 
 /* The same bytes in every run. */

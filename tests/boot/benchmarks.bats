@@ -27,6 +27,8 @@ near() {
     expect '.jobs[0].regions | all(.profile.events[0].sum == .counts.instructions.value)' true
     expect '.jobs[0].regions[2].profile.functions[0] | [.name, .self.instructions, .calls,
         .callers[0].name]' '["spin",4002,2,"spin_twice"]'
+    run -0 ringside report result.json
+    [ "$(grep -c '.\{200\}' <<<"$output")" -eq 1 ] # only the long name's own row
     run -0 ringside report result.json --region twice --folded -
     grep 'main;.*measure;spin_twice;spin 4002$' <<<"$output"
     refuses 'no such region' report result.json --region absent
@@ -52,17 +54,19 @@ near() {
     expect "$COUNTS of(\"from the start\").cost.value > 500000" true
 }
 
-@test "suite: a benchmark costs the same whether or not the start-up was simulated" {
-    suite -e instructions,cost -- "$WORKLOADS/requests" codspeed
+@test "suite: a benchmark costs the same whether or not the work before it was simulated" {
+    suite -e instructions,cost -- "$WORKLOADS/requests" pauses
     mv result.json throughout.json
-    suite -- "$WORKLOADS/requests" codspeed
+    suite -- "$WORKLOADS/requests" pauses
     expect_count cost null
     ringside diff --fail-above 0.1% throughout.json result.json
     ringside diff --fail-above 0.1% result.json throughout.json
 }
 
 @test "suite: there may be 10,000 benchmarks" {
-    suite -q -- "$WORKLOADS/requests" many 10000
+    suite -q --bencher bencher.json --benchmark-json action.json -- "$WORKLOADS/requests" many 10000
+    expect '[length, (.["7"] | keys)]' '[10000,["cost","instructions"]]' bencher.json
+    expect 'map(.name) | unique | length' 20000 action.json
     expect '.jobs[0].regions | [length, (map(.counts.instructions.value - 2 * (.name | tonumber))
         | unique | length)]' '[10000,1]'
 }
@@ -91,6 +95,21 @@ near() {
     suite -- "$WORKLOADS/self-timed" 2100 1
     has_notice benchmark_too_brief
     run -1 ringside diff --fail-above 2% old.json result.json
+}
+
+@test "suite: a harness's fixed waits are cut short, and its figures stay right" {
+    suite -g -e instructions -- "$WORKLOADS/self-timed" 2000 1000 --poll
+    near BenchmarkDivide 8000 10
+    expect '.jobs[0].counts.instructions.value < 10000000' true
+    [ "$(awk '/^polled/ { print $3 }' <<<"$output")" -lt 1000000 ]
+    has_notice benchmarks_not_profiled
+
+    suite --log suite.log -- "$WORKLOADS/self-timed" 2000 1000 --bench
+    has_notice clock_ran_fast
+    near BenchmarkDivide 8000 10
+    expect "$COUNTS of(\"BenchmarkDivide\").cost.value | . > 10000 and . < 100000" true
+    ringside report -q suite.log --json again.json
+    expect '.jobs[0].regions' "$(jq -c '.jobs[0].regions' result.json)" again.json
 }
 
 # The programs did 4,000 rounds of two instructions, and 2,000 of four.
