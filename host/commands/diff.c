@@ -45,11 +45,11 @@ static int write_page(const char *path, const struct diff *diff)
     return file_commit(&writer);
 }
 
-static int write_stacks(const char *path, const struct result *old, const struct result *new)
+static int write_stacks(const char *path, const struct pairing *pairing)
 {
     struct file_writer writer = file_begin(path);
 
-    functions_write_folded(old, new, writer.stream);
+    functions_write_folded(pairing, writer.stream);
     return file_commit(&writer);
 }
 
@@ -101,8 +101,10 @@ static int run_diff(struct options *options, char **paths)
     if (comparison.unlike->len && !options->allow_unlike)
         fail("%s; measure both alike, or give --allow-unlike", (char *)comparison.unlike->pdata[0]);
 
+    struct pairing pairing = pairing_new(old, new);
     struct diff diff = { .comparison = &comparison,
                          .results = { old, new },
+                         .pairing = &pairing,
                          .paths = { paths[0], paths[1] },
                          .is_gated = gates->len > 0,
                          .top = options->top };
@@ -110,7 +112,7 @@ static int run_diff(struct options *options, char **paths)
     bool stdout_is_taken = !g_strcmp0(options->html, "-") || !g_strcmp0(options->folded, "-");
 
     if (options->folded)
-        lost = write_stacks(options->folded, old, new) ?: lost;
+        lost = write_stacks(options->folded, &pairing) ?: lost;
 
     struct file_writer writer = file_begin(stdout_is_taken ? "/dev/stderr" : "-");
     struct sheet sheet =
@@ -118,6 +120,7 @@ static int run_diff(struct options *options, char **paths)
 
     diff_write(&sheet, &diff);
     lost = file_commit(&writer) ?: lost;
+    pairing_clear(&pairing);
     return comparison.failures->len ? EXIT_VERDICT : lost;
 }
 

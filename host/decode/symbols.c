@@ -197,7 +197,7 @@ const char *symbols_name(struct symbols *symbols, uint64_t space, uint64_t vaddr
     if (object_find_address(file->object, offset, &vaddr))
         object_find_function(file->object, vaddr, &function);
     if (!function.name && function.end)
-        return profile_format("%s+0x%lx", file->module.name, function.start);
+        return profile_name_by_offset(file->module.name, function.start);
     return function.name ?: profile_format("[%s]", file->module.name);
 }
 

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "host/diff/functions.h"
 #include "host/render/value.h"
 
 #define PERCENT_SHOWN_MAX 1000
@@ -67,11 +66,10 @@ static void describe(GString *sentence, const struct change *change)
                                number_percent(percent / 100).text);
 }
 
-static void add_function(GString *sentence, const char *event, const struct result *old,
-                         const struct result *new)
+static void add_function(GString *sentence, const char *event, const struct pairing *pairing)
 {
     double share;
-    const char *name = functions_find_culprit(old, new, event, &share);
+    const char *name = functions_find_culprit(pairing, event, &share);
 
     if (name && share >= 1)
         g_string_append_printf(sentence, ", all of it in or under %s", name);
@@ -79,8 +77,7 @@ static void add_function(GString *sentence, const char *event, const struct resu
         g_string_append_printf(sentence, ", %.0f%% of it in or under %s", floor(100 * share), name);
 }
 
-char *answer_of(const struct comparison *comparison, const struct result *old,
-                const struct result *new)
+char *answer_of(const struct comparison *comparison, const struct pairing *pairing)
 {
     const char *event = choose_event(comparison->changes);
     const struct change *leader = NULL;
@@ -105,7 +102,7 @@ char *answer_of(const struct comparison *comparison, const struct result *old,
         g_string_append(sentence, count == 1 ? "The " : "Most of all, the ");
         describe(sentence, leader);
         if (has_moved(leader) && !leader->region)
-            add_function(sentence, event, old, new);
+            add_function(sentence, event, pairing);
         g_string_append_c(sentence, '.');
     }
     return g_strchomp(g_string_free(sentence, FALSE));

@@ -8,6 +8,7 @@
 #include "host/diff/namesakes.h"
 #include "host/profile/match.h"
 #include "host/profile/tally.h"
+#include "lib/model/events.h"
 
 /* Of thousands of functions, one in 20 would pass a 95% bound by chance. This makes it 3 sigma. */
 #define RANKING_CAUTION 1.5
@@ -38,6 +39,19 @@ static const char *with_file(GHashTable *namesakes, const struct profile_scope *
 }
 
 /* Names that only one side could have would all seem new, and an offset means nothing elsewhere. */
+static bool goes_by_module(const struct profile *profile, uint32_t number,
+                           const struct profile_module *other)
+{
+    const struct profile_scope *scope = SCOPE_AT(profile, number);
+    const struct profile_module *own = MODULE_AT(profile, scope->module);
+
+    if (scope->parent != PROFILE_NONE || !own->path)
+        return false;
+    if (other && own->names != other->names && MIN(own->names, other->names) < NAMES_SYMBOLS)
+        return true;
+    return profile_is_nameless(profile, number) && !(other && other->crc == own->crc);
+}
+
 static const char *shared_name(const struct profile *profile, uint32_t number,
                                const struct profile_module *other, GHashTable *namesakes)
 {
@@ -49,33 +63,47 @@ static const char *shared_name(const struct profile *profile, uint32_t number,
     if (scope->parent != PROFILE_NONE)
         return least == NAMES_DEBUG && !lacks_units ? with_file(namesakes, scope, scope->name)
                                                     : NULL;
-    if (own->path && ((other && least < NAMES_SYMBOLS && own->names != other->names) ||
-                      (profile_is_nameless(profile, number) && !(other && other->crc == own->crc))))
+    if (goes_by_module(profile, number, other))
         return other ? profile_format("[%s]", own->name) : g_intern_static_string("[no symbol]");
     return with_file(namesakes, scope, match_stable_name(scope->name));
 }
 
+static void name_scopes(struct pairing *pairing, enum side side, GHashTable *namesakes)
+{
+    const struct profile *profile = pairing->profiles[side];
+
+    pairing->names[side] = g_new(const char *, profile->scopes->len + 1);
+    pairing->modules[side] = g_new(const char *, profile->scopes->len + 1);
+    for (uint32_t i = 0; i < profile->scopes->len; i++) {
+        const struct profile_module *other = module_named(
+            pairing->profiles[!side], MODULE_AT(profile, SCOPE_AT(profile, i)->module)->name);
+
+        pairing->names[side][i] = shared_name(profile, i, other, namesakes);
+        pairing->modules[side][i] = other ? other->name : NULL;
+        if (goes_by_module(profile, i, other) || profile_is_nameless(profile, i))
+            g_hash_table_add(pairing->stand_ins, (char *)pairing->names[side][i]);
+    }
+}
+
 struct pairing pairing_new(const struct result *old, const struct result *new)
 {
-    struct pairing pairing = {
-        .profiles = { old->profile, new->profile },
-        .jobs = { old->jobs.at[0], new->jobs.at[0] },
-    };
+    struct pairing pairing = { .profiles = { old->profile, new->profile },
+                               .events = g_ptr_array_new(),
+                               .stand_ins = g_hash_table_new(NULL, NULL) };
+
+    if (!old->profile || !new->profile)
+        return pairing;
+    pairing.jobs[SIDE_OLD] = old->jobs.at[0];
+    pairing.jobs[SIDE_NEW] = new->jobs.at[0];
+    for (size_t i = 0; i < new->profile->event_count; i++)
+        if (profile_find_event(old->profile, new->profile->events[i].name) >= 0)
+            g_ptr_array_add(pairing.events, (char *)new->profile->events[i].name);
+
     g_autoptr(GHashTable) namesakes = namesakes_find(old->profile, new->profile);
 
-    for (enum side side = 0; side < SIDES; side++) {
-        const struct profile *profile = pairing.profiles[side];
-
-        pairing.names[side] = g_new(const char *, profile->scopes->len + 1);
-        pairing.modules[side] = g_new(const char *, profile->scopes->len + 1);
-        for (uint32_t i = 0; i < profile->scopes->len; i++) {
-            const struct profile_module *other = module_named(
-                pairing.profiles[!side], MODULE_AT(profile, SCOPE_AT(profile, i)->module)->name);
-
-            pairing.names[side][i] = shared_name(profile, i, other, namesakes);
-            pairing.modules[side][i] = other ? other->name : NULL;
-        }
-    }
+    for (enum side side = 0; side < SIDES; side++)
+        name_scopes(&pairing, side, namesakes);
+    g_hash_table_add(pairing.stand_ins, (char *)profile_text(PROFILE_NAMELESS_INLINED));
     return pairing;
 }
 
@@ -85,6 +113,18 @@ void pairing_clear(struct pairing *pairing)
         g_free(pairing->names[side]);
         g_free(pairing->modules[side]);
     }
+    g_ptr_array_unref(pairing->events);
+    g_hash_table_unref(pairing->stand_ins);
+}
+
+GPtrArray *pairing_shown_events(const struct pairing *pairing)
+{
+    GPtrArray *events = g_ptr_array_copy(pairing->events, NULL, NULL);
+    unsigned cost;
+
+    if (g_ptr_array_find_with_equal_func(events, MODEL_COST, g_str_equal, &cost))
+        g_ptr_array_insert(events, 0, g_ptr_array_steal_index(events, cost));
+    return events;
 }
 
 static struct tally_key key_of(const struct keying *keying, uint32_t scope)

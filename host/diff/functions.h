@@ -15,8 +15,10 @@ enum side {
 struct pairing {
     const struct profile *profiles[SIDES];
     const struct job_result *jobs[SIDES];
+    GPtrArray *events;           /* the names of those that both have, in the new one's order */
     const char **names[SIDES];   /* NULL for an inlined function that only one side could know */
     const char **modules[SIDES]; /* NULL for a module whose name only one side has */
+    GHashTable *stand_ins;       /* those of `names` that stand for code with no symbol */
 };
 
 /* One event of one function. */
@@ -31,8 +33,12 @@ struct function_change {
     int64_t noise; /* a change of no more than this may be the sampling's */
 };
 
+/* If either result has no profile, it has no events, and what follows writes nothing. */
 struct pairing pairing_new(const struct result *old, const struct result *new);
 void pairing_clear(struct pairing *pairing);
+
+/* Its events in the order for tables and pages: the cost, which a gate judges, comes first. */
+GPtrArray *pairing_shown_events(const struct pairing *pairing);
 
 /* Of struct function_change: those whose own counts changed, the most first. Both have the event.
  */
@@ -54,12 +60,6 @@ struct count *functions_count(const struct result *result, const struct result *
 bool functions_check_gate(const struct gate *gate, const struct result *old,
                           const struct result *new, GError **error);
 
-/* The events of the new profile that the old one has too. */
-GPtrArray *functions_shared_events(const struct result *old, const struct result *new);
-
-/* The same in the order for tables and pages: the cost, which a gate judges, comes first. */
-GPtrArray *functions_shown_events(const struct result *old, const struct result *new);
-
 /* A function's name, cut to a length that suits a table. */
 const char *functions_brief_name(const char *name);
 
@@ -67,15 +67,13 @@ const char *functions_brief_name(const char *name);
  * The innermost function with a name that has, with its callees, over half of the event's change;
  * and that `share`. NULL if there is none, or if a profile is sampled.
  */
-const char *functions_find_culprit(const struct result *old, const struct result *new,
-                                   const char *event, double *share);
+const char *functions_find_culprit(const struct pairing *pairing, const char *event, double *share);
 
 /* The differential flame graph, for a page. */
-void functions_write_flame(struct sheet *sheet, const struct result *old, const struct result *new);
+void functions_write_flame(struct sheet *sheet, const struct pairing *pairing);
 
 /* The ranking for each event. */
-void functions_write(struct sheet *sheet, const struct result *old, const struct result *new,
-                     uint64_t top);
+void functions_write(struct sheet *sheet, const struct pairing *pairing, uint64_t top);
 
 /* Folded stacks of the first event that both have, with an old and a new count. */
-void functions_write_folded(const struct result *old, const struct result *new, FILE *out);
+void functions_write_folded(const struct pairing *pairing, FILE *out);

@@ -3,7 +3,6 @@
 #include "host/diff/answer.h"
 #include "host/diff/functions.h"
 #include "host/render/profile.h"
-#include "lib/model/events.h"
 
 #define NAME_CHARACTERS_MAX 100
 #define NAMES_LISTED        5
@@ -128,41 +127,15 @@ static void write_ranking(const struct ranking *ranking, uint64_t top)
     write_one_sided(ranking->sheet, changes, SIDE_OLD);
 }
 
-GPtrArray *functions_shared_events(const struct result *old, const struct result *new)
+void functions_write(struct sheet *sheet, const struct pairing *pairing, uint64_t top)
 {
-    GPtrArray *events = g_ptr_array_new();
-
-    for (size_t i = 0; old->profile && new->profile &&i < new->profile->event_count; i++)
-        if (profile_find_event(old->profile, new->profile->events[i].name) >= 0)
-            g_ptr_array_add(events, (char *)new->profile->events[i].name);
-    return events;
-}
-
-GPtrArray *functions_shown_events(const struct result *old, const struct result *new)
-{
-    GPtrArray *events = functions_shared_events(old, new);
-    unsigned cost;
-
-    if (g_ptr_array_find_with_equal_func(events, MODEL_COST, g_str_equal, &cost))
-        g_ptr_array_insert(events, 0, g_ptr_array_steal_index(events, cost));
-    return events;
-}
-
-void functions_write(struct sheet *sheet, const struct result *old, const struct result *new,
-                     uint64_t top)
-{
-    g_autoptr(GPtrArray) events = functions_shown_events(old, new);
-
-    if (!events->len)
-        return;
-
-    struct pairing pairing = pairing_new(old, new);
-    struct ranking ranking = { sheet, &pairing, NULL,
-                               old->profile->has_stacks && new->profile->has_stacks };
+    g_autoptr(GPtrArray) events = pairing_shown_events(pairing);
 
     for (size_t i = 0; i < events->len; i++) {
-        ranking.event = events->pdata[i];
+        struct ranking ranking = { sheet, pairing, events->pdata[i],
+                                   pairing->profiles[SIDE_OLD]->has_stacks &&
+                                       pairing->profiles[SIDE_NEW]->has_stacks };
+
         write_ranking(&ranking, top ?: PROFILE_TOP_DEFAULT / MIN(events->len, 2));
     }
-    pairing_clear(&pairing);
 }

@@ -1,6 +1,4 @@
 /* The stacks of two profiles, joined: as a flame graph, as folded stacks, and to find a culprit. */
-#include <string.h>
-
 #include "host/diff/functions.h"
 #include "host/render/chart.h"
 #include "host/render/profile.h"
@@ -20,22 +18,21 @@ static json_int_t add_column(struct flame *flame, size_t column, const struct pa
     return profile.events[number].every;
 }
 
-void functions_write_flame(struct sheet *sheet, const struct result *old, const struct result *new)
+void functions_write_flame(struct sheet *sheet, const struct pairing *pairing)
 {
-    g_autoptr(GPtrArray) events = functions_shown_events(old, new);
+    g_autoptr(GPtrArray) events = pairing_shown_events(pairing);
 
     if (!events->len)
         return;
 
-    struct pairing pairing = pairing_new(old, new);
     struct flame flame = flame_new(SIDES * events->len);
     json_t *list = json_array();
 
     for (size_t i = 0; i < events->len; i++) {
         const char *event = events->pdata[i];
-        const struct count *whole = job_count(pairing.jobs[SIDE_NEW], event);
-        json_int_t new_every = add_column(&flame, SIDES * i, &pairing, SIDE_NEW, event);
-        json_int_t old_every = add_column(&flame, SIDES * i + 1, &pairing, SIDE_OLD, event);
+        const struct count *whole = job_count(pairing->jobs[SIDE_NEW], event);
+        json_int_t new_every = add_column(&flame, SIDES * i, pairing, SIDE_NEW, event);
+        json_int_t old_every = add_column(&flame, SIDES * i + 1, pairing, SIDE_OLD, event);
 
         json_array_append_new(list, json_pack("{ss ss s[II]}", "name", event, "source",
                                               whole->source, "every", new_every, old_every));
@@ -46,13 +43,12 @@ void functions_write_flame(struct sheet *sheet, const struct result *old, const 
     sheet_heading(sheet, "Flame graph", STYLE_PLAIN, "of the change");
     chart_figure(sheet, "difference", data);
     flame_clear(&flame);
-    pairing_clear(&pairing);
 }
 
-/* Code with no symbol goes by its module and offset, which would tell the reader nothing. */
-static bool has_name(const struct flame_node *node)
+/* Code with no symbol goes by its module or its offset, which would tell the reader nothing. */
+static bool has_name(const struct pairing *pairing, const struct flame_node *node)
 {
-    return node->scope != PROFILE_NONE && node->name[0] != '[' && !strstr(node->name, "+0x");
+    return node->scope != PROFILE_NONE && !g_hash_table_contains(pairing->stand_ins, node->name);
 }
 
 /* Goes from the root to the callee with most of the change, for as long as that is over half. */
@@ -73,20 +69,16 @@ static uint32_t follow_change(const struct flame *flame, const int64_t *changes)
     return node;
 }
 
-const char *functions_find_culprit(const struct result *old, const struct result *new,
-                                   const char *event, double *share)
+const char *functions_find_culprit(const struct pairing *pairing, const char *event, double *share)
 {
-    g_autoptr(GPtrArray) events = functions_shared_events(old, new);
-
-    if (!g_ptr_array_find_with_equal_func(events, event, g_str_equal, NULL))
+    if (!g_ptr_array_find_with_equal_func(pairing->events, event, g_str_equal, NULL))
         return NULL;
 
-    struct pairing pairing = pairing_new(old, new);
     struct flame flame = flame_new(SIDES);
     bool is_sampled = false;
 
     for (enum side side = 0; side < SIDES; side++)
-        is_sampled |= add_column(&flame, side, &pairing, side, event) != 0;
+        is_sampled |= add_column(&flame, side, pairing, side, event) != 0;
 
     g_autofree int64_t *changes = g_new0(int64_t, flame.nodes->len);
     const char *name = NULL;
@@ -99,30 +91,25 @@ const char *functions_find_culprit(const struct result *old, const struct result
 
     uint32_t deepest = is_sampled || !changes[0] ? 0 : follow_change(&flame, changes);
 
-    while (deepest && !has_name(FLAME_AT(&flame, deepest)))
+    while (deepest && !has_name(pairing, FLAME_AT(&flame, deepest)))
         deepest = FLAME_AT(&flame, deepest)->parent;
     if (deepest) {
         name = functions_brief_name(FLAME_AT(&flame, deepest)->name);
         *share = (double)changes[deepest] / (double)changes[0];
     }
     flame_clear(&flame);
-    pairing_clear(&pairing);
     return name;
 }
 
-void functions_write_folded(const struct result *old, const struct result *new, FILE *out)
+void functions_write_folded(const struct pairing *pairing, FILE *out)
 {
-    g_autoptr(GPtrArray) events = functions_shared_events(old, new);
-
-    if (!events->len)
+    if (!pairing->events->len)
         return;
 
-    struct pairing pairing = pairing_new(old, new);
     struct flame flame = flame_new(SIDES);
 
     for (enum side side = 0; side < SIDES; side++)
-        add_column(&flame, side, &pairing, side, events->pdata[0]);
+        add_column(&flame, side, pairing, side, pairing->events->pdata[0]);
     profile_write_folded(&flame, out);
     flame_clear(&flame);
-    pairing_clear(&pairing);
 }

@@ -87,8 +87,7 @@ static void write_places(struct sheet *sheet, const struct comparison *compariso
 static void write_verdict(struct sheet *sheet, const struct diff *diff)
 {
     const struct comparison *comparison = diff->comparison;
-    g_autofree char *answer =
-        answer_of(comparison, diff->results[SIDE_OLD], diff->results[SIDE_NEW]);
+    g_autofree char *answer = answer_of(comparison, diff->pairing);
 
     if (comparison->failures->len)
         sheet_heading(sheet, "Verdict:", STYLE_BAD, "FAIL");
@@ -121,19 +120,19 @@ static void write_origin(struct sheet *sheet, const struct diff *diff, enum side
 /* The verdict stands where each medium is read first: on a terminal that is after the tables. */
 void diff_write(struct sheet *sheet, const struct diff *diff)
 {
-    const struct result *old = diff->results[SIDE_OLD], *new = diff->results[SIDE_NEW];
+    const struct result *new = diff->results[SIDE_NEW];
 
     if (sheet->medium == MEDIUM_HTML) {
         report_begin_page(sheet, "diff", new->jobs.len == 1 ? new->jobs.at[0]->name : "");
         write_verdict(sheet, diff);
         write_origin(sheet, diff, SIDE_OLD);
         write_origin(sheet, diff, SIDE_NEW);
-        functions_write_flame(sheet, old, new);
+        functions_write_flame(sheet, diff->pairing);
     } else if (sheet->medium == MEDIUM_MARKDOWN) {
         write_verdict(sheet, diff);
     }
     write_places(sheet, diff->comparison);
-    functions_write(sheet, old, new, diff->top);
+    functions_write(sheet, diff->pairing, diff->top);
     if (sheet->medium == MEDIUM_HTML)
         report_end_page(sheet, new);
     else if (sheet->medium == MEDIUM_TEXT)

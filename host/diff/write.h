@@ -6,6 +6,7 @@
 struct diff {
     const struct comparison *comparison;
     const struct result *results[SIDES];
+    const struct pairing *pairing;
     const char *paths[SIDES];
     bool is_gated;
     uint64_t top; /* functions to rank; 0 for the default */

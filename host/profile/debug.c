@@ -127,7 +127,7 @@ static void add_copy(struct walk *walk, Dwarf_Die *entry, const struct profile_a
     struct profile_scope scope = {
         .parent = address->scope,
         .module = address->module,
-        .name = name ? name : profile_text("[inlined]"),
+        .name = name ? name : profile_text(PROFILE_NAMELESS_INLINED),
         .offset = address->offset,
         .defined = line_of(walk, entry, DW_AT_decl_file, DW_AT_decl_line),
         .called = line_of(walk, entry, DW_AT_call_file, DW_AT_call_line),

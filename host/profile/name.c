@@ -83,7 +83,7 @@ static uint32_t add_function(struct profile *profile, uint32_t module, const str
         .parent = PROFILE_NONE,
         .module = module,
         .name = function->name  ? function->name
-                : function->end ? profile_format("%s+0x%lx", module_name, function->start)
+                : function->end ? profile_name_by_offset(module_name, function->start)
                 : MODULE_AT(profile, module)->path ? profile_format("[%s]", module_name)
                                                    : module_name,
         .offset = function->start,

@@ -167,13 +167,20 @@ bool profile_is_stub(const struct profile *profile, uint32_t function)
     return g_str_has_suffix(name, "@plt") || g_str_has_prefix(name, "_dl_runtime_resolve");
 }
 
+const char *profile_name_by_offset(const char *module, uint64_t offset)
+{
+    return profile_format("%s+0x%lx", module, offset);
+}
+
+/* A stored scope has no flag for this, but it has all that such a name is made of. */
 bool profile_is_nameless(const struct profile *profile, uint32_t number)
 {
     const struct profile_scope *scope = SCOPE_AT(profile, number);
-    const char *rest = string_after(scope->name, MODULE_AT(profile, scope->module)->name);
+    const char *module = MODULE_AT(profile, scope->module)->name;
 
     return scope->parent == PROFILE_NONE &&
-           (!scope->size_bytes || (rest && string_after(rest, "+0x")));
+           (!scope->size_bytes || (g_str_has_prefix(scope->name, module) &&
+                                   scope->name == profile_name_by_offset(module, scope->offset)));
 }
 
 GStrv profile_aliases(const struct profile_scope *scope)

@@ -51,6 +51,9 @@ struct profile_line {
 #define PROFILE_JIT_CODE       "[jit]"
 #define PROFILE_GENERATED_CODE "[generated code]"
 
+/* An inlined function that its debug information does not name. */
+#define PROFILE_NAMELESS_INLINED "[inlined]"
+
 #define PROFILE_ALIAS_SEPARATOR "\n"
 
 /* A function; or, if it has a parent, one copy of a function that was inlined there. */
@@ -157,6 +160,9 @@ uint32_t profile_function_of(const struct profile *profile, uint32_t scope);
 
 /* Whether the function only passes a call on: an entry of the PLT, or the loader's resolver. */
 bool profile_is_stub(const struct profile *profile, uint32_t function);
+
+/* What a function with no symbol is called: MODULE+0xOFFSET. */
+const char *profile_name_by_offset(const char *module, uint64_t offset);
 
 /* Whether it is known only by its module, or by its address there. */
 bool profile_is_nameless(const struct profile *profile, uint32_t scope);
