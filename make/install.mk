@@ -23,12 +23,15 @@ $(B)/ringside.1: packaging/ringside.1 $(B)/ringside
 	$(Q)$(B)/ringside --manual-sections \
 		| sed -e 's/@VERSION@/$(VERSION)/' -e '/@SECTIONS@/{r /dev/stdin' -e 'd}' $< > $@
 
+# Made with the rest, so that `sudo make install` leaves no file of root's in the build.
+all: $(B)/ringside.pc $(B)/ringside.1
+
 .PHONY: docs install uninstall deb release
 
 docs: $(B)/ringside
 	$(Q)$(B)/ringside --options-page > docs/options.md
 
-install: all $(B)/ringside.pc $(B)/ringside.1
+install: all
 	$(Q)$(foreach file,$(INSTALLED),install -D -m $(call field,1,$(file)) $(call field,2,$(file)) \
 		$(ROOT)/$(call field,3,$(file)) &&) true
 	$(Q)rm -rf $(ROOT)/lib/ringside
