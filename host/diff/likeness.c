@@ -47,7 +47,7 @@ static const char *virtual_cpu_of(const struct result *result)
 
         all = !job_index || text_is(all, own) ? own : "";
     }
-    return text_is(all, "host") ? "" : all;
+    return text_is(all, SHOWN_HOST_CPU) ? "" : all;
 }
 
 void likeness_of_machines(struct comparison *comparison, const struct result *old_result,

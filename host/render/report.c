@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/options/setup.h"
 #include "host/render/render.h"
 #include "host/render/value.h"
 #include "host/result/notices.h"
@@ -107,8 +106,8 @@ static void write_job_heading(struct sheet *sheet, const struct result_machine *
                                number_duration((double)job->time_ns.number).text,
                                machine_is_emulator(machine) ? " in the emulator" : "");
 
-    /* A job that was shown its machine's own CPU has "host", also where that CPU is emulated. */
-    if (text_is(job->translated_cpu, SETUP_HOST_CPU) && *machine->emulated_cpu)
+    /* On an emulated machine, "host" would suggest the real CPU. */
+    if (text_is(job->translated_cpu, SHOWN_HOST_CPU) && *machine->emulated_cpu)
         value_append(detail, ", ", "translated:%s", machine->emulated_cpu);
     else if (*job->translated_cpu)
         value_append(detail, ", ", "translated:%s", job->translated_cpu);

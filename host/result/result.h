@@ -15,6 +15,9 @@
 #define ON_VM       "vm"
 #define ON_HARDWARE "hardware"
 
+/* The `translated_cpu` of a job that was shown its machine's own CPU. */
+#define SHOWN_HOST_CPU "host"
+
 #define ENDED_EXITED  "exited"
 #define ENDED_FAULT   "fault"
 #define ENDED_TIMEOUT "timeout"
