@@ -49,18 +49,18 @@ static struct model_miss count_miss(struct model *model, enum model_signal signa
 }
 
 struct model_miss model_search_data(struct model *model, uint64_t line, uint64_t now,
-                                    enum model_access access)
+                                    unsigned access)
 {
     static const uint16_t cycles[2][CACHE_LEVELS] = { { COST_MISS }, { COST_CHASED_MISS } };
     const struct caches caches = data_caches(model);
     uint64_t streamed_before = model->data.streamed_lines;
     unsigned level = caches_search(&caches, line, now);
-    enum model_signal from_l2 = access == MODEL_ACCESS_STORE ? MODEL_STORE_L2 : MODEL_LOAD_L2;
+    enum model_signal from_l2 = access & MODEL_ACCESS_STORE ? MODEL_STORE_L2 : MODEL_LOAD_L2;
 
     if (!level)
         return (struct model_miss){ 0 };
     return count_miss(model, from_l2 + level - 1,
-                      cycles[access == MODEL_ACCESS_CHASE][level - 1] +
+                      cycles[!!(access & MODEL_ACCESS_CHASE)][level - 1] +
                           (model->data.streamed_lines - streamed_before) * COST_STREAMED);
 }
 

@@ -44,13 +44,11 @@ static inline enum model_signal model_part_of(enum model_signal miss)
     return miss == MODEL_MISPREDICT ? MODEL_BRANCH_CYCLES : MODEL_MEMORY_CYCLES;
 }
 
-enum model_access {
-    MODEL_ACCESS_LOAD,
-    MODEL_ACCESS_STORE, /* with no load before it */
-    MODEL_ACCESS_CHASE, /* see cost_chases_pointer() */
-};
+/* Flags of an access. A plain load has neither. */
+#define MODEL_ACCESS_STORE BIT(0) /* with no load before it */
+#define MODEL_ACCESS_CHASE BIT(1) /* the program waits for it before it can follow a pointer */
 
 /* For a line that caches_hit_by_hint() did not find. These add any miss to the signals. */
 struct model_miss model_search_data(struct model *model, uint64_t line, uint64_t now,
-                                    enum model_access access);
+                                    unsigned access);
 struct model_miss model_search_code(struct model *model, uint64_t line, uint64_t now);

@@ -35,7 +35,7 @@ enum traced_ending {
 struct __attribute__((packed)) traced_access {
     int32_t displacement;
     uint8_t instruction : 6; /* its place in the block */
-    uint8_t kind : 2;        /* enum model_access */
+    uint8_t kind : 2;        /* MODEL_ACCESS_ flags */
 };
 
 /* What a replay needs to know of a block. It is small, since every row reads one. */

@@ -36,6 +36,21 @@ region() {
     expect_count LLC-load-misses 1000
 }
 
+# 1,000 nodes, too far apart for the prefetcher, are linked; 16 MiB then push them out of the caches.
+@test "a list's misses cost the same whichever field of a node is touched first" {
+    local first chased
+    for first in nop 'add rdx, [rax + 8]' 'mov [rax + 8], rdx'; do
+        assemble walk 'lea rax, [nodes]' 'mov ecx, 1000' 'link: lea rdx, [rax + 192]' \
+            'mov [rax], rdx' 'mov rax, rdx' 'dec ecx' 'jnz link' 'lea rdi, [other]' \
+            'mov ecx, 16 << 20' 'rep stosb' 'lea rax, [nodes]' 'mov ecx, 1000' "next: $first" \
+            'dec ecx' 'mov rax, [rax]' 'jnz next' exit 'section .bss align=64' 'nodes: resb 192000' \
+            'other: resb 16 << 20'
+        measure stat --machine translated -e cost -- ./walk
+        expect '.jobs[0].counts.cost.parts.memory' \
+            "${chased:=$(jq '.jobs[0].counts.cost.parts.memory' result.json)}"
+    done
+}
+
 @test "the default events have cost, whose parts add up in the job, its threads and its regions" {
     measure stat --machine translated -- "$WORKLOADS/costly"
     expect '.jobs[0].counts | keys' '["branch-misses","branches","cost","cycles","instructions"]'

@@ -3,6 +3,7 @@
  * instrumentation before one of them, and then its exits.
  */
 #include "lib/bytes.h"
+#include "user/translator/describe.h"
 #include "user/translator/profile.h"
 #include "user/translator/trace.h"
 #include "user/translator/writer.h"
@@ -217,7 +218,8 @@ static void describe_block(struct block *block, const struct block_plan *plan)
 
 uint8_t *block_write(struct writer *writer, const struct block_plan *plan, enum entry entry)
 {
-    struct traced *traced = CONTROL->modelled && plan->count ? trace_describe(plan, entry) : NULL;
+    struct traced *traced =
+        CONTROL->modelled && plan->count ? describe_for_model(plan, entry) : NULL;
     struct block *block = new_block(plan->rip, entry);
 
     writer->block = block;

@@ -2,8 +2,8 @@
 #include "user/translator/scan.h"
 
 #include "lib/bytes.h"
+#include "user/translator/describe.h"
 #include "user/translator/functions.h"
-#include "user/translator/trace.h"
 #include "user/translator/valgrind.h"
 
 static bool has(const uint64_t *bits, size_t offset)
@@ -58,7 +58,7 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     item->target = scanned_end(item) + item->insn.displacement;
     item->shared_call = 0;
     if (CONTROL->modelled)
-        trace_weigh(item);
+        describe_weigh(item);
     add(scan->decoded, offset);
     scan->places[offset] = scan->count++;
     return item;

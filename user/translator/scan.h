@@ -18,6 +18,7 @@ struct scanned {
     /* Only with the model on. */
     struct x86_effects effects;
     uint16_t weight;
+    bool chases; /* its miss cannot overlap the next */
 };
 
 #define SCAN_WORDS (PAGE_BYTES / 64)

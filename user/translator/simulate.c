@@ -8,6 +8,7 @@
 #include "lib/platform/cpuid.h"
 #include "user/translator/array.h"
 #include "user/translator/charges.h"
+#include "user/translator/describe.h"
 #include "user/translator/pages.h"
 #include "user/translator/profile.h"
 #include "user/translator/shadow_stack.h"
@@ -292,7 +293,7 @@ static uint64_t rounds_in_line(uint64_t vaddr, int64_t step_bytes)
     return (room_bytes >> __builtin_ctzll(step_bytes)) + 1;
 }
 
-static void run_access(uint64_t vaddr, enum model_access kind)
+static void run_access(uint64_t vaddr, unsigned kind)
 {
     uint64_t line = vaddr / CACHE_LINE_BYTES, now = ++MODEL->data.now;
 
@@ -316,7 +317,7 @@ static void run_rounds(const struct x86_effects *effects, uint64_t rounds, int64
             uint64_t end = context.registers[access->place == X86_AT_RSI ? RSI : RDI];
             uint64_t vaddr = end - left * step_bytes;
 
-            run_access(vaddr, access->loads ? MODEL_ACCESS_LOAD : MODEL_ACCESS_STORE);
+            run_access(vaddr, access->loads ? 0 : MODEL_ACCESS_STORE);
             alike = MIN(alike, rounds_in_line(vaddr, step_bytes));
         }
     }

@@ -1,153 +1,9 @@
-/* Describes blocks for the model, and writes the code with which they append to its trace. */
+/* Writes the code with which a block appends its row to the model's trace. */
 #include "user/translator/trace.h"
 
 #include "lib/bytes.h"
-#include "lib/model/cost.h"
+#include "user/translator/describe.h"
 #include "user/translator/writer.h"
-
-static unsigned loop_stall(const struct scanned *branch)
-{
-    uint8_t body[COST_LOOP_MAX_BYTES + X86_DECODE_READ_BYTES];
-    size_t size_bytes = scanned_end(branch) - branch->target;
-
-    if (branch->target > branch->rip || size_bytes > COST_LOOP_MAX_BYTES ||
-        !cache_page(branch->target))
-        return 0;
-    bytes_copy(body, (const void *)branch->target, size_bytes);
-    bytes_clear(body + size_bytes, X86_DECODE_READ_BYTES);
-    return cost_of_loop_stall(body, size_bytes);
-}
-
-void trace_weigh(struct scanned *item)
-{
-    item->effects = x86_effects(&item->insn, item->bytes);
-    item->weight = cost_of_instruction(&item->insn, &item->effects);
-    if (item->insn.flow >= X86_FLOW_CONDITIONAL && item->insn.flow <= X86_FLOW_JUMP)
-        item->weight += loop_stall(item);
-    if (item->effects.repeated_bytes)
-        item->insn.flow = X86_FLOW_REPEATED;
-}
-
-/* An address that is a register plus a constant. Any other has X86_REGISTER_COUNT and 0. */
-struct based {
-    enum x86_register base;
-    int32_t displacement;
-};
-
-static struct based based_address(const struct scanned *item, enum x86_place place)
-{
-    const struct based none = { X86_REGISTER_COUNT, 0 };
-    const struct x86_instruction *insn = &item->insn;
-    const uint8_t *modrm = item->bytes + insn->modrm_at;
-    unsigned mod = FIELD_GET(MODRM_MOD, *modrm), base = FIELD_GET(MODRM_RM, *modrm);
-    const uint8_t *end = modrm + insn->operand_bytes;
-
-    if (place == X86_AT_PUSH)
-        return (struct based){ RSP, -(int32_t)sizeof(uint64_t) };
-    if (place >= X86_AT_RSP)
-        return (struct based){ RSP + (place - X86_AT_RSP), 0 };
-    if (place == X86_AT_ABSOLUTE || insn->segment || insn->address_32)
-        return none;
-    if (base == RM_SIB && (FIELD_GET(SIB_INDEX, modrm[1]) != RM_SIB || insn->rex & REX_X))
-        return none;
-    if (base == RM_SIB)
-        base = FIELD_GET(SIB_BASE, modrm[1]);
-    if (mod == MOD_NO_DISP && base == RM_NO_BASE)
-        return none;
-
-    struct based address = { base + (insn->rex & REX_B ? 8 : 0), 0 };
-
-    if (mod == MOD_DISP8)
-        address.displacement = (int32_t)(int8_t)end[-1];
-    if (mod == MOD_DISP32)
-        address.displacement = (int32_t)bytes_number(end - sizeof(int32_t), sizeof(int32_t));
-    return address;
-}
-
-static enum model_access kind_of_access(const struct scanned *item, const struct x86_access *access)
-{
-    if (!access->loads)
-        return MODEL_ACCESS_STORE;
-    return cost_chases_pointer(&item->insn, item->bytes) ? MODEL_ACCESS_CHASE : MODEL_ACCESS_LOAD;
-}
-
-static void describe_instruction(struct traced *block, const struct scanned *item, size_t index)
-{
-    const struct x86_effects *effects = &item->effects;
-    struct traced_instruction instruction = { item->weight, item->insn.length,
-                                              x86_load_count(effects), x86_store_count(effects) };
-
-    traced_details(block)->instructions[index] = instruction;
-    block->sums.work += traced_work(instruction);
-    for (size_t i = 0; i < effects->access_count; i++)
-        block->accesses[block->access_count++] = (struct traced_access){
-            .displacement = based_address(item, effects->accesses[i].place).displacement,
-            .instruction = index,
-            .kind = kind_of_access(item, &effects->accesses[i]),
-        };
-}
-
-static enum traced_ending ending_of(enum x86_flow flow)
-{
-    static const uint8_t endings[X86_FLOW_OTHER + 1] = {
-        [X86_FLOW_CONDITIONAL] = TRACED_CONDITIONAL,
-        [X86_FLOW_LOOP] = TRACED_CONDITIONAL,
-        [X86_FLOW_CALL] = TRACED_CALL,
-        [X86_FLOW_RETURN] = TRACED_RETURN,
-        [X86_FLOW_INDIRECT_JUMP] = TRACED_INDIRECT_JUMP,
-        [X86_FLOW_INDIRECT_CALL] = TRACED_INDIRECT_CALL,
-    };
-
-    return endings[flow];
-}
-
-/* A description must lie in one large page: see replay_run_scattered(). */
-static struct traced *take_description(const struct block_plan *plan)
-{
-    size_t size_bytes = sizeof(struct traced);
-    size_t left_bytes = LARGE_PAGE_BYTES - (uintptr_t)cache.descriptions.next % LARGE_PAGE_BYTES;
-
-    for (size_t i = 0; i < plan->count; i++)
-        size_bytes += plan->items[i]->effects.access_count * sizeof(struct traced_access);
-    if (size_bytes > left_bytes)
-        arena_take(&cache.descriptions, left_bytes);
-    return arena_take(&cache.descriptions, align_up(size_bytes, _Alignof(struct traced)));
-}
-
-struct traced *trace_describe(const struct block_plan *plan, enum entry entry)
-{
-    struct scanned *last = plan->items[plan->count - 1];
-    enum x86_flow flow = entry == ENTRY_EMULATED ? X86_FLOW_OTHER : last->insn.flow;
-    size_t details_bytes =
-        sizeof(struct traced_details) + plan->count * sizeof(struct traced_instruction);
-    struct traced_details *details =
-        arena_take(&cache.records, align_up(details_bytes, CAUSE_COUNT));
-
-    *details = (struct traced_details){ .repeat = last->effects, .count = plan->count };
-
-    /* The dispatcher sees to a REP's accesses, and nothing to those of a single step in place. */
-    if (flow >= X86_FLOW_SYSCALL)
-        last->effects.access_count = 0;
-
-    struct traced *block = take_description(plan);
-
-    *block = (struct traced){
-        .rip = plan->rip,
-        .end_rip = plan->end_rip,
-        .sums.tallies = FIELD_PREP(TRACED_ROWS, 1) | FIELD_PREP(TRACED_INSTRUCTIONS, plan->count) |
-                        FIELD_PREP(TRACED_BRANCHES, !!(last->insn.traits & X86_IS_BRANCH)) |
-                        FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
-        .details = arena_offset(details),
-        .ending = ending_of(flow),
-    };
-    if (block->ending == TRACED_CONDITIONAL)
-        block->branch_index = predictor_index(last->rip);
-    else
-        block->branch_length = last->insn.length;
-    for (size_t i = 0; i < plan->count; i++)
-        describe_instruction(block, plan->items[i], i);
-    return block;
-}
 
 /* The ModRM byte and what follows it, for [base + offset]. */
 static void emit_based(unsigned reg, enum x86_register base, int32_t offset)
@@ -183,7 +39,7 @@ static void write_word(const struct scanned *item, enum x86_place place)
 {
     const struct x86_instruction *insn = &item->insn;
     size_t absolute_bytes = insn->address_32 ? sizeof(uint32_t) : sizeof(uint64_t);
-    enum x86_register base = based_address(item, place).base;
+    enum x86_register base = describe_address(item, place).base;
 
     if (base != X86_REGISTER_COUNT) {
         emit_on_memory(OPCODE_LEA, R10, base, 0);
@@ -236,7 +92,7 @@ static void write_constant(uint64_t value, int32_t offset)
 static void write_access(const struct writer *writer, const struct scanned *item,
                          enum x86_place place)
 {
-    enum x86_register base = based_address(item, place).base;
+    enum x86_register base = describe_address(item, place).base;
 
     if (!(writer->point.spilled & BIT(R11)) || item->insn.segment) {
         write_any_access(writer, item, place);

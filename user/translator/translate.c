@@ -1,7 +1,7 @@
 /* Makes a fragment: finds room for it, and cuts it into basic blocks. */
 #include "user/translator/translate.h"
 
-#include "user/translator/trace.h"
+#include "user/translator/describe.h"
 #include "user/translator/writer.h"
 
 /* The most that one instruction can need, as a block of its own. Emitting checks no bounds. */
@@ -108,7 +108,7 @@ static bool try_to_translate(struct writer *writer, uint64_t rip, enum entry ent
         !arena_reserve(STUBS, count * STUB_BYTES_EACH + EMIT_DRAFT_OFFSET) ||
         !arena_reserve(&cache.records, count * RECORD_BYTES_EACH))
         return false;
-    if (CONTROL->modelled && !arena_reserve(&cache.descriptions, trace_description_bytes(count)))
+    if (CONTROL->modelled && !arena_reserve(&cache.descriptions, describe_room_bytes(count)))
         return false;
 
     size_t before = sum_of_cursors();
