@@ -1,22 +1,19 @@
 /*
- * The translated engine: it enters the translator, and serves what that asks for. Each address
- * space has a translator of its own, from the first time that it runs. See
+ * The translated engine: it enters the translator, and turns the translator's exits into the
+ * program's. Each address space has a translator of its own, from the first time that it runs. See
  * user/translator/translator.h.
  */
 #include "kernel/count/placement.h"
 #include "kernel/count/watch.h"
 #include "kernel/engine/engine.h"
 #include "kernel/engine/stepper.h"
+#include "kernel/engine/translator_space.h"
 #include "kernel/memory/user_helper.h"
 #include "lib/bytes.h"
-#include "lib/model/model.h"
-#include "user/translator/translator.h"
 
-#define ALL_ACCESS     (ACCESS_READ | ACCESS_WRITE | ACCESS_EXECUTE)
 #define USER_END_VADDR BIT(47)
 #define FETCH_ERROR    (BIT(2) | BIT(4)) /* a page fault's code: from ring 3, for an instruction */
-#define WINDOW_BYTES   (TRANSLATOR_PAGES_MAX * PAGE_BYTES)
-#define POLL_US        100000 /* while it is on its way to a stop */
+#define POLL_US        100000            /* while it is on its way to a stop */
 #define OVERTIME_US    30000000
 #define HELPER_BUDGET  MIB
 
@@ -47,78 +44,25 @@ struct translator {
     uint64_t withheld_flags; /* the program's, while the translator runs */
     bool interrupted;        /* and that has not been passed on */
     struct space *spaces;    /* whose profiles are not complete */
-    struct profile_piece **profile_end, **regions_end;
+    struct translator_output output;
     struct watch watch;
 };
 
 static const char overwritten[] = "the program overwrote the translator";
 
-extern const char translator_image[], translator_image_end[];
-
-/* The translator clears what it must, and most of these pages are never used. */
-static uint8_t *map_memory(struct space *space, uint64_t vaddr)
-{
-    struct extents *memory = space->heap->memory;
-    struct mapping page = { .size_bytes = LARGE_PAGE_BYTES, .access = ALL_ACCESS, .large = true };
-
-    if (vaddr % LARGE_PAGE_BYTES || vaddr < TRANSLATOR_MEMORY_VADDR ||
-        vaddr >= TRANSLATOR_END_VADDR || arch_space_find(space->root, vaddr, 1).paddr)
-        return NULL;
-    page.paddr = extents_take_lowest(memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
-    return page.paddr && arch_space_map(space->root, memory, vaddr, page)
-               ? arch_physical(page.paddr)
-               : NULL;
-}
-
-static void forget_code(struct space *space, uint64_t vaddr, uint64_t size_bytes)
-{
-    struct translator_control *control = space->control;
-    struct translator_range range = { vaddr, vaddr + size_bytes };
-    size_t count = MIN(control->change_count, TRANSLATOR_CHANGES_MAX);
-
-    /* To forget too much is safe. */
-    if (count == TRANSLATOR_CHANGES_MAX || (count && control->changes[count - 1].end == vaddr)) {
-        count--;
-        range.start = MIN(range.start, control->changes[count].start);
-        range.end = MAX(range.end, control->changes[count].end);
-    }
-    control->changes[count] = range;
-    control->change_count = count + 1;
-}
-
 static void collect_profile(struct space *space);
-
-/* Processes share the caches and the predictor, as they would on one core. */
-static bool map_model(struct translator *translator, struct space *space)
-{
-    struct extents *memory = space->heap->memory;
-
-    if (!translator->model_paddr) {
-        translator->model_paddr = extents_take_lowest(memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
-        if (!translator->model_paddr)
-            return false;
-        bytes_clear(arch_physical(translator->model_paddr + TRANSLATOR_MODEL_OFFSET),
-                    offsetof(struct model, data));
-    }
-    return arch_space_map(space->root, memory, TRANSLATOR_MODEL_VADDR,
-                          (struct mapping){ translator->model_paddr, LARGE_PAGE_BYTES,
-                                            ACCESS_READ | ACCESS_WRITE, .large = true,
-                                            .borrowed = true });
-}
 
 static bool load_translator(struct translator *translator, struct space *space)
 {
-    uint8_t *memory = map_memory(space, TRANSLATOR_MEMORY_VADDR);
-
-    if (!memory || (translator->modelled && !map_model(translator, space)) ||
-        !space_borrow(space, TRANSLATOR_IMAGE_VADDR, translator_image,
-                      translator_image_end - translator_image, ACCESS_READ | ACCESS_EXECUTE))
+    if (!translator_space_load(space))
+        return false;
+    if (translator->modelled && !translator->model_paddr)
+        translator->model_paddr = translator_space_take_model(space);
+    if (translator->modelled && !translator_space_map_model(space, translator->model_paddr))
         return false;
 
-    struct translator_control *control =
-        (void *)(memory + (TRANSLATOR_CONTROL_VADDR - TRANSLATOR_MEMORY_VADDR));
+    struct translator_control *control = space->control;
 
-    bytes_clear(control, offsetof(struct translator_control, leaves));
     bytes_copy(control->leaves, translator->leaves,
                translator->leaf_count * sizeof(*control->leaves));
     control->leaf_count = translator->leaf_count;
@@ -136,8 +80,6 @@ static bool load_translator(struct translator *translator, struct space *space)
     control->watches_functions = translator->watch_flags & JOB_FUNCTIONS;
     control->clock_tally = translator->clock_tally;
     control->image = space->number;
-    space->control = control;
-    space->forget_code = forget_code;
     if (translator->profiles || translator->watch_flags) {
         space->profiler = translator;
         space->before_end = collect_profile;
@@ -145,75 +87,6 @@ static bool load_translator(struct translator *translator, struct space *space)
         translator->spaces = space;
     }
     return true;
-}
-
-static bool is_the_translators(uint64_t vaddr)
-{
-    return vaddr >= TRANSLATOR_IMAGE_VADDR && vaddr < TRANSLATOR_END_VADDR;
-}
-
-static void describe_code(struct translator_control *control, struct space *space)
-{
-    uint64_t vaddr = control->range.start, start = align_down(vaddr, WINDOW_BYTES);
-    uint64_t end = start + WINDOW_BYTES;
-    struct mapping piece;
-
-    control->range.end = 0;
-    if (is_the_translators(vaddr) || !space_page(space, vaddr, ACCESS_EXECUTE))
-        return;
-    while (start + (piece = arch_space_find(space->root, start, end - start)).size_bytes <= vaddr)
-        start += piece.size_bytes;
-    control->range = (struct translator_range){ start, start + piece.size_bytes };
-    control->changeable = piece.access & ACCESS_WRITE ||
-                          (piece.borrowed && space->is_shared && space->is_shared(space, vaddr));
-}
-
-static bool take_output(struct profile_piece ***end, struct space *space, uint64_t vaddr,
-                        uint64_t size_bytes)
-{
-    struct profile_piece *output = heap_take(space->heap, sizeof(*output) + size_bytes);
-
-    if (!output || !space_read(space, output->bytes, vaddr, size_bytes))
-        return false;
-    *output = (struct profile_piece){ .size_bytes = size_bytes };
-    **end = output;
-    *end = &output->next;
-    return true;
-}
-
-/* Returns false if the translator cannot go on. */
-static bool answer(struct translator *translator, struct space *space)
-{
-    struct translator_control *control = space->control;
-    struct translator_range range = control->range;
-    bool is_region = range.start >= TRANSLATOR_ARRAYS_VADDR && range.start < range.end &&
-                     range.end <= TRANSLATOR_END_VADDR && !(range.start % PAGE_BYTES);
-
-    switch (control->request) {
-    case REQUEST_CODE:
-        describe_code(control, space);
-        return true;
-    case REQUEST_MEMORY:
-        control->granted = map_memory(space, range.start);
-        return true;
-    case REQUEST_ZEROS:
-        return is_region &&
-               space_provide(space, range.start, align_up(range.end - range.start, PAGE_BYTES),
-                             ACCESS_READ | ACCESS_WRITE, 0);
-    case REQUEST_OUTPUT:
-        return is_region &&
-               take_output(&translator->profile_end, space, range.start, range.end - range.start);
-    case REQUEST_REGION:
-        return is_region &&
-               take_output(&translator->regions_end, space, range.start, range.end - range.start);
-    case REQUEST_TOUCHED:
-        watch_find_touched(space);
-        return true;
-    case REQUEST_FUNCTIONS:
-        return translator->watch.thread && watch_list_functions(&translator->watch, space);
-    default:
-        return false;
-    }
 }
 
 static enum user_exit fail(struct translator *translator, const char *failure)
@@ -231,7 +104,7 @@ static enum user_exit serve(struct translator *translator, struct user_registers
     for (; exit != EXIT_SYSCALL || control->request >= REQUEST_CODE;
          exit = arch_user_run(registers)) {
         if (exit == EXIT_SYSCALL) {
-            if (!answer(translator, space))
+            if (!translator_space_answer(space, &translator->output, &translator->watch))
                 return fail(translator, err_text(ERR_NO_MEMORY));
         } else if (exit == EXIT_INTERRUPT) {
             if (arch_tsc() > translator->limit_tsc + arch_ticks_of_us(OVERTIME_US))
@@ -279,7 +152,7 @@ static enum user_exit step_in_place(struct translator *translator, struct user_r
     uint64_t *counts = translator->counts;
 
     /* The program has jumped to where, for all that it knows, nothing is mapped. */
-    if (registers->rip >= USER_END_VADDR || is_the_translators(registers->rip)) {
+    if (registers->rip >= USER_END_VADDR || translator_owns(registers->rip)) {
         bool canonical = registers->rip < USER_END_VADDR || registers->rip >= -USER_END_VADDR;
 
         registers->vector = canonical ? VECTOR_PAGE_FAULT : VECTOR_PROTECTION;
@@ -370,7 +243,7 @@ static COLD enum user_exit translate_exit(struct translator *translator,
 
     /* A fault in the code cache is the program's. Only the translator can find its state there. */
     if (exit == EXIT_FAULT && registers->rip >= TRANSLATOR_MEMORY_VADDR &&
-        is_the_translators(registers->rip)) {
+        translator_owns(registers->rip)) {
         fault_vector = registers->vector;
         fault_error = registers->error;
         fault_rflags = registers->rflags;
@@ -506,8 +379,7 @@ static struct engine_context *translated_open(const struct engine_setup *setup)
         .profiles = profiles,
         .follows_calls = profiles && spec->flags & JOB_STACKS,
         .interval_events = spec->period_events,
-        .profile_end = &translator->context.profile,
-        .regions_end = &translator->context.regions,
+        .output = { &translator->context.profile, &translator->context.regions },
         .clock_tally = spec->flags & JOB_COST_CLOCK ? TALLY_COST : TALLY_INSTRUCTIONS,
         .watch_flags = spec->flags & JOB_WATCHED,
         .watch = { .plan = setup->plan, .meter = setup->meter },

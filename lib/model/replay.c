@@ -213,6 +213,7 @@ IN_LINE void run(struct replay *replay, const uint8_t *const *pages)
         .history = model->predictor.history,
     };
 
+    progress.last_block = progress.block;
     if (replay->forgets_pages) {
         bytes_clear(replay->known_pages, sizeof(replay->known_pages));
         bytes_clear(model->data.hints, sizeof(model->data.hints));
