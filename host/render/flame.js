@@ -1,4 +1,7 @@
 // A flame graph. It follows page.js, whose helpers it uses. Names only ever become text.
+//
+// It is not d3-flame-graph because that, with its parts of d3, is over ten times the size, is not in
+// Debian, and makes SVG elements for each frame, where a canvas copes with 50,000.
 
 const FRAME_HEIGHT = 18;
 const FRAME_WIDTH_MIN = 0.4; // pixels; a narrower frame is not drawn
