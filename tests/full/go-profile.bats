@@ -80,4 +80,8 @@ END
     for caller in left right; do
         grep -E ";main.$caller;main.receive;main.spin " stacks
     done
+
+    # Threads that spin in the scheduler are pre-empted in the middle of a switch of stacks.
+    measure profile -g -e instructions --seeds 1 --visible-cpus 4 -- ./main
+    expect '.jobs[0].profile.events[0].unfinished' 0
 }

@@ -30,6 +30,8 @@ struct thread {
     uint32_t bottom;   /* the level just above that */
     uint32_t visit;    /* a call of its chain that was made on another stack, or 0 */
     uint32_t home;     /* the top of the thread's own stack, while that is parked */
+
+    uint64_t cut_rip, rsp_before_cut; /* see note_cut() in shadow_stack.c */
 };
 
 #define LEVELS_BUCKET_BITS 14

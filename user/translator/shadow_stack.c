@@ -43,7 +43,11 @@ struct inherited_stack {
 static struct thread *thread;
 static const struct profiled *last; /* the block whose branch has not been followed yet */
 static uint64_t last_rsp;           /* at its start */
-static uint32_t r14;                /* where that branch has led */
+static bool last_loads_rsp;
+static uint32_t r14; /* where that branch has led */
+
+/* The row of this trace that is the rest of a block which loaded RSP; or NULL. */
+static const struct trace_row *rest_of_load;
 
 static struct level *top(void)
 {
@@ -184,7 +188,7 @@ static void follow_call(uint64_t rip, uint64_t rsp)
     uint64_t caller_rip = last->rip + last->size_bytes;
 
     /* Its own return address is gone, so that call was only a way to learn an address. */
-    while (!last->loads_rsp && top()->kind == PROFILE_FRAME_CALL && rsp - top()->rsp < PAGE_BYTES)
+    while (!last_loads_rsp && top()->kind == PROFILE_FRAME_CALL && rsp - top()->rsp < PAGE_BYTES)
         pop_to(top()->below);
     if (levels_are_exhausted()) {
         pop_to(thread->root);
@@ -192,7 +196,7 @@ static void follow_call(uint64_t rip, uint64_t rsp)
     }
     push(call_tree_enter(top()->frame, (struct call){ PROFILE_FRAME_CALL, caller_rip - 1, rip }, 1),
          PROFILE_FRAME_CALL, rsp, caller_rip);
-    if (last->loads_rsp && last_rsp - rsp > NEAR_BYTES)
+    if (last_loads_rsp && last_rsp - rsp > NEAR_BYTES)
         levels_begin_visit(thread);
 }
 
@@ -250,12 +254,35 @@ static void follow(uint64_t rip, uint64_t rsp)
         follow_call(rip, rsp);
     else if (last->last_flow == X86_FLOW_RETURN)
         follow_return(rip, rsp);
-    else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && last->loads_rsp && rsp != top()->rsp)
+    else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && last_loads_rsp && rsp != top()->rsp)
         follow_stack_load(rip, rsp);
     else if (last->last_flow == X86_FLOW_INDIRECT_JUMP && !holds(top(), rsp))
         follow_escape(rip, rsp);
     else if (jumps(last->last_flow))
         follow_jump(rip, rsp);
+}
+
+/*
+ * A deadline or a signal may come between the load of RSP that switches stacks and its branch. The
+ * rest of the block, from `rip`, is then another block, which must count as having made the load.
+ */
+static void note_cut(uint64_t rip)
+{
+    if (last && last_loads_rsp) {
+        thread->cut_rip = rip;
+        thread->rsp_before_cut = last_rsp;
+    }
+}
+
+/* As follow(), for the last block of a trace. */
+static void follow_trace_end(uint64_t rip, uint64_t rsp)
+{
+    if (!last)
+        return;
+    if (calls(last->last_flow) || jumps(last->last_flow) || last->last_flow == X86_FLOW_RETURN)
+        follow(rip, rsp);
+    else
+        note_cut(rip);
 }
 
 /*
@@ -275,7 +302,7 @@ static uint32_t pair_after_call(struct pair *from, const struct trace_row *row)
 
     /* Otherwise follow_call() may drop levels first, and the callee's frame is not the usual one.
      */
-    bool is_plain_call = row->rsp < top()->rsp && !last->loads_rsp && !levels_are_exhausted();
+    bool is_plain_call = row->rsp < top()->rsp && !last_loads_rsp && !levels_are_exhausted();
 
     if (!is_plain_call) {
         follow_call(BLOCKS[row->index].rip, row->rsp);
@@ -301,12 +328,18 @@ static void move_level_to(const struct pair *pair)
     top()->frame = pair->frame;
 }
 
+static void take_as_last(const struct pair *pair, const struct trace_row *row)
+{
+    move_level_to(pair);
+    last_rsp = row == rest_of_load ? thread->rsp_before_cut : row->rsp;
+    last_loads_rsp = row == rest_of_load || last->loads_rsp;
+}
+
 static uint32_t pair_after_branch(struct pair *from, const struct trace_row *row)
 {
     uint32_t call = top()->call;
 
-    move_level_to(from);
-    last_rsp = row[-1].rsp;
+    take_as_last(from, row - 1);
     r14 = row->r14;
     if (calls(from->last_flow))
         return pair_after_call(from, row);
@@ -343,8 +376,10 @@ void shadow_stack_read_trace(void)
     if (call_tree_is_full())
         call_tree_drain();
     r14 = row->r14;
-    if (last)
-        follow(BLOCKS[row->index].rip, row->rsp);
+    follow_trace_end(BLOCKS[row->index].rip, row->rsp);
+    rest_of_load = BLOCKS[row->index].rip == thread->cut_rip ? row : NULL;
+    if (rest_of_load)
+        thread->cut_rip = 0;
 
     struct pair *pair = &PAIRS[call_tree_pair(top()->frame, row->index)];
 
@@ -355,12 +390,12 @@ void shadow_stack_read_trace(void)
         pair->executions++;
         row->frame = pair->frame;
     }
-    move_level_to(pair);
-    last_rsp = end[-1].rsp;
+    take_as_last(pair, end - 1);
 }
 
 uint32_t shadow_stack_cancel_branch(void)
 {
+    note_cut(CONTROL->rip);
     last = NULL;
     return call_tree_number(top()->frame);
 }
@@ -406,8 +441,7 @@ static void inherit_stack(uint64_t rip, uint64_t rsp)
 void shadow_stack_stop(uint64_t rip, uint64_t rsp, uint64_t system_call)
 {
     r14 = context.registers[GOROUTINE_REGISTER];
-    if (last)
-        follow(rip, rsp);
+    follow_trace_end(rip, rsp);
     last = NULL;
 
     uint32_t handler = system_call == SYS_RT_SIGRETURN ? find_kind(PROFILE_FRAME_SIGNAL) : 0;
