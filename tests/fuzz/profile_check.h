@@ -21,6 +21,10 @@ static inline void show_profile(struct result *result, FILE *out)
     render_folded(result, out);
     render_callgrind(result, out);
     render_bbv(result, out);
-    functions_write(&(struct sheet){ .out = out, .medium = MEDIUM_HTML }, result, result, 0);
+
+    struct pairing pairing = pairing_new(result, result);
+
+    functions_write(&(struct sheet){ .out = out, .medium = MEDIUM_HTML }, &pairing, 0);
+    pairing_clear(&pairing);
     result->view = (struct profile_view){ 0 };
 }
