@@ -50,8 +50,10 @@ needs_node_plugin() {
     ln -s "$CODSPEED_NODE_MODULES" node_modules
 }
 
+# Callgrind counts each round of a REP, so the C library is kept from copying by one.
 @test "pytest-codspeed counts as under Callgrind" {
     needs_pytest_plugin --codspeed
+    export GLIBC_TUNABLES=glibc.cpu.x86_rep_movsb_threshold=0x7fffffffffff
     suite pytest -q
     agrees_with_callgrind 1 pytest -q
 }
