@@ -13,7 +13,7 @@
 #define MENU_SECONDS 3
 #define GRUB_MODULES                                                                               \
     "--install-modules=normal multiboot2 serial terminal echo read test all_video part_gpt "       \
-    "part_msdos part_apple"
+    "part_msdos part_apple gzio"
 
 static void require_tools(void)
 {

@@ -29,6 +29,25 @@ on_board() {
     grep -a '^The log is NOT in ringside.log: .*is a CD' serial.log
 }
 
+# GRUB may load a small plan at address 0. Zeros after the kernel move the plan to the start of one
+# of GRUB's blocks of 16 sectors, which it then asks the firmware to read straight to that address.
+# bats test_tags=slow
+@test "a plan boots under UEFI wherever it lies on the CD" {
+    plan_sector() {
+        xorriso -indev image.iso -find /boot/ringside.plan -exec report_lba 2>/dev/null |
+            awk -F , '/^File data/ { print $2 }'
+    }
+    cp -r "$RINGSIDE" "$(dirname "$RINGSIDE")/assets" .
+    RINGSIDE=$PWD/ringside
+    head -c 100000 /dev/urandom >ballast
+    prepare --iso image.iso --file ballast
+    truncate -s +$(((16 - $(plan_sector) % 16) * 2048)) assets/ringside.elf
+    prepare --iso image.iso --file ballast
+    [ $(($(plan_sector) % 16)) -eq 0 ]
+    vm "${UEFI[@]}" -cdrom image.iso -serial file:serial.log
+    loop_ran
+}
+
 @test "with no serial port, a USB stick under UEFI shows the summary, saves the log, and reboots" {
     prepare --iso image.iso --finish reboot
     echo 'what was there before' | tee before | mcopy -i "$(volume_of image.iso)" - ::ringside.log
