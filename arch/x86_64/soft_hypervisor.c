@@ -33,6 +33,10 @@
 /* From scripts/list-relocations: where the image holds its own addresses, by their width. */
 extern const int32_t relocations_32[], relocations_32_end[], relocations_64[], relocations_64_end[];
 
+/* An address inside an instruction lies at any byte. */
+typedef uint32_t unaligned_u32 __attribute__((aligned(1)));
+typedef uint64_t unaligned_u64 __attribute__((aligned(1)));
+
 /* From monitor.asm. */
 extern const char monitor_kernel_entries[], monitor_program_entries[], monitor_to_program[],
     monitor_program_stopped[];
@@ -69,10 +73,10 @@ void soft_hypervisor_move_kernel(void)
 
 #pragma GCC unroll 8
     for (const int32_t *place = relocations_32; place < relocations_32_end; place++)
-        *(uint32_t *)(intptr_t)*place += distance;
+        *(unaligned_u32 *)(intptr_t)*place += distance;
 #pragma GCC unroll 8
     for (const int32_t *place = relocations_64; place < relocations_64_end; place++)
-        *(uint64_t *)(intptr_t)*place += distance;
+        *(unaligned_u64 *)(intptr_t)*place += distance;
 
     /* The boot page table already maps RAM at 0. No program's space shares that entry. */
     boot_page_table[0] |= PAGE_USER;

@@ -35,13 +35,13 @@ agrees() {
     AFTERWARDS='timeout 300 ringside qemu --machine kvm -- -nodefaults -nic none -display none -no-reboot \
         -device isa-debug-exit,iobase=0xf4 -serial file:iso.log -cdrom image.iso' in_kvm zen4 -smp 2 <<END
 loop stat -e instructions,branches -- ./loop
-regions stat -e instructions,branches -- ./regions
+regions stat --clean-env -e instructions,branches -- ./regions
 passes stat -e $MANY -- ./loop
 sample sample --every 500k -e instructions,branches -- ./loop
 exact sample --every 500k --exact -e instructions,branches -- ./loop
 bench bench -e instructions,branches -code adds.bin -n_measurements 3
 all stat --cpu all --cpus 2 -e instructions,branches -- ./loop
-gzip stat -e instructions,branches --file numbers -- /usr/bin/gzip -k numbers
+gzip stat --clean-env -e instructions,branches --file numbers -- /usr/bin/gzip -k numbers
 END
     grep -q 'using KVM, whose counters pass the self-test' loop.txt
     expect '.jobs[0].counts.instructions | [.value, .hidden]' '[2500004,null]' loop.json

@@ -50,7 +50,7 @@ witness() {
     find "build/debian/${SUITE:-trixie}/root/usr/lib/modules" -name rapl.ko.xz -exec xz -dc {} + \
         >"$BATS_TEST_TMPDIR/guest/rapl.ko"
     GUEST_FILES=$BATS_TEST_TMPDIR/guest run tests/witness/boot-linux "$cpu" "$@" < <(guest_script)
-    grep -v '^\[' <<<"$output"
+    grep -v '^\[' <<<"$output" || echo "$output"
     [ "$status" -eq 0 ]
     expect_line guest-done
     expect_line ".*Performance Events: .*$driver.*PMU driver.*"
