@@ -56,7 +56,8 @@ runs_alike() {
             "$1.json" new.json
         # The CPU of `tcg` is QEMU's own, and later versions give it another family than 7.2, which
         # made the stored result.
-        if [[ $* == *'--machine tcg'* && $(qemu-system-x86_64 --version) != *'version 7.2.'* ]]; then
+        if [[ $* == *'--machine tcg'* &&
+            $("${RINGSIDE_QEMU:-qemu-system-x86_64}" --version) != *'version 7.2.'* ]]; then
             ringside diff --allow-unlike "$1.json" new.json
         else
             ringside diff "$1.json" new.json
