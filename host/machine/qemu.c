@@ -24,8 +24,9 @@
  * The log is polled: a pipe would wake us for each byte. A guest that asks questions waits for us,
  * so then it is polled more often the less time it has been idle.
  */
-#define POLL_MIN_US   200
+#define POLL_MIN_US   20
 #define POLL_MAX_US   10000
+#define POLL_SLACK_NS 1000 /* Linux's default would add 50 microseconds to each wait */
 #define IDLE_PER_POLL 8
 
 /* Memory that is plugged in lies above RAM and the hole for devices, which is no larger. */
@@ -235,6 +236,7 @@ static bool follow(pid_t child, struct channels *channels, const struct qemu_boo
     struct pollfd exit_event = { (int)syscall(SYS_pidfd_open, child, 0), POLLIN, 0 };
     bool exited = false, goes_on = true, pinned = boot->pinning.count <= 1;
 
+    prctl(PR_SET_TIMERSLACK, POLL_SLACK_NS);
     while (!exited && goes_on) {
         int64_t idle_us = g_get_monotonic_time() - capture->heard_us;
         long wait_us = channels->link.is_awaited ? 0 /* the server itself waits for the answer */
