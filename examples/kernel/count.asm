@@ -39,6 +39,7 @@ start:  mov esp, header + 0x10000
         mov al, 10
         out dx, al
         out EXIT_PORT, al
+        hlt                             ; QEMU may take a moment to exit
 
 ; Prints EAX, and leaves the serial port in DX.
 print_decimal:

@@ -75,9 +75,10 @@ all_in() {
 
 @test "the tour's own kernel counts its loop, and faults on AMD" {
     nasm "$ROOT/examples/kernel/count.asm" -o count.bin
-    local boot=(-kernel count.bin -display none -no-reboot -serial stdio -device 'isa-debug-exit,iobase=0xf4')
-    run ringside qemu -- "${boot[@]}" </dev/null
+    local boot=(-kernel count.bin -nic none -display none -no-reboot -serial stdio
+        -device 'isa-debug-exit,iobase=0xf4')
+    run --separate-stderr ringside qemu -- "${boot[@]}" </dev/null
     [ "$output" = $((2 * 1000 + 2)) ]
-    run -0 ringside qemu --machine emulated:zen4 -- "${boot[@]}" </dev/null
+    run -0 --separate-stderr ringside qemu --machine emulated:zen4 -- "${boot[@]}" </dev/null
     [ -z "$output" ]
 }
