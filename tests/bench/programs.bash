@@ -63,5 +63,6 @@ END
         command=(sort --parallel=1 -S 256M -u "-k2,2" "-k1,1n" input) files=(--max-output 64M)
         ;;
     esac
-    files+=(--file input --memory 1G --timeout 600)
+    # The peers run in the C locale too. In another, sort does a third more work.
+    files+=(--file input --memory 1G --timeout 600 --env LC_ALL=C)
 }
