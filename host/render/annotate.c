@@ -203,7 +203,9 @@ static void write_subject(const struct subject *subject)
     const struct showing *showing = subject->showing;
     const struct profile *profile = showing->profile;
     const struct profile_scope *scope = SCOPE_AT(profile, subject->row->item);
+    struct showing unranked = *showing;
 
+    unranked.is_unranked = true;
     sheet_caption(showing->sheet, "%s in %s", match_stable_name(scope->name),
                   MODULE_AT(profile, scope->module)->name);
     if (profile_describe_aliases(scope))
@@ -211,15 +213,15 @@ static void write_subject(const struct subject *subject)
                    profile_describe_aliases(scope));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         table_heading(&table, ALIGN_LEFT, "");
-        profile_headings(&table, showing, "");
+        profile_headings(&table, &unranked, "");
         table_headings(&table, "r", "calls");
         table_text(&table, "self");
-        profile_cells(&table, showing, subject->row->self);
+        profile_cells(&table, &unranked, subject->row->self);
         table_number(&table, profile_calls(subject->row));
         table_end_row(&table);
         if (profile->has_stacks) {
             table_text(&table, profile_total_word(profile));
-            profile_cells(&table, showing, subject->row->total);
+            profile_cells(&table, &unranked, subject->row->total);
             table_end_row(&table);
         }
     }

@@ -63,9 +63,9 @@ static struct number share_text(const struct showing *showing, size_t event, con
 }
 
 /* The main event has the first column, and the others follow in their order. */
-static size_t event_in_column(const struct profile *profile, size_t column)
+static size_t event_in_column(const struct showing *showing, size_t column)
 {
-    size_t main_event = profile_main_event(profile);
+    size_t main_event = showing->is_unranked ? 0 : profile_main_event(showing->profile);
 
     if (column == 0)
         return main_event;
@@ -75,7 +75,7 @@ static size_t event_in_column(const struct profile *profile, size_t column)
 void profile_headings(struct table *table, const struct showing *showing, const char *what)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        write_count_headings(table, showing, event_in_column(showing->profile, i), what);
+        write_count_headings(table, showing, event_in_column(showing, i), what);
         table_heading(table, ALIGN_RIGHT, "share");
     }
 }
@@ -83,7 +83,7 @@ void profile_headings(struct table *table, const struct showing *showing, const 
 void profile_cells(struct table *table, const struct showing *showing, const int64_t *counts)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        size_t event = event_in_column(showing->profile, i);
+        size_t event = event_in_column(showing, i);
 
         write_count(table, showing, event, counts);
         table_number(table, share_text(showing, event, counts).text);
@@ -230,7 +230,7 @@ static void write_stack_headings(struct table *table, const struct showing *show
     table_heading(table, ALIGN_RIGHT, "share");
     table_heading(table, ALIGN_RIGHT, "calls");
     for (size_t i = 1; i < profile->event_count; i++)
-        write_count_headings(table, showing, event_in_column(profile, i), "self");
+        write_count_headings(table, showing, event_in_column(showing, i), "self");
 }
 
 static void write_stack_cells(struct table *table, const struct showing *showing,
@@ -251,7 +251,7 @@ static void write_stack_cells(struct table *table, const struct showing *showing
     }
     table_number(table, profile_calls(row));
     for (size_t i = 1; i < showing->profile->event_count; i++)
-        write_count(table, showing, event_in_column(showing->profile, i), row->self);
+        write_count(table, showing, event_in_column(showing, i), row->self);
 }
 
 static void write_headings(struct table *table, const struct showing *showing, const char *heading,
@@ -413,7 +413,8 @@ static void write_threads(const struct showing *showing)
     struct job_thread_list threads =
         job->threads.len ? job->threads : (struct job_thread_list){ &only, 1 };
     struct profile counted = *profile;
-    struct showing exact = { showing->sheet, showing->job, &counted, showing->view };
+    struct showing exact = { showing->sheet, showing->job, &counted, showing->view,
+                             .is_unranked = false };
 
     g_array_set_size(rows, threads.len);
     for (size_t event = 0; event < profile->event_count; event++) {
@@ -522,7 +523,7 @@ static void write_missing_units(const struct showing *showing)
 
 void report_profile(struct sheet *sheet, const struct result *result, const struct job_result *job)
 {
-    struct showing showing = { sheet, job, result->profile, result->view };
+    struct showing showing = { sheet, job, result->profile, result->view, .is_unranked = false };
     const char *by = result->view.by ?: "function";
 
     if (!result->profile || job != result->jobs.at[0])

@@ -12,6 +12,7 @@ struct showing {
     const struct job_result *job;
     const struct profile *profile;
     struct profile_view view; /* with `top` filled in */
+    bool is_unranked;         /* so its columns keep the events' own order, as a listing's do */
 };
 
 #define PROFILE_TOP_DEFAULT 20

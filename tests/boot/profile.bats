@@ -67,6 +67,7 @@ of() {
     [ "$(grep ' divide$' <<<"$stderr" | wc -L)" -le 100 ]
     expect '.jobs[0].profile | [.events[].name, .functions[0].name]' '["instructions","cost","idle"]'
     grep -q ';idle 11000$' stacks
+    ringside report result.json --annotate idle | grep -E '^ *self +11,000 '
 }
 
 @test "exact stacks give callers, calls and totals through recursion, a library and a tail call" {
