@@ -447,13 +447,14 @@ void core_release_blocks(struct core *core)
     core->running = &core->held;
 }
 
-__attribute__((noinline)) static unsigned search_caches(struct core_ring *ring, uint64_t line,
-                                                        uint64_t now)
+__attribute__((noinline)) static unsigned search_caches(struct core_ring *ring,
+                                                        struct cache_lines lines, uint64_t now)
 {
-    return caches_search(&ring->caches, line, now);
+    return caches_search_lines(&ring->caches, lines, now);
 }
 
-void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id)
+void core_access(struct core *core, uint64_t vaddr, unsigned size_bytes, bool store,
+                 uint16_t insn_id)
 {
     struct core_ring *ring = core->accessing;
 
@@ -461,9 +462,10 @@ void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id
         return;
     core->last_access_ids[store] = insn_id;
 
-    uint64_t line = vaddr / CACHE_LINE_BYTES, now = ++ring->cache_state.now;
+    struct cache_lines lines = cache_lines_of(vaddr, size_bytes);
+    uint64_t now = ++ring->cache_state.now;
     unsigned level =
-        caches_hit_by_hint(&ring->cache_state, line, now) ? 0 : search_caches(ring, line, now);
+        caches_hit_lines(&ring->cache_state, lines, now) ? 0 : search_caches(ring, lines, now);
     enum signal hit = store ? SIGNAL_STORE_L1 : SIGNAL_LOAD_L1;
 
     stall(&ring->tally, hit + level, true);

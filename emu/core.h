@@ -111,9 +111,10 @@ void core_release_blocks(struct core *core);
 
 /*
  * A load or store. The emulator splits wide operands, so of the accesses that have the same
- * nonzero `insn_id` and direction only the first counts.
+ * nonzero `insn_id` and direction only the first counts. `size_bytes` is that of them all.
  */
-void core_access(struct core *core, uint64_t vaddr, bool store, uint16_t insn_id);
+void core_access(struct core *core, uint64_t vaddr, unsigned size_bytes, bool store,
+                 uint16_t insn_id);
 
 void core_flush_line(struct core *core, uint64_t vaddr);
 

@@ -8,6 +8,7 @@
 #include "emu/plugin_replay.h"
 #include "emu/plugin_vcpu.h"
 #include "emu/qemu.h"
+#include "lib/x86/address.h"
 
 #define RESET_VADDR 0xFFFFFFF0
 
@@ -140,6 +141,25 @@ static void add_block(const struct translation *translation, size_t first, size_
         add_callback(handle, vcpu_on_block, site);
 }
 
+static void watch_accesses(const struct translation *translation, size_t i)
+{
+    uint8_t bytes[X86_DECODE_READ_BYTES] = { 0 };
+    struct x86_instruction decoded;
+
+    /* Each round of a REP is an access of its own. */
+    uint16_t insn_id = translation->kinds[i] == INSN_REP ? 0 : i + 1;
+
+    /* The model's own decoder gives the size, since each QEMU splits a vector in another way. */
+    memcpy(bytes, translation->insns[i].bytes, translation->insns[i].size_bytes);
+    x86_decode(&decoded, bytes);
+
+    uintptr_t data = FIELD_PREP(VCPU_ACCESS_INSN_ID, insn_id) |
+                     FIELD_PREP(VCPU_ACCESS_BYTES, x86_wide_bytes(&decoded, bytes));
+
+    qemu_plugin_register_vcpu_mem_cb(translation->handles[i], vcpu_on_access,
+                                     QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW, (void *)data);
+}
+
 static const struct qemu_plugin_tb *translation_among(void *first_argument, void *second_argument)
 {
     return api_version >= PLUGIN_API_USERDATA ? first_argument : second_argument;
@@ -181,14 +201,8 @@ static void on_translation(void *first_argument, void *second_argument)
             first = next;
         }
     }
-    for (size_t i = 0; vcpu_watches_memory() && i < count; i++) {
-        /* Each round of a REP is an access of its own. */
-        uintptr_t insn_id = translation.kinds[i] == INSN_REP ? 0 : i + 1;
-
-        qemu_plugin_register_vcpu_mem_cb(translation.handles[i], vcpu_on_access,
-                                         QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
-                                         (void *)insn_id);
-    }
+    for (size_t i = 0; vcpu_watches_memory() && i < count; i++)
+        watch_accesses(&translation, i);
 }
 
 static void on_flush(void)

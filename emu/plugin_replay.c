@@ -3,9 +3,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "emu/qemu.h"
-#include "lib/model/replay.h"
+#include "lib/model/paths.h"
 
 #define TABLE_ENTRIES          512
 #define ENTRY_PRESENT          BIT(0)
@@ -15,8 +16,16 @@
 #define VADDR_PDPT             BITS(38, 30)
 #define VADDR_PD               BITS(29, 21)
 #define REPLAYS_PER_TLB_RESIZE 4096
+#define PROCESSES_WITH_PATHS   4
 
 _Static_assert(REPLAY_PAGES == TABLE_ENTRIES, "the translator's pages share one page directory");
+
+/* The plugin compiles paths of its own: it runs no code that the guest can write. */
+struct process {
+    const uint64_t *directory; /* tells it from the others that live */
+    struct paths *paths;
+    unsigned last_replay;
+};
 
 /* The last page directory that a vCPU showed, and where QEMU has each of its large pages. */
 struct view {
@@ -24,6 +33,7 @@ struct view {
     size_t replay_entry;
     const uint8_t *pages[REPLAY_PAGES]; /* from the replay's own onwards, and round */
     unsigned replay_count;
+    struct process processes[PROCESSES_WITH_PATHS];
 };
 
 static struct view *views;
@@ -66,6 +76,42 @@ static void update_view(struct view *view, const uint64_t *directory, size_t rep
         view->pages[i] = large_page_at(view->entries[(replay_entry + i) % TABLE_ENTRIES]);
 }
 
+/* NULL if the host allows no executable memory. Pages that stay untouched cost nothing. */
+static struct paths *map_paths(void)
+{
+    void *memory = mmap(NULL, PATHS_BYTES_MAX, PROT_READ | PROT_WRITE | PROT_EXEC,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, PATHS_BYTES_MAX, MADV_HUGEPAGE);
+    return memory;
+}
+
+/* A process that has none takes over those of the one that has waited longest. */
+static struct paths *find_paths(struct view *view, const uint64_t *directory,
+                                const struct replay *replay)
+{
+    struct process *chosen = view->processes;
+
+    for (struct process *other = chosen; other < view->processes + PROCESSES_WITH_PATHS; other++)
+        if (chosen->directory != directory &&
+            (other->directory == directory || other->last_replay < chosen->last_replay))
+            chosen = other;
+    if (!chosen->directory)
+        chosen->paths = map_paths();
+
+    struct paths *paths = chosen->paths;
+
+    if (paths && (replay->forgets_paths || chosen->directory != directory))
+        paths_start(paths, PATHS_BYTES_MIN, replay->itemises);
+    else if (paths && paths_are_full(paths))
+        paths_start(paths, paths_larger_bytes(paths), replay->itemises);
+    chosen->directory = directory;
+    chosen->last_replay = view->replay_count;
+    return chosen->paths;
+}
+
 /* If anything is amiss, the request stays unanswered, and the translator replays by itself. */
 static void on_request(unsigned index, void *data)
 {
@@ -77,10 +123,14 @@ static void on_request(unsigned index, void *data)
     if (!directory || vaddr % LARGE_PAGE_BYTES)
         return;
     update_view(view, directory, FIELD_GET(VADDR_PD, vaddr));
-    if (view->pages[0] != no_page)
-        replay_run_scattered((struct replay *)view->pages[0], view->pages);
+    if (view->pages[0] == no_page)
+        return;
     if (++view->replay_count % REPLAYS_PER_TLB_RESIZE == 0)
         qemu_resize_tlb();
+
+    struct replay *replay = (struct replay *)view->pages[0];
+
+    replay_run(&(struct replayer){ replay, find_paths(view, directory, replay), view->pages });
 }
 
 bool plugin_replay_start(unsigned vcpu_count)

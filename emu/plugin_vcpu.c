@@ -391,5 +391,6 @@ void vcpu_on_reset(unsigned index, void *data)
 
 void vcpu_on_access(unsigned index, uint32_t info, uint64_t vaddr, void *data)
 {
-    core_access(&vcpus[index].core, vaddr, info & store_mask, (uintptr_t)data);
+    core_access(&vcpus[index].core, vaddr, FIELD_GET(VCPU_ACCESS_BYTES, (uintptr_t)data),
+                info & store_mask, FIELD_GET(VCPU_ACCESS_INSN_ID, (uintptr_t)data));
 }

@@ -40,5 +40,7 @@ plugin_insn_callback vcpu_on_reset;        /* the first instruction after a rese
 /* A quicker vcpu_on_block, whose data is the core_ticket() of the site's block. */
 plugin_insn_callback vcpu_on_ticket;
 
-/* Its data is the insn_id of core_access(). */
+/* Its data holds two arguments of core_access(). */
+#define VCPU_ACCESS_INSN_ID BITS(15, 0)
+#define VCPU_ACCESS_BYTES   BITS(23, 16)
 void vcpu_on_access(unsigned index, uint32_t info, uint64_t vaddr, void *data);

@@ -32,7 +32,7 @@ $(B)/plugin/%.o: %.c
 		-c $< -o $@
 
 $(ASSETS)/ringside-pmu.so: $(patsubst %.c,$(B)/plugin/%.o,$(EMU_SOURCES) \
-		$(addprefix lib/model/,cache.c model.c replacement.c replay.c))
+		$(filter lib/model/% lib/x86/%,$(LIB_SOURCES)))
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(EMU_OPTIMISE) -shared $^ -o $@
 

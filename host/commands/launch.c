@@ -13,6 +13,7 @@
 #include "host/plan/supply.h"
 
 #define DEFAULT_MEMORY_BYTES (512 * MIB)
+#define TRANSLATOR_BYTES     (256 * MIB) /* about what it takes for a program as large as GCC */
 #define CPUS_FOR_ALL         4
 #define QEMU_CPUS_MAX        255
 #define SILENCE_GRACE_MS     120000 /* besides a job's own limit: booting and loading */
@@ -83,6 +84,20 @@ static struct pinning pin(GPtrArray *jobs, const struct target *target, unsigned
     return pinning;
 }
 
+static uint64_t memory_bytes_for(const struct measurement *measurement, const GPtrArray *jobs,
+                                 GBytes *plan)
+{
+    uint64_t bytes =
+        DEFAULT_MEMORY_BYTES + g_bytes_get_size(plan) + measurement->extra_memory_bytes;
+
+    if (options_of(measurement)->memory_bytes)
+        return options_of(measurement)->memory_bytes;
+    for (size_t i = 0; i < jobs->len; i++)
+        if (((const struct job *)jobs->pdata[i])->settings.engine == ENGINE_TRANSLATED)
+            return bytes + TRANSLATOR_BYTES;
+    return bytes;
+}
+
 static void run_in_qemu(const struct measurement *measurement, const struct candidate *candidate,
                         GPtrArray *jobs, struct capture *capture)
 {
@@ -101,9 +116,7 @@ static void run_in_qemu(const struct measurement *measurement, const struct cand
         .firmware = firmware,
         .image = image,
         .command_line = command_line,
-        .memory_bytes = options->memory_bytes ? options->memory_bytes
-                                              : DEFAULT_MEMORY_BYTES + g_bytes_get_size(plan) +
-                                                    measurement->extra_memory_bytes,
+        .memory_bytes = memory_bytes_for(measurement, jobs, plan),
         .cpu_count = cpu_count,
         .smt = smt,
         .pinning = pinning,

@@ -11,26 +11,29 @@ size_t caches_memory_bytes(const struct cache_shape shapes[CACHE_LEVELS])
     return lines * (sizeof(uint64_t) + sizeof(uint8_t));
 }
 
-static void empty_slot(struct cache_state *state, size_t slot)
-{
-    state->slot_lines[slot] = CACHE_NO_LINE;
-    state->slot_times[slot] = 0;
-}
+static const struct cache_slot empty_slot = { CACHE_NO_LINE, 0 };
 
 void caches_start(struct cache_state *state)
 {
     bytes_clear(state, sizeof(*state));
     for (size_t slot = 0; slot <= CACHE_FIRST_LINES_MAX; slot++)
-        empty_slot(state, slot);
+        state->slots[slot] = empty_slot;
+}
+
+void caches_forget_hints(struct cache_state *state)
+{
+    /* Any other hint leads to a slot that has another line. */
+    for (size_t slot = 0; slot <= CACHE_FIRST_LINES_MAX; slot++)
+        state->hints[state->slots[slot].line % CACHE_HINTS] = 0;
 }
 
 void caches_flush_line(const struct caches *caches, uint64_t vaddr)
 {
     uint64_t line = vaddr / CACHE_LINE_BYTES;
-    size_t slot = caches_find_slot(caches, line);
+    struct cache_slot *slot = caches_find_slot(caches, line);
 
-    if (caches->state->slot_lines[slot] == line)
-        empty_slot(caches->state, slot);
+    if (slot->line == line)
+        *slot = empty_slot;
     for (unsigned i = 0; caches->state->used && i < caches->level_count; i++) {
         const struct cache_level *level = &caches->levels[i];
 
@@ -43,7 +46,7 @@ void caches_flush_all(const struct caches *caches)
     struct cache_state *state = caches->state;
 
     for (size_t slot = 0; state->used && slot <= CACHE_FIRST_LINES_MAX; slot++)
-        empty_slot(state, slot);
+        state->slots[slot] = empty_slot;
     for (unsigned i = 0; state->used && i < caches->level_count; i++) {
         const struct cache_level *level = &caches->levels[i];
         size_t lines = (size_t)level->sets * level->ways;

@@ -12,7 +12,7 @@
 #define CACHE_LEVELS          3
 #define CACHE_LINE_BYTES      64
 #define CACHE_FIRST_LINES_MAX 1024
-#define CACHE_HINTS           4096
+#define CACHE_HINTS           65536
 #define CACHE_STREAMS         8
 #define CACHE_NO_LINE         UINT64_MAX
 
@@ -34,14 +34,18 @@ struct cache_stream {
     uint64_t step; /* 1 or -1 if the miss before it was its neighbour; otherwise 0 */
 };
 
+struct cache_slot {
+    uint64_t line; /* its number, or CACHE_NO_LINE */
+    uint64_t time;
+};
+
 /* It holds no pointer and no size, so it means the same wherever it is mapped. */
 struct cache_state {
     /* The first level, if it is LRU. Slot 0 holds no line, so that a hint of 0 never hits. */
-    uint64_t slot_lines[1 + CACHE_FIRST_LINES_MAX]; /* a line's number, or CACHE_NO_LINE */
-    uint64_t slot_times[1 + CACHE_FIRST_LINES_MAX];
+    struct cache_slot slots[1 + CACHE_FIRST_LINES_MAX];
     uint64_t now;
 
-    /* Slots, by the low bits of a line's number. They change no result, and may be cleared. */
+    /* Offsets into `slots` in bytes, by the low bits of a line's number. They change no result. */
     uint16_t hints[CACHE_HINTS];
 
     struct cache_stream streams[CACHE_STREAMS]; /* most recent first */
@@ -68,9 +72,10 @@ static inline unsigned cache_shape_sets(struct cache_shape shape)
     return cache_shape_lines(shape) / shape.ways;
 }
 
+/* Enough for any policies. */
 size_t caches_memory_bytes(const struct cache_shape shapes[CACHE_LEVELS]);
 
-/* `memory` has caches_memory_bytes(). With constant shapes, the result is known at compile time. */
+/* A line takes a word of `memory`, and a byte more unless under LRU. Constants fold away. */
 static inline __attribute__((always_inline)) struct caches
 caches_lay_out(const struct cache_shape shapes[CACHE_LEVELS],
                const enum replacement policies[CACHE_LEVELS], struct cache_state *state,
@@ -88,7 +93,7 @@ caches_lay_out(const struct cache_shape shapes[CACHE_LEVELS],
         caches.levels[i] = (struct cache_level){ memory, states, cache_shape_sets(shapes[i]),
                                                  shapes[i].ways, policies[i] };
         caches.level_count++;
-        memory = states + cache_shape_lines(shapes[i]);
+        memory = states + (policies[i] == REPLACE_LRU ? 0 : cache_shape_lines(shapes[i]));
     }
     return caches;
 }
@@ -99,13 +104,35 @@ void caches_start(struct cache_state *state);
 /* The quick way. If it returns false it has done nothing, and caches_search() must follow. */
 static inline bool caches_hit_by_hint(struct cache_state *state, uint64_t line, uint64_t now)
 {
-    size_t slot = state->hints[line % CACHE_HINTS];
+    struct cache_slot *slot = (void *)((uint8_t *)state->slots + state->hints[line % CACHE_HINTS]);
 
-    if (__builtin_expect(state->slot_lines[slot] != line, false))
+    if (__builtin_expect(slot->line != line, false))
         return false;
-    state->slot_times[slot] = now;
+    slot->time = now;
     return true;
 }
+
+/* Those of an access's first and last byte. Mostly they are the same. */
+struct cache_lines {
+    uint64_t first, last;
+};
+
+static inline struct cache_lines cache_lines_of(uint64_t vaddr, unsigned size_bytes)
+{
+    return (struct cache_lines){ vaddr / CACHE_LINE_BYTES,
+                                 (vaddr + size_bytes - 1) / CACHE_LINE_BYTES };
+}
+
+/* If it returns false, caches_search_lines() must follow. A hit that is made twice is harmless. */
+static inline bool caches_hit_lines(struct cache_state *state, struct cache_lines lines,
+                                    uint64_t now)
+{
+    return caches_hit_by_hint(state, lines.first, now) &&
+           (lines.last == lines.first || caches_hit_by_hint(state, lines.last, now));
+}
+
+/* The next access to each line will need caches_search(). */
+void caches_forget_hints(struct cache_state *state);
 
 void caches_flush_line(const struct caches *caches, uint64_t vaddr);
 void caches_flush_all(const struct caches *caches);

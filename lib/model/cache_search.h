@@ -30,20 +30,23 @@ CACHE_INLINE bool caches_touch(const struct caches *caches, unsigned index, uint
 }
 
 /* The slot that holds the line, or else the one of its set that was used least recently. */
-CACHE_INLINE size_t caches_find_slot(const struct caches *caches, uint64_t line)
+CACHE_INLINE struct cache_slot *caches_find_slot(const struct caches *caches, uint64_t line)
 {
-    const struct cache_state *state = caches->state;
-    size_t ways = caches->levels[0].ways, first = 1 + (line & (caches->levels[0].sets - 1)) * ways;
+    size_t ways = caches->levels[0].ways;
+    struct cache_slot *set =
+        &caches->state->slots[1 + (line & (caches->levels[0].sets - 1)) * ways];
     uint64_t least = UINT64_MAX;
 
     /* A way rides in the low bits of its time, so that the loop has no branch to mispredict. */
 #pragma GCC unroll 8
     for (size_t way = 0; way < ways; way++) {
-        uint64_t rank = (state->slot_times[first + way] + 1) * CACHE_FIRST_WAYS_MAX + way;
+        uint64_t rank = set[way].time * CACHE_FIRST_WAYS_MAX + way;
 
-        least = MIN(least, state->slot_lines[first + way] == line ? way : rank);
+        if (__builtin_expect(set[way].line == line, false))
+            return &set[way];
+        least = MIN(least, rank);
     }
-    return first + least % CACHE_FIRST_WAYS_MAX;
+    return &set[least % CACHE_FIRST_WAYS_MAX];
 }
 
 CACHE_INLINE bool caches_touch_first(const struct caches *caches, uint64_t line, uint64_t now)
@@ -52,12 +55,11 @@ CACHE_INLINE bool caches_touch_first(const struct caches *caches, uint64_t line,
         return caches_touch(caches, 0, line + 1);
 
     struct cache_state *state = caches->state;
-    size_t slot = caches_find_slot(caches, line);
-    bool hit = state->slot_lines[slot] == line;
+    struct cache_slot *slot = caches_find_slot(caches, line);
+    bool hit = slot->line == line;
 
-    state->slot_lines[slot] = line;
-    state->slot_times[slot] = now;
-    state->hints[line % CACHE_HINTS] = slot;
+    *slot = (struct cache_slot){ line, now };
+    state->hints[line % CACHE_HINTS] = (uint8_t *)slot - (uint8_t *)state->slots;
     return hit;
 }
 
@@ -113,4 +115,20 @@ CACHE_INLINE unsigned caches_search(const struct caches *caches, uint64_t line, 
     if (caches->prefetches)
         caches_follow_stream(caches, line + 1);
     return level;
+}
+
+/* An access that straddles two lines touches both. It counts once, in the further of their levels.
+ */
+CACHE_INLINE unsigned caches_search_lines(const struct caches *caches, struct cache_lines lines,
+                                          uint64_t now)
+{
+    unsigned furthest = 0;
+
+    for (uint64_t line = lines.first;; line = lines.last) {
+        unsigned level = caches_search(caches, line, now);
+
+        furthest = MAX(furthest, level);
+        if (__builtin_expect(line == lines.last, true))
+            return furthest;
+    }
 }

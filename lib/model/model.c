@@ -48,13 +48,12 @@ static struct model_miss count_miss(struct model *model, enum model_signal signa
     return (struct model_miss){ signal, cycles };
 }
 
-struct model_miss model_search_data(struct model *model, uint64_t line, uint64_t now,
-                                    unsigned access)
+struct model_miss model_search_data(struct model *model, struct cache_lines lines, unsigned access)
 {
     static const uint16_t cycles[2][CACHE_LEVELS] = { { COST_MISS }, { COST_CHASED_MISS } };
     const struct caches caches = data_caches(model);
     uint64_t streamed_before = model->data.streamed_lines;
-    unsigned level = caches_search(&caches, line, now);
+    unsigned level = caches_search_lines(&caches, lines, model->data.now);
     enum model_signal from_l2 = access & MODEL_ACCESS_STORE ? MODEL_STORE_L2 : MODEL_LOAD_L2;
 
     if (!level)
@@ -64,11 +63,11 @@ struct model_miss model_search_data(struct model *model, uint64_t line, uint64_t
                           (model->data.streamed_lines - streamed_before) * COST_STREAMED);
 }
 
-struct model_miss model_search_code(struct model *model, uint64_t line, uint64_t now)
+struct model_miss model_search_code(struct model *model, uint64_t line)
 {
     static const uint16_t cycles[] = { COST_FETCH_MISS };
     const struct caches caches = code_caches(model);
-    unsigned level = caches_search(&caches, line, now);
+    unsigned level = caches_search(&caches, line, model->data.now);
 
     if (!level)
         return (struct model_miss){ 0 };

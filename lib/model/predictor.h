@@ -9,9 +9,11 @@
 
 #define PREDICTOR_DIRECTIONS   65536
 #define PREDICTOR_HISTORY      BITS(11, 0)
+#define PREDICTOR_COUNTER_MAX  3
 #define PREDICTOR_TARGETS      1024
 #define PREDICTOR_PATH_TARGETS 4096
 #define PREDICTOR_RETURNS      32
+#define PREDICTOR_MIXER        UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
 struct predictor {
     unsigned history, depth;
@@ -34,23 +36,22 @@ static inline unsigned predictor_index(uint64_t vaddr)
     return vaddr * 40503 % PREDICTOR_DIRECTIONS;
 }
 
-/* For a caller that keeps the history in a register, and has the branch's predictor_index(). */
-static inline bool predictor_direction(struct predictor *predictor, unsigned *history,
-                                       unsigned index, bool taken)
+/* `index` is that of one of the `directions`. */
+static inline bool predictor_train(struct predictor *predictor, unsigned index, bool taken)
 {
-    uint8_t *counter = &predictor->directions[(index + *history) % PREDICTOR_DIRECTIONS];
+    uint8_t *counter = &predictor->directions[index % PREDICTOR_DIRECTIONS];
+    bool expects_taken = *counter > PREDICTOR_COUNTER_MAX / 2;
 
-    if (taken) {
-        *history = (*history * 2 + 1) & PREDICTOR_HISTORY;
-        return __builtin_expect(*counter < 3, false) && (*counter)++ < 2;
-    }
-    *history = *history * 2 & PREDICTOR_HISTORY;
-    return __builtin_expect(*counter > 0, false) && (*counter)-- >= 2;
+    *counter += (taken & (*counter < PREDICTOR_COUNTER_MAX)) - (!taken & (*counter > 0));
+    return expects_taken != taken;
 }
 
 static inline bool predictor_conditional(struct predictor *predictor, uint64_t vaddr, bool taken)
 {
-    return predictor_direction(predictor, &predictor->history, predictor_index(vaddr), taken);
+    unsigned index = predictor_index(vaddr) + predictor->history;
+
+    predictor->history = (predictor->history * 2 + taken) & PREDICTOR_HISTORY;
+    return predictor_train(predictor, index, taken);
 }
 
 /*
@@ -61,8 +62,7 @@ static inline bool predictor_conditional(struct predictor *predictor, uint64_t v
 static inline bool predictor_indirect(struct predictor *predictor, uint64_t vaddr,
                                       uint64_t target_vaddr)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    uint32_t tag = (predictor->path + vaddr * golden_ratio) * golden_ratio >> 32;
+    uint32_t tag = (predictor->path + vaddr * PREDICTOR_MIXER) * PREDICTOR_MIXER >> 32;
     struct predictor_path *known = &predictor->path_targets[tag % PREDICTOR_PATH_TARGETS];
     uint32_t *last = &predictor->last_targets[vaddr % PREDICTOR_TARGETS];
     uint32_t expected = known->tag == tag ? known->target : *last, target = target_vaddr;

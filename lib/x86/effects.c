@@ -425,3 +425,51 @@ struct x86_dataflow x86_dataflow(const struct x86_instruction *insn, const uint8
         add_implicit_registers(&flow, insn, use);
     return flow;
 }
+
+/* Whether x86_dataflow() knows each general register that it writes. */
+/* clang-format off */
+static bool has_known_writes(const struct x86_instruction *insn, unsigned reg)
+{
+    if (insn->map == X86_MAP_ONE_BYTE)
+        switch (insn->opcode) {
+        case 0x00 ... 0x3f: case 0x63: case 0x69: case 0x6b: case 0x80 ... 0x8b: case 0x8d:
+        case 0x98 ... 0x99: case 0xa8 ... 0xa9: case 0xb8 ... 0xc1: case 0xc6 ... 0xc7:
+        case 0xd0 ... 0xd3: case 0xfe:
+            return true;
+        case 0x50 ... 0x5f: case 0x68: case 0x6a:
+            return !insn->operand_16;
+        case 0xf6 ... 0xf7: case 0xff:
+            return reg < 4;
+        default:
+            return false;
+        }
+    if (insn->map != X86_MAP_0F)
+        return false;
+    switch (insn->opcode) {
+    case 0x10 ... 0x17: case 0x28 ... 0x2f: case 0x50 ... 0x76: case 0x7e ... 0x7f:
+    case 0xd1 ... 0xf6: case 0xf8 ... 0xfe:
+        return true;
+    case 0x40 ... 0x4f: case 0x90 ... 0x9f: case 0xa3: case 0xaf: case 0xb6 ... 0xb8:
+    case 0xbc ... 0xbf:
+        return !insn->vex;
+    default:
+        return false;
+    }
+}
+/* clang-format on */
+
+uint16_t x86_changed_registers(const struct x86_instruction *insn, const uint8_t *bytes)
+{
+    if (insn->traits & X86_IS_NOP)
+        return 0;
+    if (insn->flow != X86_FLOW_NEXT ||
+        !has_known_writes(insn, FIELD_GET(MODRM_REG, bytes[insn->modrm_at])))
+        return UINT16_MAX;
+
+    uint16_t written = x86_dataflow(insn, bytes).writes;
+    bool may_write_byte = insn->map == X86_MAP_ONE_BYTE ? insn->opcode % 2 == 0 && insn->modrm_at
+                                                        : insn->opcode / 16 == 9;
+
+    /* As bytes with no REX prefix, the registers from RSP to RDI are parts of the first four. */
+    return written | (may_write_byte ? (written & BITS(RDI, RSP)) >> RSP : 0);
+}

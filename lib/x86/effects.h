@@ -76,3 +76,10 @@ struct x86_dataflow {
 
 /* It is right for the common instructions. Of a rare one it may know only some registers. */
 struct x86_dataflow x86_dataflow(const struct x86_instruction *insn, const uint8_t *bytes);
+
+/*
+ * The general registers that may have other values after it: all, unless it is a common
+ * instruction. A PUSH or POP of 8 bytes moves RSP as its X86_AT_PUSH or X86_AT_RSP says, which does
+ * not count.
+ */
+uint16_t x86_changed_registers(const struct x86_instruction *insn, const uint8_t *bytes);

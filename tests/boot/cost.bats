@@ -36,6 +36,39 @@ region() {
     expect_count LLC-load-misses 1000
 }
 
+# Each of 100,000 rounds reads fresh memory: the end of one line, and then the start of the next.
+@test "a vector that straddles two lines brings both in, as one miss" {
+    local machine load misses
+    for load in 'movdqu xmm0, [rsi + 56]:100000' 'movdqu xmm0, [rsi + 48]:200000'; do
+        misses=${load#*:}
+        assemble walk 'lea rsi, [data]' 'mov ecx, 100000' "next: ${load%:*}" 'mov al, [rsi + 64]' \
+            'add rsi, 192' 'dec ecx' 'jnz next' exit 'section .bss align=64' 'data: resb 19200000'
+        for machine in emulated translated; do
+            measure stat --machine "$machine" -e loads,L1-dcache-load-misses -- ./walk
+            expect_count loads 200000
+            expect_count L1-dcache-load-misses "$misses"
+        done
+    done
+}
+
+# Each round reaches one fresh line in seven ways, and so misses once. An address that was computed
+# wrongly, or from a register's old value, would miss again.
+@test "every form of address reaches its line, also once its loop is compiled" {
+    assemble forms 'mov eax, 158' 'mov edi, 0x1002' 'mov esi, 0x4000' syscall \
+        'mov ebx, data' 'mov ebp, 100000' \
+        'next: mov al, [rbx]' 'lea r11, [rbx - 640]' 'mov ecx, 80' 'mov al, [r11 + rcx * 8]' \
+        'mov ch, 1' 'mov al, [r11 + rcx * 2]' 'mov al, [fs:rbx - 0x4000]' 'mov rdx, rbx' \
+        'bts rdx, 40' 'mov al, [edx + 8]' 'lea rsp, [rbx + 64]' 'push rax' 'pop rax' \
+        'add rbx, 192' 'dec ebp' 'jnz next' exit 'section .bss align=64' 'data: resb 19200000'
+    for machine in translated 'tcg --translate' emulated; do
+        # shellcheck disable=SC2086 # one of them is two words
+        measure stat --machine $machine -e loads,stores,L1-dcache-load-misses -- ./forms
+        expect_count loads 600000
+        expect_count stores 100000
+        expect_count L1-dcache-load-misses 100000
+    done
+}
+
 # 1,000 nodes, too far apart for the prefetcher, are linked; 16 MiB then push them out of the caches.
 @test "a list's misses cost the same whichever field of a node is touched first" {
     local first chased
@@ -84,7 +117,7 @@ region() {
 # QEMU logs the translator's loop over the rows only if the guest runs that loop itself.
 @test "plain QEMU's plugin runs the model, and the counts are the same if it cannot be loaded" {
     local loop qemu real=${RINGSIDE_QEMU:-qemu-system-x86_64}
-    loop=$(nm "$ROOT/build/kernel/translator.elf" | awk '/ run_hitting_rows_in_place/ { print $1 }')
+    loop=$(nm "$ROOT/build/kernel/translator.elf" | awk '/ replay_run$/ { print $1 }')
     printf '%s\n' '#!/bin/sh' 'case "$*" in *-plugin*) exit 1 ;; esac' "exec '$real' \"\$@\"" >bare
     chmod +x bare
     for qemu in "$real" "$PWD/bare"; do

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "lib/model/cost.h"
+#include "lib/x86/address.h"
 
 static void price_loop(const uint8_t *bytes, size_t size_bytes)
 {
@@ -38,7 +39,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 
     cost_of_instruction(&own, &effects);
     cost_chases_pointer(&own, code);
-    x86_dataflow(&own, code);
+    x86_changed_registers(&own, code);
+    x86_wide_bytes(&own, code);
+    for (size_t i = 0; i < effects.access_count; i++)
+        x86_address(&own, code, 0, effects.accesses[i].place);
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 
     /* Knights Corner has encodings of its own. */

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "lib/x86/effects.h"
+#include "lib/x86/address.h"
 #include "tests/unit/test.h"
 
 #define ARITHMETIC_FLAGS 0x8d5
@@ -153,6 +153,81 @@ static bool has_right_accesses(const struct x86_instruction *own, const uint8_t 
     return loads == x86_load_count(&effects) && stores == x86_store_count(&effects);
 }
 
+static enum x86_register number_of(ZydisRegister reg)
+{
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+
+    return ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 ? ZydisRegisterGetId(whole)
+                                                                : X86_NO_REGISTER;
+}
+
+static bool has_right_changes(const struct x86_instruction *own, const uint8_t *bytes,
+                              const struct reference *reference)
+{
+    bool moves_stack = reference->is.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+                       reference->is.mnemonic == ZYDIS_MNEMONIC_POP;
+    uint32_t written = 0;
+
+    for (size_t i = 0; i < reference->is.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &reference->operands[i];
+
+        if (moves_stack && reference->is.operand_width == 64 &&
+            operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+            continue;
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            written |= BIT(number_of(operand->reg.value));
+    }
+    return !(written & UINT16_MAX & ~x86_changed_registers(own, bytes));
+}
+
+/* The operand that the ModRM byte names, if it is one that the model follows. */
+static const ZydisDecodedOperand *find_memory_operand(const struct x86_instruction *own,
+                                                      const struct reference *reference)
+{
+    if (!own->modrm_at || own->flow >= X86_FLOW_SYSCALL || own->traits & X86_IS_EVEX)
+        return NULL;
+    for (size_t i = 0; i < reference->is.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &reference->operands[i];
+
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+            operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)
+            return operand;
+    }
+    return NULL;
+}
+
+static bool has_right_address(const struct x86_instruction *own, const uint8_t *bytes,
+                              const ZydisDecodedOperand *operand)
+{
+    const uint64_t rip = 0x400000;
+    struct x86_address address = x86_address(own, bytes, rip, X86_AT_OPERAND);
+    bool is_relative =
+        operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_EIP;
+
+    return address.base == number_of(operand->mem.base) &&
+           address.index == number_of(operand->mem.index) &&
+           (address.index == X86_NO_REGISTER || 1 << address.shift == operand->mem.scale) &&
+           (address.segment == PREFIX_FS) == (operand->mem.segment == ZYDIS_REGISTER_FS) &&
+           (address.segment == PREFIX_GS) == (operand->mem.segment == ZYDIS_REGISTER_GS) &&
+           address.displacement ==
+               operand->mem.disp.value + (is_relative ? (int64_t)rip + own->length : 0);
+}
+
+static const char *find_fault_of_model(const struct x86_instruction *own, const uint8_t *bytes,
+                                       const struct reference *reference)
+{
+    const ZydisDecodedOperand *operand = find_memory_operand(own, reference);
+    unsigned wide_bytes = x86_wide_bytes(own, bytes);
+
+    if (!has_right_changes(own, bytes, reference))
+        return "changed registers";
+    if (operand && !has_right_address(own, bytes, operand))
+        return "address";
+    return operand && wide_bytes != 1 && wide_bytes != operand->size / 8 ? "size" : NULL;
+}
+
 /* Random bytes are mostly instructions that no compiler emits, whose accesses are not checked. */
 static size_t compare(const uint8_t *bytes, bool checks_accesses, size_t *odd_count)
 {
@@ -165,6 +240,8 @@ static size_t compare(const uint8_t *bytes, bool checks_accesses, size_t *odd_co
 
     const char *fault = find_fault(&own, &reference);
 
+    if (!fault)
+        fault = find_fault_of_model(&own, bytes, &reference);
     if (!fault && checks_accesses && !has_right_accesses(&own, bytes, &reference))
         fault = "loads or stores";
     for (size_t i = 0; fault && i < reference.is.length; i++)
@@ -228,5 +305,29 @@ TEST(random_bytes_agree)
             words[word] = g_rand_int(random);
         memcpy(words, start, strlen(start));
         compare((const uint8_t *)words, false, &odd_count);
+    }
+}
+
+TEST(vectors_that_need_no_alignment_are_wide)
+{
+    static const struct {
+        uint8_t bytes[X86_DECODE_READ_BYTES];
+        unsigned size_bytes;
+    } cases[] = {
+        { "\x0f\x10\x06", 16 },             /* movups xmm0, [rsi] */
+        { "\xf3\x0f\x7f\x07", 16 },         /* movdqu [rdi], xmm0 */
+        { "\xc5\xfe\x6f\x06", 32 },         /* vmovdqu ymm0, [rsi] */
+        { "\xc5\xfd\x74\x0f", 32 },         /* vpcmpeqb ymm1, ymm0, [rdi] */
+        { "\xc4\xe2\x75\xb8\x06", 32 },     /* vfmadd231ps ymm0, ymm1, [rsi] */
+        { "\x66\x0f\x3a\x63\x06\x1a", 16 }, /* pcmpistri xmm0, [rsi], 0x1a */
+        { "\xf2\x0f\x10\x06", 1 },          /* movsd xmm0, [rsi] */
+        { "\x48\x8b\x06", 1 },              /* mov rax, [rsi] */
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct x86_instruction insn;
+
+        x86_decode(&insn, cases[i].bytes);
+        assert_int_equal(x86_wide_bytes(&insn, cases[i].bytes), cases[i].size_bytes);
     }
 }

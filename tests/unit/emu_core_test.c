@@ -177,7 +177,7 @@ static void load_lines(unsigned count)
 {
     enter(0x1000, 1, INSN_JUMP);
     for (unsigned line = 0; line < count; line++)
-        core_access(core, line * 64, false, 0);
+        core_access(core, line * 64, 1, false, 0);
 }
 
 TEST(cache_holds_exactly_its_size)
@@ -199,8 +199,8 @@ TEST(streams_are_prefetched_in_both_directions_and_side_by_side)
     start("skylake", 0x08D1, 0x412E);
     enter(0x1000, 1, INSN_JUMP);
     for (uint64_t line = 0; line < 1000; line++) {
-        core_access(core, 16 * MIB + line * 64, false, 1);
-        core_access(core, 64 * MIB - line * 64, false, 2);
+        core_access(core, 16 * MIB + line * 64, 1, false, 1);
+        core_access(core, 64 * MIB - line * 64, 1, false, 2);
     }
     expect(2000, 3 + 3);
 }
@@ -245,10 +245,10 @@ TEST(pieces_of_a_wide_operand_count_once)
     start("skylake", 0x81D0, 0x82D0);
     for (unsigned round = 0; round < 2; round++) {
         enter(0x1000, 2, INSN_JUMP);
-        core_access(core, 0, false, 1);
-        core_access(core, 8, false, 1);
-        core_access(core, 0, false, 2);
-        core_access(core, 0, true, 2);
+        core_access(core, 0, 1, false, 1);
+        core_access(core, 8, 1, false, 1);
+        core_access(core, 0, 1, false, 2);
+        core_access(core, 0, 1, true, 2);
     }
     expect(4, 2);
 }

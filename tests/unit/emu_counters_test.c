@@ -185,7 +185,7 @@ static void count_loads(const char *cpu, unsigned counter, uint64_t source, uint
     wrmsr(0x186 + counter, ENABLE | USER | 0x81D0);
     core_enter(core, &block);
     for (unsigned i = 0; i < 80; i++)
-        core_access(core, 0, false, 0);
+        core_access(core, 0, 1, false, 0);
     core_cancel(core);
     assert_int_equal(rdmsr(0xC1 + counter), source);
     core = &cores[1];

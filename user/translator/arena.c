@@ -18,6 +18,13 @@ void arena_reset(void)
     mapped_end_vaddr = MAX(mapped_end_vaddr, TRANSLATOR_MEMORY_VADDR + LARGE_PAGE_BYTES);
 }
 
+bool arena_map_large_page(uint64_t vaddr)
+{
+    CONTROL->range.start = vaddr;
+    context_ask_kernel(REQUEST_MEMORY);
+    return CONTROL->granted;
+}
+
 bool arena_reserve(struct cursor *cursor, size_t size_bytes)
 {
     if ((size_t)(cursor->end - cursor->next) >= size_bytes)
@@ -30,12 +37,9 @@ bool arena_reserve(struct cursor *cursor, size_t size_bytes)
 
     if (end_vaddr > TRANSLATOR_IMAGE_VADDR + ARENA_END_OFFSET)
         return false;
-    for (; mapped_end_vaddr < end_vaddr; mapped_end_vaddr += LARGE_PAGE_BYTES) {
-        CONTROL->range.start = mapped_end_vaddr;
-        context_ask_kernel(REQUEST_MEMORY);
-        if (!CONTROL->granted)
+    for (; mapped_end_vaddr < end_vaddr; mapped_end_vaddr += LARGE_PAGE_BYTES)
+        if (!arena_map_large_page(mapped_end_vaddr))
             return false;
-    }
     *cursor = (struct cursor){ (uint8_t *)next_vaddr, (uint8_t *)end_vaddr };
     next_vaddr = end_vaddr;
     return true;

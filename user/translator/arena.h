@@ -22,6 +22,9 @@ static inline uint32_t arena_offset(const void *address)
     return (uintptr_t)address - TRANSLATOR_IMAGE_VADDR;
 }
 
+/* Asks the kernel for one, which is not cleared. Returns false when out of memory. */
+bool arena_map_large_page(uint64_t vaddr);
+
 /* Takes back every chunk. */
 void arena_reset(void);
 

@@ -133,7 +133,7 @@ static uint8_t *write_instructions(struct writer *writer, const struct block_pla
         if (CONTROL->modelled) {
             if (item == kills_flags)
                 instrument_traced_check(writer);
-            trace_write_accesses(writer, item);
+            trace_write_registers(writer, item);
         } else if (item == kills_flags) {
             /*
              * A compare with memory can fault, and the handler must see the flags from before it.

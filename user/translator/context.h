@@ -34,12 +34,11 @@ struct context {
     /* The program's values of the registers that added code is using. */
     uint64_t spill_slots[X86_REGISTER_COUNT];
 
-    uint64_t budget;           /* while R11 is the program's */
-    uint64_t unconditionals;   /* branches, if `counts_conditionals` */
-    uint64_t trace;            /* where its next row goes */
-    uint64_t segment_bases[2]; /* of FS and GS, for the model */
-    uint64_t allowed_rounds;   /* RCX before a REP, likewise */
-    uint8_t xsave_masks[256];  /* each low byte of a mask, less the states that CPUID hides */
+    uint64_t budget;          /* while R11 is the program's */
+    uint64_t unconditionals;  /* branches, if `counts_conditionals` */
+    uint64_t trace;           /* where its next row goes */
+    uint64_t allowed_rounds;  /* RCX before a REP, for the model */
+    uint8_t xsave_masks[256]; /* each low byte of a mask, less the states that CPUID hides */
 };
 
 extern struct context context;

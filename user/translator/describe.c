@@ -1,135 +1,107 @@
-/* Weighs instructions, and describes blocks for the replay. */
+/* Describes blocks for the replay, and lays out their rows. */
 #include "user/translator/describe.h"
 
-#include "lib/bytes.h"
-#include "lib/model/cost.h"
+#include "lib/model/steps.h"
+#include "user/translator/trace.h"
 #include "user/translator/writer.h"
 
-#define CHASE_AHEAD_INSTRUCTIONS 8
+/* Which words of a block's row have which registers, as far as the block has been described. */
+struct row_layout {
+    uint8_t word_count;
+    uint8_t words[X86_REGISTER_COUNT + 1]; /* 0 for one that has none, and for X86_NO_REGISTER */
+    int32_t rsp_moved_bytes;               /* since its word */
+};
 
-struct based describe_address(const struct scanned *item, enum x86_place place)
+/* Gives a word to each register that the instruction's addresses need, in the registers' order. */
+static void add_words(struct row_layout *row, struct scanned *item,
+                      const struct x86_address *addresses)
 {
-    const struct based none = { X86_REGISTER_COUNT, 0 };
-    const struct x86_instruction *insn = &item->insn;
-    const uint8_t *modrm = item->bytes + insn->modrm_at;
-    unsigned mod = FIELD_GET(MODRM_MOD, *modrm), base = FIELD_GET(MODRM_RM, *modrm);
-    const uint8_t *end = modrm + insn->operand_bytes;
+    uint32_t needed = 0;
 
-    if (place == X86_AT_PUSH)
-        return (struct based){ RSP, -(int32_t)sizeof(uint64_t) };
-    if (place >= X86_AT_RSP)
-        return (struct based){ RSP + (place - X86_AT_RSP), 0 };
-    if (place == X86_AT_ABSOLUTE || insn->segment || insn->address_32)
-        return none;
-    if (base == RM_SIB && (FIELD_GET(SIB_INDEX, modrm[1]) != RM_SIB || insn->rex & REX_X))
-        return none;
-    if (base == RM_SIB)
-        base = FIELD_GET(SIB_BASE, modrm[1]);
-    if (mod == MOD_NO_DISP && base == RM_NO_BASE)
-        return none;
+    for (size_t i = 0; i < item->effects.access_count; i++)
+        needed |= BIT(addresses[i].base) | BIT(addresses[i].index);
+    item->traced_registers = 0;
+    for (needed &= ~BIT(X86_NO_REGISTER); needed; needed &= needed - 1) {
+        enum x86_register reg = __builtin_ctz(needed);
 
-    struct based address = { base + (insn->rex & REX_B ? 8 : 0), 0 };
-
-    if (mod == MOD_DISP8)
-        address.displacement = (int32_t)(int8_t)end[-1];
-    if (mod == MOD_DISP32)
-        address.displacement = (int32_t)bytes_number(end - sizeof(int32_t), sizeof(int32_t));
-    return address;
-}
-
-static unsigned loop_stall(const struct scanned *branch)
-{
-    uint8_t body[COST_LOOP_MAX_BYTES + X86_DECODE_READ_BYTES];
-    size_t size_bytes = scanned_end(branch) - branch->target;
-
-    if (branch->target > branch->rip || size_bytes > COST_LOOP_MAX_BYTES ||
-        !cache_page(branch->target))
-        return 0;
-    bytes_copy(body, (const void *)branch->target, size_bytes);
-    bytes_clear(body + size_bytes, X86_DECODE_READ_BYTES);
-    return cost_of_loop_stall(body, size_bytes);
-}
-
-/* Returns false if the program could not fetch all of the instruction. */
-static bool read_ahead(struct scanned *item, uint64_t rip)
-{
-    size_t size_bytes = MIN(sizeof(item->bytes), PAGE_BYTES - rip % PAGE_BYTES);
-
-    if (rip % PAGE_BYTES < X86_LENGTH_MAX && !cache_page(rip))
-        return false;
-    item->rip = rip;
-    bytes_clear(item->bytes, sizeof(item->bytes));
-    bytes_copy(item->bytes, (const void *)rip, size_bytes);
-    x86_decode(&item->insn, item->bytes);
-    if (item->insn.length <= size_bytes)
-        return true;
-    if (!cache_page(rip + size_bytes))
-        return false;
-    bytes_copy(item->bytes, (const void *)rip, sizeof(item->bytes));
-    x86_decode(&item->insn, item->bytes);
-    return true;
-}
-
-/*
- * Whether the instruction's miss holds up a walk along pointers. Either it loads the next pointer
- * itself, or it is a near field of the same node and takes the miss ahead of that load. Otherwise
- * the order in which a compiler puts the two would decide what the miss costs.
- */
-static bool chases_pointer(const struct scanned *item)
-{
-    if (!item->effects.access_count || item->effects.accesses[0].place != X86_AT_OPERAND)
-        return false;
-    if (cost_chases_pointer(&item->insn, item->bytes))
-        return true;
-
-    struct based field = describe_address(item, X86_AT_OPERAND);
-    struct scanned ahead = *item;
-
-    if (field.base == X86_REGISTER_COUNT || field.base == RSP)
-        return false;
-    for (int i = 0; i < CHASE_AHEAD_INSTRUCTIONS; i++) {
-        if (ahead.insn.flow > X86_FLOW_CONDITIONAL ||
-            x86_dataflow(&ahead.insn, ahead.bytes).writes & BIT(field.base) ||
-            !read_ahead(&ahead, scanned_end(&ahead)))
-            return false;
-        if (!cost_chases_pointer(&ahead.insn, ahead.bytes))
+        if (row->words[reg])
             continue;
-
-        struct based link = describe_address(&ahead, X86_AT_OPERAND);
-        int64_t apart_bytes = (int64_t)link.displacement - field.displacement;
-
-        if (link.base == field.base)
-            return MAX(apart_bytes, -apart_bytes) < CACHE_LINE_BYTES;
+        row->words[reg] = row->word_count++;
+        item->traced_registers |= BIT(reg);
+        if (reg == RSP)
+            row->rsp_moved_bytes = 0;
     }
-    return false;
 }
 
-void describe_weigh(struct scanned *item)
+/* A register that changes needs a new word, but for RSP in a PUSH or POP. */
+static void follow_registers(struct row_layout *row, const struct scanned *item)
 {
-    item->effects = x86_effects(&item->insn, item->bytes);
-    item->weight = cost_of_instruction(&item->insn, &item->effects);
-    item->chases = chases_pointer(item);
-    if (item->insn.flow >= X86_FLOW_CONDITIONAL && item->insn.flow <= X86_FLOW_JUMP)
-        item->weight += loop_stall(item);
-    if (item->effects.repeated_bytes)
-        item->insn.flow = X86_FLOW_REPEATED;
+    for (size_t i = 0; i < item->effects.access_count; i++) {
+        if (item->effects.accesses[i].place == X86_AT_PUSH)
+            row->rsp_moved_bytes -= sizeof(uint64_t);
+        if (item->effects.accesses[i].place == X86_AT_RSP)
+            row->rsp_moved_bytes += sizeof(uint64_t);
+    }
+    for (uint32_t changed = x86_changed_registers(&item->insn, item->bytes); changed;
+         changed &= changed - 1)
+        row->words[__builtin_ctz(changed)] = 0;
 }
 
-static void describe_instruction(struct traced *block, const struct scanned *item, size_t index)
+static enum traced_segment segment_of(uint8_t prefix)
+{
+    if (!prefix)
+        return TRACED_FLAT;
+    return prefix == PREFIX_FS ? TRACED_FS : TRACED_GS;
+}
+
+static void describe_accesses(struct traced *block, struct row_layout *row, struct scanned *item,
+                              size_t index)
 {
     const struct x86_effects *effects = &item->effects;
-    struct traced_instruction instruction = { item->weight, item->insn.length,
-                                              x86_load_count(effects), x86_store_count(effects) };
+    struct x86_address addresses[ARRAY_LEN(effects->accesses)];
 
-    traced_details(block)->instructions[index] = instruction;
-    block->sums.work += traced_work(instruction);
     for (size_t i = 0; i < effects->access_count; i++)
+        addresses[i] = scanned_address(item, effects->accesses[i].place);
+    add_words(row, item, addresses);
+    for (size_t i = 0; i < effects->access_count; i++) {
+        const struct x86_address *address = &addresses[i];
+
         block->accesses[block->access_count++] = (struct traced_access){
-            .displacement = describe_address(item, effects->accesses[i].place).displacement,
-            .instruction = index,
+            .displacement =
+                address->displacement + (address->base == RSP ? row->rsp_moved_bytes : 0),
+            .base = row->words[address->base],
+            .index = row->words[address->index],
+            .shift = address->shift,
+            .segment = segment_of(address->segment),
+            .is_32 = address->is_32,
+            .size_bytes = x86_wide_bytes(&item->insn, item->bytes),
             .kind = (effects->accesses[i].loads ? 0 : MODEL_ACCESS_STORE) |
                     (item->chases ? MODEL_ACCESS_CHASE : 0),
+            .instruction = index,
         };
+    }
+    follow_registers(row, item);
+}
+
+static void describe_instructions(struct traced *block, const struct block_plan *plan)
+{
+    struct row_layout row = { .word_count = 1 };
+
+    for (size_t i = 0; i < plan->count; i++) {
+        struct scanned *item = plan->items[i];
+        struct traced_instruction instruction = { item->weight, item->insn.length,
+                                                  x86_load_count(&item->effects),
+                                                  x86_store_count(&item->effects) };
+
+        traced_details(block)->instructions[i] = instruction;
+        block->sums.work += traced_work(instruction);
+        describe_accesses(block, &row, item, i);
+    }
+
+    /* Words that stay empty keep a full trace from having too many incidents. */
+    size_t incidents = 1 + steps_line_count(block) + ACCESS_INCIDENTS_MAX * block->access_count;
+
+    block->row_words = MAX(row.word_count, (incidents - 1) / TRACE_WORD_INCIDENTS_MAX + 1);
 }
 
 static enum traced_ending ending_of(enum x86_flow flow)
@@ -146,7 +118,7 @@ static enum traced_ending ending_of(enum x86_flow flow)
     return endings[flow];
 }
 
-/* A description must lie in one large page: see replay_run_scattered(). */
+/* A description must lie in one large page: see struct replayer. */
 static struct traced *take_description(const struct block_plan *plan)
 {
     size_t size_bytes = sizeof(struct traced);
@@ -184,12 +156,8 @@ struct traced *describe_for_model(const struct block_plan *plan, enum entry entr
                         FIELD_PREP(TRACED_CONDITIONALS, !!(last->insn.traits & X86_IS_CONDITIONAL)),
         .details = arena_offset(details),
         .ending = ending_of(flow),
+        .last_length = last->insn.length,
     };
-    if (block->ending == TRACED_CONDITIONAL)
-        block->branch_index = predictor_index(last->rip);
-    else
-        block->branch_length = last->insn.length;
-    for (size_t i = 0; i < plan->count; i++)
-        describe_instruction(block, plan->items[i], i);
+    describe_instructions(block, plan);
     return block;
 }

@@ -30,8 +30,7 @@ static inline struct traced_details *traced_details(const struct traced *block)
     return arena_at(block->details);
 }
 
-/* The most that describe_for_model() takes of `cache.descriptions`, for blocks of so many in all.
- */
+/* The most that blocks of so many instructions in all take of `cache.descriptions`. */
 static inline size_t describe_room_bytes(size_t instructions)
 {
     /* An instruction has up to two accesses. One gap is left where a large page ends. */
@@ -40,18 +39,10 @@ static inline size_t describe_room_bytes(size_t instructions)
     return (instructions + BLOCK_INSTRUCTIONS_MAX) * each;
 }
 
-/* An address that is a register plus a constant. Any other has X86_REGISTER_COUNT and 0. */
-struct based {
-    enum x86_register base;
-    int32_t displacement;
-};
-
-struct based describe_address(const struct scanned *item, enum x86_place place);
-
-/* While scanning: fills in what the item has only with the model on. It may call cache_page(). */
-void describe_weigh(struct scanned *item);
-
 struct block_plan;
 
-/* The details take room among the records, so this comes before the block's own record. */
+/*
+ * Also sets the items' `traced_registers`. The details take room among the records, so this comes
+ * before the block's own record.
+ */
 struct traced *describe_for_model(const struct block_plan *plan, enum entry entry);

@@ -2,9 +2,9 @@
 #include "user/translator/scan.h"
 
 #include "lib/bytes.h"
-#include "user/translator/describe.h"
 #include "user/translator/functions.h"
 #include "user/translator/valgrind.h"
+#include "user/translator/weigh.h"
 
 static bool has(const uint64_t *bits, size_t offset)
 {
@@ -16,24 +16,37 @@ static void add(uint64_t *bits, size_t offset)
     bits[offset / 64] |= BIT(offset % 64);
 }
 
-/* The last bytes of a page, and the next page's first if the instruction goes on there. */
-static bool fetch_at_edge(struct scan *scan, struct scanned *item, size_t left_bytes)
+bool scanned_read(struct scanned *item, uint64_t rip)
 {
-    bytes_clear(item->bytes, sizeof(item->bytes));
-    bytes_copy(item->bytes, (const void *)item->rip, left_bytes);
-    x86_decode(&item->insn, item->bytes);
-    if (item->insn.length <= left_bytes)
-        return true;
+    size_t left_bytes = PAGE_BYTES - rip % PAGE_BYTES;
 
-    struct page *next = cache_page(item->rip + left_bytes);
+    item->rip = rip;
+
+    /* Near its page's end, the next page is read only if the instruction goes on there. */
+    if (left_bytes < sizeof(item->bytes)) {
+        bytes_clear(item->bytes, sizeof(item->bytes));
+        bytes_copy(item->bytes, (const void *)rip, left_bytes);
+        x86_decode(&item->insn, item->bytes);
+        if (item->insn.length <= left_bytes)
+            return true;
+        if (!cache_page(rip + left_bytes))
+            return false;
+    }
+    __builtin_memcpy(item->bytes, (const void *)rip, sizeof(item->bytes));
+    x86_decode(&item->insn, item->bytes);
+    return true;
+}
+
+/* For an instruction that ends in the next page. Returns false if it cannot join the fragment. */
+static bool straddle(struct scan *scan)
+{
+    struct page *next = cache_page(scan->page->vaddr + PAGE_BYTES);
 
     /* Only a fragment of its own checks its bytes for the other page's sake. */
-    if (!next || (next->changeable && !scan->changeable && scan->count))
+    if (next->changeable && !scan->changeable && scan->count)
         return false;
     scan->changeable |= next->changeable;
     next->straddled = true;
-    __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-    x86_decode(&item->insn, item->bytes);
     return true;
 }
 
@@ -41,13 +54,10 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
 {
     struct scanned *item = &scan->items[scan->count];
 
-    item->rip = scan->page->vaddr + offset;
-    if (PAGE_BYTES - offset >= sizeof(item->bytes)) {
-        __builtin_memcpy(item->bytes, (const void *)item->rip, sizeof(item->bytes));
-        x86_decode(&item->insn, item->bytes);
-    } else if (!fetch_at_edge(scan, item, PAGE_BYTES - offset)) {
+    if (!scanned_read(item, scan->page->vaddr + offset))
         return NULL;
-    }
+    if (offset + item->insn.length > PAGE_BYTES && !straddle(scan))
+        return NULL;
     if ((item->insn.flow == X86_FLOW_RDTSC || item->insn.flow == X86_FLOW_RDTSCP) &&
         !CONTROL->virtual_tsc)
         item->insn.flow = X86_FLOW_NEXT;
@@ -58,7 +68,7 @@ static struct scanned *fetch(struct scan *scan, size_t offset)
     item->target = scanned_end(item) + item->insn.displacement;
     item->shared_call = 0;
     if (CONTROL->modelled)
-        describe_weigh(item);
+        weigh_instruction(item);
     add(scan->decoded, offset);
     scan->places[offset] = scan->count++;
     return item;

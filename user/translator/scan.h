@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/x86/effects.h"
+#include "lib/x86/address.h"
 #include "user/translator/cache.h"
 
 struct scanned {
@@ -18,7 +18,8 @@ struct scanned {
     /* Only with the model on. */
     struct x86_effects effects;
     uint16_t weight;
-    bool chases; /* its miss cannot overlap the next */
+    bool chases;               /* its miss cannot overlap the next */
+    uint16_t traced_registers; /* that are to be stored in the trace before it */
 };
 
 #define SCAN_WORDS (PAGE_BYTES / 64)
@@ -46,7 +47,15 @@ bool scan_fragment(struct scan *scan, uint64_t rip, size_t count_max);
 /* The instruction there, if it is in the fragment and a branch of the fragment leads to it. */
 struct scanned *scan_label(struct scan *scan, uint64_t rip);
 
+/* Sets `rip`, whose page is executable, `bytes` and `insn`. False if the rest cannot be fetched. */
+bool scanned_read(struct scanned *item, uint64_t rip);
+
 static inline uint64_t scanned_end(const struct scanned *item)
 {
     return item->rip + item->insn.length;
+}
+
+static inline struct x86_address scanned_address(const struct scanned *item, enum x86_place place)
+{
+    return x86_address(&item->insn, item->bytes, item->rip, place);
 }

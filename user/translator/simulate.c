@@ -4,6 +4,7 @@
  */
 #include "user/translator/simulate.h"
 
+#include "lib/bytes.h"
 #include "lib/model/weights.h"
 #include "lib/platform/cpuid.h"
 #include "user/translator/array.h"
@@ -11,16 +12,16 @@
 #include "user/translator/describe.h"
 #include "user/translator/pages.h"
 #include "user/translator/profile.h"
+#include "user/translator/replayer.h"
 #include "user/translator/shadow_stack.h"
 
 #define CPUID_7_EBX_FSGSBASE BIT(0)
 
-/* A heading can bring a mispredict and a miss for each line of its block; an access brings two. */
-#define BLOCK_LINES_MAX (BLOCK_INSTRUCTIONS_MAX * X86_LENGTH_MAX / CACHE_LINE_BYTES + 1)
-#define INCIDENTS_MAX   (TRACE_ROOM_WORDS * (1 + BLOCK_LINES_MAX) + TRACE_LATE_INSTRUCTIONS * 7)
+#define INCIDENTS_MAX (TRACE_WORDS_MAX * TRACE_WORD_INCIDENTS_MAX)
 
+_Static_assert(UINT8_MAX + TRACE_WORDS_MAX < REPLAY_TRACE_WORDS, "the trace fits");
 _Static_assert(INCIDENTS_MAX <= REPLAY_INCIDENTS_MAX, "none is lost");
-_Static_assert(TRACE_WORDS_MAX <= TRACED_LOADS, "no field overflows");
+_Static_assert(INCIDENTS_MAX / ACCESS_INCIDENTS_MAX <= TRACED_LOADS, "no field overflows");
 _Static_assert(TRANSLATOR_MODEL_OFFSET == offsetof(struct replay, model), "the kernel clears it");
 
 static uint64_t *trace_start;
@@ -35,11 +36,11 @@ void simulate_start(void)
     if (!MODEL->started) {
         model_start(MODEL);
         REPLAY->process_count = REPLAY->last_process = 0;
+        bytes_clear(REPLAY->segment_bases, sizeof(REPLAY->segment_bases));
     }
     this_process = ++REPLAY->process_count;
     reads_segment_bases =
         cpuid_execute(0, 0).eax >= 7 && cpuid_execute(7, 0).ebx & CPUID_7_EBX_FSGSBASE;
-    context.segment_bases[0] = context.segment_bases[1] = 0;
 }
 
 uint64_t simulate_count(enum tally tally)
@@ -84,6 +85,11 @@ void simulate_charge(struct site site, enum model_signal signal, int64_t count)
         charges_add(site, signal, count, 0);
 }
 
+static struct traced *block_of(const uint64_t *row)
+{
+    return replay_block(REPLAY, (int32_t)*row);
+}
+
 static struct site site_in(size_t row, const struct traced *block, unsigned instruction)
 {
     const struct trace_row *rows = array_start(ARRAY_TRACE);
@@ -121,15 +127,20 @@ static unsigned find_cause(const struct incident *incident, const struct traced 
 static void charge_incident(const struct incident *incident)
 {
     const uint64_t *row = &REPLAY->trace[incident->word];
-    const struct traced *block = replay_block(REPLAY, *row);
+    const struct traced *block = block_of(row);
     struct site site = { 0 };
 
     if (CONTROL->profiles)
         site = site_in(rows_replayed + incident->row, block, find_cause(incident, block));
-    if (incident->signal == INCIDENT_PAGE)
-        touch_page(site, replay_address(block, row, incident->place));
-    else
+    if (incident->signal < INCIDENT_PAGE) {
         charges_add(site, incident->signal, 1, incident->cycles);
+        return;
+    }
+
+    const struct traced_access *access = &block->accesses[incident->place];
+    uint64_t vaddr = traced_address(access, row, REPLAY->segment_bases);
+
+    touch_page(site, incident->signal == INCIDENT_PAGE ? vaddr : vaddr + access->size_bytes - 1);
 }
 
 static void add_sums(struct traced_sums sums)
@@ -143,12 +154,6 @@ static void add_sums(struct traced_sums sums)
     rows_replayed += FIELD_GET(TRACED_ROWS, sums.tallies);
 }
 
-/* The plugin sees registers only where one of QEMU's translations starts, as after a jump. */
-static void ask_plugin_to_replay(void)
-{
-    __asm__ volatile("jmp 1f; 1: nopl %c1(%0)" : : "D"(REPLAY), "i"(REPLAY_REQUEST) : "memory");
-}
-
 /* The rows from `first` up to `end`, where one more heading says what the last of them led to. */
 static void replay_rows(const uint64_t *first, const uint64_t *end)
 {
@@ -159,15 +164,12 @@ static void replay_rows(const uint64_t *first, const uint64_t *end)
     REPLAY->itemises = CONTROL->profiles;
     REPLAY->forgets_pages = REPLAY->last_process != this_process;
     REPLAY->last_process = this_process;
-    REPLAY->is_done = false;
-    ask_plugin_to_replay();
-    if (!REPLAY->is_done)
-        replay_run(REPLAY);
+    replayer_run();
 
     for (size_t i = 0; i < REPLAY->incident_count; i++)
         charge_incident(&REPLAY->incidents[i]);
     add_sums(REPLAY->sums);
-    last_block = replay_block(REPLAY, REPLAY->trace[REPLAY->last_word]);
+    last_block = replay_block(REPLAY, REPLAY->last_heading);
 }
 
 /* Ends the trace with a heading that says only where the program goes on. */
@@ -186,7 +188,7 @@ static void replay_to(uint64_t *first, uint64_t *end, uint64_t rip)
  */
 static void replay_part(uint64_t *row, unsigned count)
 {
-    struct traced *block = replay_block(REPLAY, *row), whole = *block;
+    struct traced *block = block_of(row), whole = *block;
     const struct traced_instruction *instructions = traced_details(block)->instructions;
 
     block->end_rip = block->rip;
@@ -199,7 +201,7 @@ static void replay_part(uint64_t *row, unsigned count)
     while (block->access_count && block->accesses[block->access_count - 1].instruction >= count)
         block->access_count--;
     if (count) {
-        replay_to(row, row + 1 + block->access_count, block->end_rip);
+        replay_to(row, row + block->row_words, block->end_rip);
     } else {
         add_sums(block->sums);
         last_block = block;
@@ -209,7 +211,7 @@ static void replay_part(uint64_t *row, unsigned count)
 
 static uint64_t *next_row(uint64_t *row)
 {
-    return row + 1 + replay_block(REPLAY, *row)->access_count;
+    return row + block_of(row)->row_words;
 }
 
 static uint64_t instructions_before(const uint64_t *end)
@@ -217,7 +219,7 @@ static uint64_t instructions_before(const uint64_t *end)
     uint64_t tallies = 0;
 
     for (uint64_t *row = trace_start; row != end; row = next_row(row))
-        tallies += replay_block(REPLAY, *row)->sums.tallies;
+        tallies += block_of(row)->sums.tallies;
     return FIELD_GET(TRACED_INSTRUCTIONS, tallies);
 }
 
@@ -232,7 +234,7 @@ void simulate_trace(uint64_t cursor, uint64_t rip, unsigned unrun)
         while (next_row(last_row) != end)
             last_row = next_row(last_row);
         replay_rows(trace_start, last_row);
-        replay_part(last_row, traced_details(replay_block(REPLAY, *last_row))->count - unrun);
+        replay_part(last_row, traced_details(block_of(last_row))->count - unrun);
     } else {
         replay_to(trace_start, end, rip);
     }
@@ -249,7 +251,8 @@ uint64_t simulate_open_trace(uint64_t instructions)
 {
     if (reads_segment_bases)
         __asm__ volatile("rdfsbase %0; rdgsbase %1"
-                         : "=r"(context.segment_bases[0]), "=r"(context.segment_bases[1]));
+                         : "=r"(REPLAY->segment_bases[TRACED_FS]),
+                           "=r"(REPLAY->segment_bases[TRACED_GS]));
     trace_start = start_for(instructions);
     return (uintptr_t)trace_start;
 }
@@ -257,7 +260,7 @@ uint64_t simulate_open_trace(uint64_t instructions)
 uint64_t simulate_make_room(uint64_t cursor, const struct block *block, bool has_row)
 {
     const uint64_t margin = UNCHECKED_INSTRUCTIONS_MAX + 2 * BLOCK_INSTRUCTIONS_MAX;
-    size_t row_words = has_row ? 1 + ((struct traced *)arena_at(block->traced))->access_count : 0;
+    size_t row_words = has_row ? ((struct traced *)arena_at(block->traced))->row_words : 0;
     uint64_t *row = (uint64_t *)cursor - row_words;
 
     /* Near the limit the rows are few, and only counting them says how near it is. */
@@ -300,7 +303,7 @@ static void run_access(uint64_t vaddr, unsigned kind)
     if (caches_hit_by_hint(&MODEL->data, line, now))
         return;
 
-    struct model_miss miss = model_search_data(MODEL, line, now, kind);
+    struct model_miss miss = model_search_data(MODEL, (struct cache_lines){ line, line }, kind);
 
     touch_page(last_site, vaddr);
     if (CONTROL->profiles && miss.signal)

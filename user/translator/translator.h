@@ -20,7 +20,10 @@
 
 /* One large page, which all the spaces of a run share: the trace, and then a struct model. */
 #define TRANSLATOR_MODEL_VADDR  (TRANSLATOR_IMAGE_VADDR + 768 * MIB)
-#define TRANSLATOR_MODEL_OFFSET (128 * KIB)
+#define TRANSLATOR_MODEL_OFFSET (96 * KIB)
+
+/* Large pages for the code that replays hot stretches of the trace. */
+#define TRANSLATOR_PATHS_VADDR (TRANSLATOR_IMAGE_VADDR + 896 * MIB)
 
 /* What a forked child needs of its parent's call stack. The kernel copies it with the rest. */
 #define TRANSLATOR_INHERITED_STACK_VADDR (TRANSLATOR_ARRAYS_VADDR + GIB)

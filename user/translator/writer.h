@@ -13,7 +13,7 @@ struct writer {
 
     /* With the model on. */
     const struct traced *traced;
-    int32_t trace_offset; /* of the next address of the row, from the trace's cursor */
+    int32_t trace_offset; /* of the next word of the row, from the trace's cursor */
 
     /* Displacements that are filled in after the last block. */
     size_t jump_count, indirect_call_count;
