@@ -181,10 +181,12 @@ void sampler_finish(struct sampler *sampler, uint64_t ip)
     uint64_t position = alarm_position(&sampler->alarm);
     const struct sample_row *last = (struct sample_row *)(sampler->next_row - sampler->row_bytes);
 
-    /* A sample at the very end would leave nothing for the last row. */
+    /* A sample at the very end would leave nothing for the last row, so it is due again. */
     if (sampler->next_row > sampler->rows + sampler->row_bytes && last->ip == ip &&
-        last->readings[SAMPLER_TRIGGER_SLOT] == sampler->alarm.slot->total)
+        last->readings[SAMPLER_TRIGGER_SLOT] == sampler->alarm.slot->total) {
         sampler->next_row -= sampler->row_bytes;
+        sampler->target -= sampler->period_events;
+    }
     if (position > sampler->target && !sampler->scatters)
         sampler->missed += (position - sampler->target - 1) / sampler->period_events + 1;
     write_edge_row(sampler, ip);

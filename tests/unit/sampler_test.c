@@ -212,3 +212,17 @@ TEST(a_full_buffer_keeps_its_last_row_for_the_end)
     assert_int_equal(((struct sample_row *)cpu.sampler.last_row)->readings[INSTRUCTIONS],
                      PROGRAM_END);
 }
+
+TEST(a_late_sample_at_the_very_end_counts_as_missed)
+{
+    for (uint64_t late = 0; late <= 1; late++) {
+        start((struct world){ 0 }, 300);
+        cpu.ip = PERIOD + late;
+        cpu.counters[INSTRUCTIONS] = (cpu.counters[INSTRUCTIONS] + cpu.ip) & COUNTER_MASK;
+        meter_update(&cpu.meter);
+        sampler_poll(&cpu.sampler, cpu.ip);
+        sampler_finish(&cpu.sampler, cpu.ip);
+        assert_int_equal(sampler_count(&cpu.sampler), 1);
+        assert_int_equal(cpu.sampler.missed, late);
+    }
+}
