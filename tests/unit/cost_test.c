@@ -93,7 +93,13 @@ TEST(the_models_caches_fit_its_memory)
 {
     const struct cache_shape data[CACHE_LEVELS] = MODEL_DATA_CACHES;
     const struct cache_shape code[CACHE_LEVELS] = MODEL_CODE_CACHES;
+    size_t data_lines = 0, code_lines = 0;
 
-    assert_true(caches_memory_bytes(data) <= MODEL_DATA_MEMORY_BYTES);
-    assert_true(caches_memory_bytes(code) <= MODEL_CODE_MEMORY_BYTES);
+    /* Under LRU a line takes a word. */
+    for (size_t i = 0; i < CACHE_LEVELS; i++) {
+        data_lines += cache_shape_lines(data[i]);
+        code_lines += cache_shape_lines(code[i]);
+    }
+    assert_true(data_lines * sizeof(uint64_t) <= MODEL_DATA_MEMORY_BYTES);
+    assert_true(code_lines * sizeof(uint64_t) <= MODEL_CODE_MEMORY_BYTES);
 }
