@@ -284,15 +284,16 @@ uint8_t *path_code_write_guard(struct paths *paths, uint8_t *jump, int32_t headi
     struct path_cursor *hot = &paths->hot, old_jump = { .next = jump };
     uint8_t *after = jump + sizeof(int32_t);
     const uint8_t *target = after + (int32_t)bytes_number(jump, sizeof(int32_t));
+    bool is_first = jump[-1] == OPCODE_JUMP;
 
-    /* A body that has just been written needs no jump. Only a body can end the code in that one. */
+    /* A body that has just been written needs no jump. */
     if (after == hot->next)
         hot->next -= JUMP_BYTES;
     else
         emit_distance(&old_jump, hot->next);
     EMIT_32(hot, "\x81\x3e", heading); /* cmp dword [rsi], ... */
     emit_jump_if_unequal(hot, target);
-    return hot->next - sizeof(int32_t);
+    return is_first ? hot->next - sizeof(int32_t) : NULL;
 }
 
 void path_code_write_jump(struct paths *paths, const uint8_t *body)

@@ -11,7 +11,8 @@ uint8_t *path_code_write_body(struct paths *paths, int32_t heading, const struct
 
 /*
  * Leads such a jump to a test of the next heading. If that is another, a new jump goes where the
- * old one did. Returns its displacement.
+ * old one did. Returns its displacement; or NULL if this was the second test, since more do not
+ * pay.
  */
 uint8_t *path_code_write_guard(struct paths *paths, uint8_t *jump, int32_t heading);
 

@@ -81,10 +81,7 @@ static struct traced_sums minus(struct traced_sums a, struct traced_sums b)
     return (struct traced_sums){ a.tallies - b.tallies, a.work - b.work };
 }
 
-/*
- * A body goes straight to its first edge, and one that ends in a direct branch to its second too.
- * Any other is looked up in the table.
- */
+/* A body goes straight to its first two edges. Any other is looked up in the table. */
 static void write_edge(const struct replayer *replayer, struct edge edge, struct traced_sums sums)
 {
     struct paths *paths = replayer->paths;
@@ -94,7 +91,7 @@ static void write_edge(const struct replayer *replayer, struct edge edge, struct
     if (body->open_jump) {
         uint8_t *jump = path_code_write_guard(paths, (uint8_t *)paths + body->open_jump, edge.to);
 
-        body->open_jump = from->ending <= TRACED_CALL ? offset_of(paths, jump) : 0;
+        body->open_jump = jump ? offset_of(paths, jump) : 0;
     }
     add_entry(paths, edge);
     path_code_write_edge(paths, from, replayer_block(replayer, edge.to), sums);
