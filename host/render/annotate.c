@@ -88,12 +88,13 @@ static void write_relatives(const struct subject *subject, const char *title, ta
     tally_sort_by_total(rows, profile_main_event(showing->profile));
     sheet_caption(showing->sheet, "%s", title);
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
-        profile_headings(&table, showing, profile_total_word(showing->profile));
+        profile_headings(&table, showing, profile_main_event(showing->profile),
+                         profile_total_word(showing->profile));
         table_headings(&table, "rl", "calls", "function");
         for (size_t i = 0; i < MIN(rows->len, showing->view.top); i++) {
             const struct tally_row *row = ROW_AT(rows, i);
 
-            profile_cells(&table, showing, row->total);
+            profile_cells(&table, showing, profile_main_event(showing->profile), row->total);
             table_number(&table, profile_calls(row));
             table_cell(&table, ALIGN_CLIP, STYLE_PLAIN,
                        profile_fitted_name(showing->sheet, GSIZE_TO_POINTER(row->key.one)));
@@ -203,9 +204,8 @@ static void write_subject(const struct subject *subject)
     const struct showing *showing = subject->showing;
     const struct profile *profile = showing->profile;
     const struct profile_scope *scope = SCOPE_AT(profile, subject->row->item);
-    struct showing unranked = *showing;
+    const size_t first_event = 0; /* so that the columns are in the order of the listing's */
 
-    unranked.is_unranked = true;
     sheet_caption(showing->sheet, "%s in %s", match_stable_name(scope->name),
                   MODULE_AT(profile, scope->module)->name);
     if (profile_describe_aliases(scope))
@@ -213,15 +213,15 @@ static void write_subject(const struct subject *subject)
                    profile_describe_aliases(scope));
     for (struct table table = table_begin(showing->sheet); table_pass(&table);) {
         table_heading(&table, ALIGN_LEFT, "");
-        profile_headings(&table, &unranked, "");
+        profile_headings(&table, showing, first_event, "");
         table_headings(&table, "r", "calls");
         table_text(&table, "self");
-        profile_cells(&table, &unranked, subject->row->self);
+        profile_cells(&table, showing, first_event, subject->row->self);
         table_number(&table, profile_calls(subject->row));
         table_end_row(&table);
         if (profile->has_stacks) {
             table_text(&table, profile_total_word(profile));
-            profile_cells(&table, &unranked, subject->row->total);
+            profile_cells(&table, showing, first_event, subject->row->total);
             table_end_row(&table);
         }
     }

@@ -9,7 +9,6 @@
     0.01 /* below this, an inlined function or a nameless module is not mentioned */
 #define INLINED_SHOWN 3
 #define ROOMY_WIDTH   110 /* below this, totals are only shares, and leave no room for modules */
-#define BRACKET_DEPTH 3
 
 static double share_of(const struct profile *profile, size_t event, int64_t count)
 {
@@ -62,28 +61,28 @@ static struct number share_text(const struct showing *showing, size_t event, con
     return share;
 }
 
-/* The main event has the first column, and the others follow in their order. */
-static size_t event_in_column(const struct showing *showing, size_t column)
+/* One event has the first column, and the others follow in their order. */
+static size_t event_in_column(size_t first_event, size_t column)
 {
-    size_t main_event = showing->is_unranked ? 0 : profile_main_event(showing->profile);
-
     if (column == 0)
-        return main_event;
-    return column <= main_event ? column - 1 : column;
+        return first_event;
+    return column <= first_event ? column - 1 : column;
 }
 
-void profile_headings(struct table *table, const struct showing *showing, const char *what)
+void profile_headings(struct table *table, const struct showing *showing, size_t first_event,
+                      const char *what)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        write_count_headings(table, showing, event_in_column(showing, i), what);
+        write_count_headings(table, showing, event_in_column(first_event, i), what);
         table_heading(table, ALIGN_RIGHT, "share");
     }
 }
 
-void profile_cells(struct table *table, const struct showing *showing, const int64_t *counts)
+void profile_cells(struct table *table, const struct showing *showing, size_t first_event,
+                   const int64_t *counts)
 {
     for (size_t i = 0; i < showing->profile->event_count; i++) {
-        size_t event = event_in_column(showing, i);
+        size_t event = event_in_column(first_event, i);
 
         write_count(table, showing, event, counts);
         table_number(table, share_text(showing, event, counts).text);
@@ -103,46 +102,6 @@ const char *profile_calls(const struct tally_row *row)
     return row->calls ? profile_format("%s%s", number_count(row->calls).text,
                                        row->has_more_calls ? "+" : "")
                       : "";
-}
-
-static const char *empty_brackets(const char *name, size_t kept_depth)
-{
-    g_autoptr(GString) brief = g_string_new(NULL);
-    size_t depth = 0;
-
-    for (const char *at = name; *at; at++) {
-        bool opens = strchr("<(", *at) && at > name && (depth || at[-1] != ' ') &&
-                     !g_str_has_suffix(brief->str, "operator") &&
-                     !g_str_has_suffix(brief->str, "operator<");
-
-        depth -= depth && (*at == ')' || (*at == '>' && at[-1] != '-'));
-        if (depth <= kept_depth)
-            g_string_append_c(brief, *at);
-        if (opens && depth++ == kept_depth && at[1] != ')')
-            g_string_append(brief, "..");
-    }
-    return profile_text(brief->str);
-}
-
-const char *profile_brief_name(const char *name, size_t width)
-{
-    const char *brief = name;
-
-    for (size_t depth = BRACKET_DEPTH; strlen(brief) > width && depth--;)
-        brief = empty_brackets(name, depth);
-    return brief;
-}
-
-const char *profile_fitted_name(const struct sheet *sheet, const char *name)
-{
-    return sheet->width ? profile_brief_name(name, sheet->width / 3) : name;
-}
-
-const char *profile_short_line(struct profile_line line)
-{
-    const char *slash = line.file ? strrchr(line.file, '/') : NULL;
-
-    return line.file ? profile_format("%s:%u", slash ? slash + 1 : line.file, line.number) : "";
 }
 
 static struct tally_key inlined_key(const struct profile *profile, uint32_t number,
@@ -230,7 +189,8 @@ static void write_stack_headings(struct table *table, const struct showing *show
     table_heading(table, ALIGN_RIGHT, "share");
     table_heading(table, ALIGN_RIGHT, "calls");
     for (size_t i = 1; i < profile->event_count; i++)
-        write_count_headings(table, showing, event_in_column(showing, i), "self");
+        write_count_headings(table, showing, event_in_column(profile_main_event(profile), i),
+                             "self");
 }
 
 static void write_stack_cells(struct table *table, const struct showing *showing,
@@ -251,7 +211,7 @@ static void write_stack_cells(struct table *table, const struct showing *showing
     }
     table_number(table, profile_calls(row));
     for (size_t i = 1; i < showing->profile->event_count; i++)
-        write_count(table, showing, event_in_column(showing, i), row->self);
+        write_count(table, showing, event_in_column(event, i), row->self);
 }
 
 static void write_headings(struct table *table, const struct showing *showing, const char *heading,
@@ -262,7 +222,7 @@ static void write_headings(struct table *table, const struct showing *showing, c
     if (has_totals)
         write_stack_headings(table, showing);
     else
-        profile_headings(table, showing, "");
+        profile_headings(table, showing, profile_main_event(showing->profile), "");
     table_heading(table, ALIGN_LEFT, "module");
     if (!names_come_first(showing))
         table_heading(table, ALIGN_LEFT, heading);
@@ -282,7 +242,7 @@ static void write_row(struct table *table, const struct showing *showing,
     if (has_totals)
         write_stack_cells(table, showing, row, is_narrow);
     else
-        profile_cells(table, showing, row->self);
+        profile_cells(table, showing, profile_main_event(showing->profile), row->self);
     table_cell(table, ALIGN_CLIP, STYLE_DIM, is_narrow ? "" : module);
     if (!names_come_first(showing))
         table_cell(table, ALIGN_CLIP, style, name);
@@ -413,8 +373,7 @@ static void write_threads(const struct showing *showing)
     struct job_thread_list threads =
         job->threads.len ? job->threads : (struct job_thread_list){ &only, 1 };
     struct profile counted = *profile;
-    struct showing exact = { showing->sheet, showing->job, &counted, showing->view,
-                             .is_unranked = false };
+    struct showing exact = { showing->sheet, showing->job, &counted, showing->view };
 
     g_array_set_size(rows, threads.len);
     for (size_t event = 0; event < profile->event_count; event++) {
@@ -523,7 +482,7 @@ static void write_missing_units(const struct showing *showing)
 
 void report_profile(struct sheet *sheet, const struct result *result, const struct job_result *job)
 {
-    struct showing showing = { sheet, job, result->profile, result->view, .is_unranked = false };
+    struct showing showing = { sheet, job, result->profile, result->view };
     const char *by = result->view.by ?: "function";
 
     if (!result->profile || job != result->jobs.at[0])

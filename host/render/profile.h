@@ -12,14 +12,15 @@ struct showing {
     const struct job_result *job;
     const struct profile *profile;
     struct profile_view view; /* with `top` filled in */
-    bool is_unranked;         /* so its columns keep the events' own order, as a listing's do */
 };
 
 #define PROFILE_TOP_DEFAULT 20
 
-/* For each event: its count, how far that may be out, and its share of the whole. */
-void profile_headings(struct table *table, const struct showing *showing, const char *what);
-void profile_cells(struct table *table, const struct showing *showing, const int64_t *counts);
+/* For each event, that one first: its count, how far that may be out, and its share. */
+void profile_headings(struct table *table, const struct showing *showing, size_t first_event,
+                      const char *what);
+void profile_cells(struct table *table, const struct showing *showing, size_t first_event,
+                   const int64_t *counts);
 
 /* "total", or "total at least" if many stacks are unfinished. */
 const char *profile_total_word(const struct profile *profile);
