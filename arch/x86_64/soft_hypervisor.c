@@ -20,8 +20,7 @@
 #define USER_END_VADDR BIT(47)
 #define SYSCALL_VADDR  (KERNEL_VADDR - PAGE_BYTES) /* nothing is mapped there */
 
-#define LEAF_HYPERVISOR 0x40000000
-#define KVM_SIGNATURE   0x4b4d564b /* "KVMK", in EBX */
+#define KVM_SIGNATURE 0x4b4d564b /* "KVMK", in EBX */
 
 #define TIMING_TRIES             3
 #define TIMING_ITERATIONS        200

@@ -5,7 +5,10 @@
 #include "host/base/fail.h"
 #include "host/plan/translation.h"
 
-/* Plain QEMU translates about four times slower than KVM, or this many if it loads no plugin. */
+/*
+ * Translated code runs about this many times slower in plain QEMU than under KVM, at the worst. It
+ * is about four times if the plugin runs the model.
+ */
 #define PLAIN_QEMU_SLOWDOWN 10
 
 #define IN_PLAIN_QEMU "translating in plain QEMU, which is much slower than KVM: %s"

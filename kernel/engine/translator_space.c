@@ -9,6 +9,17 @@
 
 extern const char translator_image[], translator_image_end[];
 
+/* Paths only save time, so they may not take more than they leave to the program. */
+static bool can_spare(const struct extents *memory, uint64_t vaddr)
+{
+    if (vaddr < TRANSLATOR_PATHS_VADDR)
+        return true;
+
+    uint64_t paths_bytes = vaddr + LARGE_PAGE_BYTES - TRANSLATOR_PATHS_VADDR;
+
+    return extents_total_bytes(memory) >= LARGE_PAGE_BYTES + paths_bytes;
+}
+
 /* The translator clears what it must, and most of these pages are never used. */
 static uint8_t *map_memory(struct space *space, uint64_t vaddr)
 {
@@ -16,7 +27,8 @@ static uint8_t *map_memory(struct space *space, uint64_t vaddr)
     struct mapping page = { .size_bytes = LARGE_PAGE_BYTES, .access = ALL_ACCESS, .large = true };
 
     if (vaddr % LARGE_PAGE_BYTES || vaddr < TRANSLATOR_MEMORY_VADDR ||
-        vaddr >= TRANSLATOR_END_VADDR || arch_space_find(space->root, vaddr, 1).paddr)
+        vaddr >= TRANSLATOR_END_VADDR || arch_space_find(space->root, vaddr, 1).paddr ||
+        !can_spare(memory, vaddr))
         return NULL;
     page.paddr = extents_take_lowest(memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
     return page.paddr && arch_space_map(space->root, memory, vaddr, page)

@@ -117,8 +117,7 @@ CACHE_INLINE unsigned caches_search(const struct caches *caches, uint64_t line, 
     return level;
 }
 
-/* An access that straddles two lines touches both. It counts once, in the further of their levels.
- */
+/* An access touches each of its lines. It counts once, in the furthest of their levels. */
 CACHE_INLINE unsigned caches_search_lines(const struct caches *caches, struct cache_lines lines,
                                           uint64_t now)
 {

@@ -4,8 +4,12 @@
 #include "lib/model/path_emit.h"
 #include "lib/model/path_routines.h"
 
-_Static_assert(CACHE_LINE_BYTES == 1 << 6 && CACHE_HINTS == 1 << 16, "see write_line_check()");
-_Static_assert(PREDICTOR_DIRECTIONS == 1 << 16, "see write_conditional()");
+/* What the encodings below have built in. */
+_Static_assert(CACHE_LINE_BYTES == 1 << 6 && CACHE_HINTS == 1 << 16, "write_line_check()");
+_Static_assert(offsetof(struct cache_slot, time) == 8, "write_line_check() and write_fetch()");
+_Static_assert(PREDICTOR_DIRECTIONS == 1 << 16 && PREDICTOR_COUNTER_MAX == 3,
+               "write_conditional()");
+_Static_assert(__builtin_popcount(PREDICTOR_RETURNS) == 1, "write_return_place()");
 
 /* Ends a conditional jump, which is to be taken on a mispredict. */
 static void write_mispredict(struct paths *paths, struct spot spot)
@@ -273,7 +277,7 @@ uint8_t *path_code_write_body(struct paths *paths, int32_t heading, const struct
         write_cluster(paths, block, cluster);
         place = cluster.end;
     }
-    emit_add(&paths->hot, RSI, MAX(block->row_words, 1) * (int64_t)sizeof(uint64_t));
+    emit_add(&paths->hot, RSI, traced_row_words(block) * (int64_t)sizeof(uint64_t));
     emit_jump(&paths->hot, paths->cold.next);
     path_routines_write_exit(paths, &paths->cold, heading);
     return paths->hot.next - sizeof(int32_t);
@@ -284,7 +288,7 @@ uint8_t *path_code_write_guard(struct paths *paths, uint8_t *jump, int32_t headi
     struct path_cursor *hot = &paths->hot, old_jump = { .next = jump };
     uint8_t *after = jump + sizeof(int32_t);
     const uint8_t *target = after + (int32_t)bytes_number(jump, sizeof(int32_t));
-    bool is_first = jump[-1] == OPCODE_JUMP;
+    bool is_first = jump[-1] == OPCODE_JUMP; /* the body's JMP, not a test's JNE */
 
     /* A body that has just been written needs no jump. */
     if (after == hot->next)

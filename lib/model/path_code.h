@@ -10,9 +10,9 @@
 uint8_t *path_code_write_body(struct paths *paths, int32_t heading, const struct traced *block);
 
 /*
- * Leads such a jump to a test of the next heading. If that is another, a new jump goes where the
- * old one did. Returns its displacement; or NULL if this was the second test, since more do not
- * pay.
+ * Writes a test that falls through if the next row has that heading, and makes `jump`, the
+ * displacement of a body's last jump, lead to it. A failed test jumps to where `jump` led before.
+ * Returns the displacement of that jump; or NULL after a body's second test, since more do not pay.
  */
 uint8_t *path_code_write_guard(struct paths *paths, uint8_t *jump, int32_t heading);
 

@@ -3,7 +3,11 @@
 
 #include "lib/model/path_emit.h"
 
-_Static_assert(sizeof(struct path_entry) == 1 << 5, "see write_look_up()");
+/* What the encodings below have built in. */
+_Static_assert(offsetof(struct replay, trace) == 0, "write_storing_state() and write_enter()");
+_Static_assert(sizeof(struct path_entry) == 1 << 5, "write_look_up()");
+_Static_assert(sizeof(struct predictor_path) == 8, "write_predict_indirect()");
+_Static_assert(__builtin_popcount(PREDICTOR_PATH_TARGETS) == 1, "write_predict_indirect()");
 
 /* What a step reads. Leaves the replay in RDI. */
 static void write_storing_state(struct path_cursor *code)

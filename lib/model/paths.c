@@ -7,7 +7,9 @@
 
 /* To compile an edge costs about as much as to interpret it so often. */
 #define HOT_RUNS 16
-#define GROWTH   4
+
+/* Each start compiles all that is hot again, so the memory grows in large steps. */
+#define GROWTH 4
 
 void paths_start(struct paths *paths, size_t size_bytes, bool itemises)
 {
@@ -15,6 +17,7 @@ void paths_start(struct paths *paths, size_t size_bytes, bool itemises)
 
     paths->size_bytes = size_bytes;
     paths->itemises = itemises;
+    paths->hot_runs = HOT_RUNS;
 
     /* The table has a quarter of the memory, the cold code another, and the hot code the rest. */
     paths->table = (struct path_entry *)(memory + align_up(sizeof(*paths), PAGE_BYTES));
@@ -40,7 +43,7 @@ size_t paths_larger_bytes(const struct paths *paths)
     return MIN(paths->size_bytes * GROWTH, PATHS_BYTES_MAX);
 }
 
-/* Or the free entry where it belongs. */
+/* Returns the edge's entry, or else the free one where it belongs. */
 static struct path_entry *find_entry(const struct paths *paths, struct edge edge)
 {
     for (size_t place = path_hash(edge);; place++) {
@@ -69,6 +72,13 @@ static struct path_entry *add_entry(struct paths *paths, struct edge edge)
 static struct path_entry *find_body(const struct paths *paths, int32_t heading)
 {
     return find_entry(paths, (struct edge){ 0, heading });
+}
+
+/* The table keeps the heading 0 for bodies. A trace has it only if the program has overwritten it.
+ */
+static bool is_valid(struct edge edge)
+{
+    return edge.from && edge.to;
 }
 
 static struct traced_sums plus(struct traced_sums a, struct traced_sums b)
@@ -132,10 +142,12 @@ static void write_path(const struct replayer *replayer, struct edge edge)
         write_edge(replayer, edge, minus(due, owed));
         write_body(paths, edge.to, block, owed);
 
-        word += MAX(block->row_words, 1);
+        word += traced_row_words(block);
         if (word >= replay->end_word)
             return;
         edge = (struct edge){ edge.to, (int32_t)replay->trace[word] };
+        if (!is_valid(edge))
+            return;
     }
 }
 
@@ -157,7 +169,7 @@ void paths_run(const struct replayer *replayer)
     struct edge edge = { replay->last_heading, (int32_t)replay->trace[replay->word] };
     uint8_t *heat = &paths->heats[path_hash(edge) % PATHS_HEATS];
 
-    if (++*heat < HOT_RUNS || paths_are_full(paths))
+    if (++*heat < paths->hot_runs || paths_are_full(paths) || !is_valid(edge))
         return;
     *heat = 0;
     if (!body->code) {

@@ -37,10 +37,10 @@ struct edge {
 /* Of the hash table. A body is there as an edge from 0. All zeros is a free entry. */
 struct path_entry {
     struct edge edge;
-    uint32_t code; /* from the start of the `struct paths`, as is the next */
+    uint32_t code; /* an offset from the start of the `struct paths` */
 
     /* Only of a body. */
-    uint32_t open_jump;      /* the displacement that can be led to one more edge, or 0 */
+    uint32_t open_jump;      /* likewise, where path_code_write_guard() can add an edge; or 0 */
     struct traced_sums owed; /* what the sums lack while the code is there: see write_path() */
 };
 
@@ -48,6 +48,7 @@ struct path_entry {
 struct paths {
     size_t size_bytes; /* of all that */
     bool itemises;     /* as the replay does */
+    uint8_t hot_runs;  /* an edge is compiled at that heat; the owner may raise it after a start */
 
     struct path_entry *table;
     size_t table_size, entry_count;
@@ -63,7 +64,8 @@ struct paths {
 /* `size_bytes` is a power of two. The owner must start again when a heading gets a new meaning. */
 void paths_start(struct paths *paths, size_t size_bytes, bool itemises);
 
-/* Full paths go on working, but do not grow. The owner should start again, with the second size. */
+/* Full paths go on working, but do not grow. Their owner should start again, in
+ * paths_larger_bytes(). */
 bool paths_are_full(const struct paths *paths);
 size_t paths_larger_bytes(const struct paths *paths);
 

@@ -36,22 +36,18 @@ static inline unsigned predictor_index(uint64_t vaddr)
     return vaddr * 40503 % PREDICTOR_DIRECTIONS;
 }
 
-/* `index` is that of one of the `directions`. */
-static inline bool predictor_train(struct predictor *predictor, unsigned index, bool taken)
-{
-    uint8_t *counter = &predictor->directions[index % PREDICTOR_DIRECTIONS];
-    bool expects_taken = *counter > PREDICTOR_COUNTER_MAX / 2;
-
-    *counter += (taken & (*counter < PREDICTOR_COUNTER_MAX)) - (!taken & (*counter > 0));
-    return expects_taken != taken;
-}
-
 static inline bool predictor_conditional(struct predictor *predictor, uint64_t vaddr, bool taken)
 {
-    unsigned index = predictor_index(vaddr) + predictor->history;
+    unsigned index = (predictor_index(vaddr) + predictor->history) % PREDICTOR_DIRECTIONS;
+    uint8_t *counter = &predictor->directions[index];
+    bool expects_taken = *counter > PREDICTOR_COUNTER_MAX / 2;
 
+    if (taken)
+        *counter += *counter < PREDICTOR_COUNTER_MAX;
+    else
+        *counter -= *counter > 0;
     predictor->history = (predictor->history * 2 + taken) & PREDICTOR_HISTORY;
-    return predictor_train(predictor, index, taken);
+    return expects_taken != taken;
 }
 
 /*

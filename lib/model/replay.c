@@ -29,7 +29,7 @@ static void run_row(const struct replayer *replayer)
     replay->sums.tallies += block->sums.tallies;
     replay->sums.work += block->sums.work;
     replay->last_heading = (int32_t)*row;
-    replay->word += MAX(block->row_words, 1);
+    replay->word += traced_row_words(block);
 }
 
 static bool mispredicts(struct predictor *predictor, const struct traced *block, uint64_t target)

@@ -6,9 +6,10 @@
 
 /* Something that a replay found, which the translator must charge to an instruction. */
 struct incident {
-    uint16_t word, row; /* where its row's heading is in the trace, and how many rows come before */
-    uint8_t place;      /* which access of the row; for MODEL_FETCH_MISS, which line of the block */
-    uint8_t signal;     /* a miss, a mispredict, or one of the two below */
+    uint16_t word;  /* where its row's heading is in the trace */
+    uint16_t row;   /* how many rows come before; right only with `itemises` */
+    uint8_t place;  /* which access of the row; for MODEL_FETCH_MISS, which line of the block */
+    uint8_t signal; /* a miss, a mispredict, or one of the two below */
     uint16_t cycles;
 };
 

@@ -1,9 +1,9 @@
 /*
  * The form of a trace of what a program has run.
  *
- * It has a row for each basic block that ran: a *heading*, which names the block's description, and
- * then the values of the registers that its addresses are computed from. The description says the
- * rest, so the program stores a register only once for as long as that keeps its value.
+ * It has a row for each basic block that ran. The low half of its first word is the *heading*,
+ * which names the block's description. The next words are the registers that the block's addresses
+ * are computed from, each stored again only if it may have changed. Any further words are padding.
  */
 #pragma once
 
@@ -60,6 +60,12 @@ struct traced {
     uint8_t access_count;
     struct traced_access accesses[];
 };
+
+/* At least 1, so that a replay ends even if the program has overwritten the description. */
+static inline unsigned traced_row_words(const struct traced *block)
+{
+    return MAX(block->row_words, 1);
+}
 
 static inline uint64_t traced_last_rip(const struct traced *block)
 {

@@ -9,7 +9,6 @@
 #define LEAF_XSAVE        0xd
 #define LEAF_TSC          0x15
 #define LEAF_HYBRID       0x1a
-#define LEAF_HYPERVISOR   0x40000000
 #define LEAF_EXT_FEATURES 0x80000001
 #define LEAF_BRAND        0x80000002
 #define BRAND_LEAVES      3

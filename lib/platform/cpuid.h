@@ -3,6 +3,8 @@
 
 #include "abi/event.h"
 
+#define LEAF_HYPERVISOR 0x40000000 /* its signature starts in EBX */
+
 struct cpuid_leaf {
     uint32_t eax, ebx, ecx, edx;
 };

@@ -3,8 +3,6 @@
 
 #include "lib/bytes.h"
 
-#define SIB_SCALE BITS(7, 6)
-
 /* Of a VEX prefix's last byte. */
 #define VEX_PREFIX  BITS(1, 0)
 #define VEX_IS_WIDE BIT(2)

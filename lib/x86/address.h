@@ -20,6 +20,7 @@ struct x86_address x86_address(const struct x86_instruction *insn, const uint8_t
 
 /*
  * The size of its memory operand, if that is a whole vector that need not be aligned; otherwise 1.
- * Those are the accesses that often straddle two cache lines. It knows none of AVX-512.
+ * Those are the accesses that often straddle two cache lines. It knows the common ones of SSE and
+ * AVX, and none of AVX-512.
  */
 unsigned x86_wide_bytes(const struct x86_instruction *insn, const uint8_t *bytes);

@@ -358,7 +358,9 @@ static void refine_two_byte(struct decoder *decoder)
     case 0xa2:
         out->flow = X86_FLOW_CPUID;
         break;
-    case 0xae: /* XSAVE, XRSTOR, XSAVEOPT */
+    case 0xae: /* 2 and 3 are WRFSBASE and WRGSBASE; 4 to 6 are XSAVE, XRSTOR and XSAVEOPT */
+        if (!decoder->in_memory && (decoder->reg == 2 || decoder->reg == 3))
+            out->traits |= X86_SETS_SEGMENT_BASE;
         if (plain && decoder->in_memory && decoder->reg >= 4 && decoder->reg <= 6)
             out->traits |= X86_IS_XSAVE;
         break;

@@ -26,7 +26,8 @@ enum x86_flow {
     X86_FLOW_POPF,
     X86_FLOW_RDTSC,
     X86_FLOW_RDTSCP,
-    X86_FLOW_REPEATED, /* never from the decoder: for a caller that must stop after a REP */
+    X86_FLOW_REPEATED, /* never from the decoder: for a caller that must stop after a REP, or the
+                          like */
     X86_FLOW_OTHER,    /* rare, privileged or not known; the length is right only if it is valid */
 };
 
@@ -57,7 +58,8 @@ enum x86_map {
 #define X86_MAY_STORE   BIT(11)
 #define X86_MAY_FAULT   BIT(12)
 
-#define X86_IS_LOCKED BIT(13) /* it has the prefix */
+#define X86_IS_LOCKED         BIT(13) /* it has the prefix */
+#define X86_SETS_SEGMENT_BASE BIT(14) /* WRFSBASE or WRGSBASE */
 
 struct x86_instruction {
     uint8_t length;

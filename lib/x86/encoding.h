@@ -37,6 +37,7 @@ enum x86_register {
 #define MODRM_MOD BITS(7, 6)
 #define MODRM_REG BITS(5, 3)
 #define MODRM_RM  BITS(2, 0)
+#define SIB_SCALE BITS(7, 6)
 #define SIB_INDEX BITS(5, 3)
 #define SIB_BASE  BITS(2, 0)
 

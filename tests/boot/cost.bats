@@ -69,6 +69,13 @@ region() {
     done
 }
 
+@test "a segment's new base counts from the next instruction on" {
+    assemble segment 'mov ebx, data' 'mov ecx, 1000' 'next: wrgsbase rbx' 'mov al, [gs:0]' \
+        'add rbx, 192' 'dec ecx' 'jnz next' exit 'section .bss align=64' 'data: resb 192000'
+    measure stat --machine translated -e instructions,L1-dcache-load-misses -- ./segment
+    expect_count L1-dcache-load-misses 1000
+}
+
 # 1,000 nodes, too far apart for the prefetcher, are linked; 16 MiB then push them out of the caches.
 @test "a list's misses cost the same whichever field of a node is touched first" {
     local first chased

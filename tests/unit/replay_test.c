@@ -224,15 +224,22 @@ static void assert_same_answer(void)
     }
 }
 
-/* As QEMU's plugin runs them. Returns whether they were full in the end. */
-static bool compare_paths(size_t size_bytes, bool itemises)
+static struct paths *map_paths(size_t size_bytes, bool itemises)
 {
     struct paths *paths = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE | PROT_EXEC,
                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     assert_true(paths != MAP_FAILED);
-    start(itemises);
     paths_start(paths, size_bytes, itemises);
+    return paths;
+}
+
+/* As QEMU's plugin runs them. Returns whether they were full in the end. */
+static bool compare_paths(size_t size_bytes, bool itemises)
+{
+    struct paths *paths = map_paths(size_bytes, itemises);
+
+    start(itemises);
     for (size_t rows = 1; rows <= TRACES; rows++) {
         write_trace(rows);
         interpreted->forgets_pages = compiled->forgets_pages = rows % 7 == 0;
@@ -263,4 +270,22 @@ TEST(compiled_paths_list_the_interpreters_incidents)
 TEST(paths_that_run_out_of_memory_still_give_the_same)
 {
     assert_true(compare_paths(512 * KIB, false));
+}
+
+/* The plugin runs it on the host, where no time limit of the guest's would end it. */
+TEST(a_trace_that_the_program_has_overwritten_still_ends)
+{
+    struct paths *paths = map_paths(PATHS_BYTES_MIN, false);
+
+    start(false);
+    for (size_t round = 0; round < 40; round++) {
+        write_trace(TRACES);
+        for (size_t word = 0; word < compiled->end_word; word++)
+            compiled->trace[word] = round % 2 && random() % 2 ? heading_of(random() % 4) : 0;
+        if (round == 20)
+            memset(block_at(0), 0, DESCRIPTION_BYTES);
+        replay_run(&(struct replayer){ compiled, paths, pages });
+        assert_true(compiled->word >= compiled->end_word);
+    }
+    munmap(paths, PATHS_BYTES_MIN);
 }

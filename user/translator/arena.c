@@ -1,6 +1,8 @@
 /* Hands out chunks, and asks the kernel for more. */
 #include "user/translator/arena.h"
 
+#include "lib/bytes.h"
+
 #define CHUNK_MAX_BYTES (2 * MIB)
 
 extern char cleared_end[];
@@ -40,6 +42,9 @@ bool arena_reserve(struct cursor *cursor, size_t size_bytes)
     for (; mapped_end_vaddr < end_vaddr; mapped_end_vaddr += LARGE_PAGE_BYTES)
         if (!arena_map_large_page(mapped_end_vaddr))
             return false;
+
+    /* Plain QEMU is very slow to store to a page until all code that once ran there is gone. */
+    bytes_clear((void *)next_vaddr, end_vaddr - next_vaddr);
     *cursor = (struct cursor){ (uint8_t *)next_vaddr, (uint8_t *)end_vaddr };
     next_vaddr = end_vaddr;
     return true;

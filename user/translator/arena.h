@@ -33,7 +33,7 @@ bool arena_reserve(struct cursor *cursor, size_t size_bytes);
 
 size_t arena_used_bytes(void);
 
-/* From the room that was reserved. Not cleared. */
+/* From the room that was reserved. A draft of code may have spoilt it. */
 static inline void *arena_take(struct cursor *cursor, size_t size_bytes)
 {
     cursor->next += size_bytes;

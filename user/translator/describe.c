@@ -98,7 +98,7 @@ static void describe_instructions(struct traced *block, const struct block_plan 
         describe_accesses(block, &row, item, i);
     }
 
-    /* Words that stay empty keep a full trace from having too many incidents. */
+    /* The list of incidents is sized by the trace's words, so a row of many accesses is padded. */
     size_t incidents = 1 + steps_line_count(block) + ACCESS_INCIDENTS_MAX * block->access_count;
 
     block->row_words = MAX(row.word_count, (incidents - 1) / TRACE_WORD_INCIDENTS_MAX + 1);

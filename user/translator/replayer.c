@@ -2,10 +2,15 @@
 #include "user/translator/replayer.h"
 
 #include "lib/model/paths.h"
+#include "lib/platform/cpuid.h"
 #include "user/translator/trace.h"
 
 /* A process that ends sooner would gain less from paths than their memory costs. */
 #define WORDS_BEFORE_PATHS 150000
+
+#define TCG_SIGNATURE 0x54474354 /* "TCGT", in EBX */
+
+_Static_assert(TRANSLATOR_PATHS_VADDR + PATHS_BYTES_MAX <= TRANSLATOR_ARRAYS_VADDR, "they fit");
 
 static struct replayer own;
 static uint64_t words_replayed;
@@ -25,27 +30,31 @@ static bool ask_plugin(void)
     return REPLAY->is_done;
 }
 
-static bool map_paths(size_t size_bytes)
+/* Paths only save time, so they make do with what is granted. Returns its size: a power of two. */
+static size_t map_paths(size_t wanted_bytes)
 {
     static size_t mapped_bytes;
 
-    while (mapped_bytes < size_bytes && arena_map_large_page(TRANSLATOR_PATHS_VADDR + mapped_bytes))
+    while (mapped_bytes < wanted_bytes &&
+           arena_map_large_page(TRANSLATOR_PATHS_VADDR + mapped_bytes))
         mapped_bytes += LARGE_PAGE_BYTES;
-    return mapped_bytes >= size_bytes;
+    return mapped_bytes ? BIT(63 - __builtin_clzll(mapped_bytes)) : 0;
 }
 
-/* Paths only save time. So if the memory is refused, they keep what they have, or go without. */
-static void start_paths(size_t size_bytes)
+static void start_paths(size_t wanted_bytes)
 {
+    size_t size_bytes = map_paths(wanted_bytes);
+
     words_replayed = 0;
     own_generation = cache.generation;
-    if (map_paths(size_bytes))
-        own.paths = (struct paths *)TRANSLATOR_PATHS_VADDR;
-    else if (own.paths)
-        size_bytes = own.paths->size_bytes;
-    else
+    if (!size_bytes)
         return;
+    own.paths = (struct paths *)TRANSLATOR_PATHS_VADDR;
     paths_start(own.paths, size_bytes, REPLAY->itemises);
+
+    /* Plain QEMU is very slow to store near code that has run, and must translate it anew. */
+    if (cpuid_execute(LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE)
+        own.paths->hot_runs = UINT8_MAX;
 }
 
 static void provide_paths(void)

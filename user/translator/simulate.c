@@ -19,7 +19,7 @@
 
 #define INCIDENTS_MAX (TRACE_WORDS_MAX * TRACE_WORD_INCIDENTS_MAX)
 
-_Static_assert(UINT8_MAX + TRACE_WORDS_MAX < REPLAY_TRACE_WORDS, "the trace fits");
+_Static_assert(TRACE_WORDS_MAX < REPLAY_TRACE_WORDS, "the trace fits");
 _Static_assert(INCIDENTS_MAX <= REPLAY_INCIDENTS_MAX, "none is lost");
 _Static_assert(INCIDENTS_MAX / ACCESS_INCIDENTS_MAX <= TRACED_LOADS, "no field overflows");
 _Static_assert(TRANSLATOR_MODEL_OFFSET == offsetof(struct replay, model), "the kernel clears it");

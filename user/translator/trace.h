@@ -22,7 +22,7 @@
  */
 #define TRACE_ROOM_WORDS        (64 * KIB / sizeof(uint64_t) - UINT8_MAX)
 #define TRACE_LATE_INSTRUCTIONS (UNCHECKED_INSTRUCTIONS_MAX + BLOCK_INSTRUCTIONS_MAX)
-#define TRACE_WORDS_MAX         (TRACE_ROOM_WORDS + 4 * TRACE_LATE_INSTRUCTIONS)
+#define TRACE_WORDS_MAX         (UINT8_MAX + TRACE_ROOM_WORDS + 4 * TRACE_LATE_INSTRUCTIONS)
 
 /* A row has at most so many incidents for each of its words. */
 #define TRACE_WORD_INCIDENTS_MAX 4

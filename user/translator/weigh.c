@@ -76,6 +76,8 @@ void weigh_instruction(struct scanned *item)
     item->chases = chases_pointer(item);
     if (item->insn.flow >= X86_FLOW_CONDITIONAL && item->insn.flow <= X86_FLOW_JUMP)
         item->weight += loop_stall(item);
-    if (item->effects.repeated_bytes)
+
+    /* A trace has one base for each segment. So a new base ends it, as a REP of no rounds would. */
+    if (item->effects.repeated_bytes || item->insn.traits & X86_SETS_SEGMENT_BASE)
         item->insn.flow = X86_FLOW_REPEATED;
 }
