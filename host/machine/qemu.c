@@ -39,8 +39,12 @@ struct channels {
     struct link_end link; /* zero unless it boots directly; then there is no `image` */
 };
 
-/* Each run's code is translated afresh, so by default many runs would fill a cache of 1 GiB. */
-#define TCG "tcg,tb-size=128"
+/*
+ * Each run's code is translated afresh, so by default many runs would fill QEMU's cache of 1 GiB.
+ * With the model, one run of a compiler needs several hundred MiB, and starts over at each flush.
+ */
+#define TCG            "tcg,tb-size=128"
+#define TCG_WITH_MODEL "tcg,tb-size=768"
 
 static const char *const uefi_firmware[][2] = {
     { "/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd" },
@@ -81,7 +85,10 @@ GPtrArray *qemu_arguments(const struct target *target, bool smt)
         fail("cannot find %s; install QEMU (Debian: qemu-system-x86), or set RINGSIDE_QEMU",
              qemu_name());
     g_ptr_array_add(words, path);
-    add(words, "-accel", "%s", target->kind == TARGET_KVM ? "kvm" : TCG);
+    if (target->kind == TARGET_KVM)
+        add(words, "-accel", "kvm");
+    else
+        add(words, "-accel", "%s", target->replays ? TCG_WITH_MODEL : TCG);
     add(words, "-cpu", "%s%s",
         target->cpu                  ? target->cpu->qemu_cpu
         : target->kind == TARGET_KVM ? kvm_cpu()
