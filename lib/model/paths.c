@@ -74,8 +74,7 @@ static struct path_entry *find_body(const struct paths *paths, int32_t heading)
     return find_entry(paths, (struct edge){ 0, heading });
 }
 
-/* The table keeps the heading 0 for bodies. A trace has it only if the program has overwritten it.
- */
+/* The table keeps the heading 0 for bodies. Only a trace that was overwritten has it. */
 static bool is_valid(struct edge edge)
 {
     return edge.from && edge.to;
@@ -118,8 +117,8 @@ static void write_body(struct paths *paths, int32_t heading, const struct traced
 
 /*
  * An edge to a new body adds nothing to the sums: that body owes them. Only an edge to an older one
- * settles the difference, as in Ball and Larus's path profiling. But the incidents of a
- * profile need the number of their row, so there a body owes no row but its own.
+ * settles the difference, as in Ball and Larus's path profiling. But a profile's incidents need the
+ * number of their row, so there a body owes no row but its own.
  */
 static void write_path(const struct replayer *replayer, struct edge edge)
 {

@@ -64,8 +64,7 @@ struct paths {
 /* `size_bytes` is a power of two. The owner must start again when a heading gets a new meaning. */
 void paths_start(struct paths *paths, size_t size_bytes, bool itemises);
 
-/* Full paths go on working, but do not grow. Their owner should start again, in
- * paths_larger_bytes(). */
+/* Full paths work, but do not grow. Their owner should start again in paths_larger_bytes(). */
 bool paths_are_full(const struct paths *paths);
 size_t paths_larger_bytes(const struct paths *paths);
 
