@@ -206,6 +206,10 @@ static bool has_right_address(const struct x86_instruction *own, const uint8_t *
     bool is_relative =
         operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_EIP;
 
+    /* Zydis 4.0 finds R13D where a SIB byte has no base. The CPU ignores REX.B there. */
+    if (operand->mem.base == ZYDIS_REGISTER_R13D &&
+        FIELD_GET(MODRM_MOD, bytes[own->modrm_at]) == MOD_NO_DISP)
+        return address.base == X86_NO_REGISTER;
     return address.base == number_of(operand->mem.base) &&
            address.index == number_of(operand->mem.index) &&
            (address.index == X86_NO_REGISTER || 1 << address.shift == operand->mem.scale) &&
