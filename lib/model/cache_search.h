@@ -37,7 +37,7 @@ CACHE_INLINE struct cache_slot *caches_find_slot(const struct caches *caches, ui
         &caches->state->slots[1 + (line & (caches->levels[0].sets - 1)) * ways];
     uint64_t least = UINT64_MAX;
 
-    /* A way rides in the low bits of its time, so that the loop has no branch to mispredict. */
+    /* A way rides in the low bits of its time, so that choosing the oldest needs no branch. */
 #pragma GCC unroll 8
     for (size_t way = 0; way < ways; way++) {
         uint64_t rank = set[way].time * CACHE_FIRST_WAYS_MAX + way;

@@ -154,7 +154,7 @@ void path_code_write_edge(struct paths *paths, const struct traced *from, const 
 }
 
 /* The ModRM byte and the displacement for RAX and a word of the row. */
-static void emit_on_word(struct path_cursor *code, unsigned word)
+static void emit_row_operand(struct path_cursor *code, unsigned word)
 {
     uint32_t offset = word * sizeof(uint64_t);
 
@@ -172,13 +172,13 @@ static void write_address(struct path_cursor *code, const struct traced_access *
 
     if (access->index) {
         EMIT(code, "\x48\x8b"); /* mov rax, the index */
-        emit_on_word(code, access->index);
+        emit_row_operand(code, access->index);
     }
     if (access->index && access->shift)
         EMIT_8(code, "\x48\xc1\xe0", access->shift); /* shl rax, ... */
     if (access->base) {
         EMIT_8(code, "\x48", access->index ? 0x03 : 0x8b); /* add, or mov, rax, the base */
-        emit_on_word(code, access->base);
+        emit_row_operand(code, access->base);
     }
     if (access->base || access->index)
         emit_add(code, RAX, (int64_t)displacement);

@@ -80,16 +80,6 @@ static bool is_valid(struct edge edge)
     return edge.from && edge.to;
 }
 
-static struct traced_sums plus(struct traced_sums a, struct traced_sums b)
-{
-    return (struct traced_sums){ a.tallies + b.tallies, a.work + b.work };
-}
-
-static struct traced_sums minus(struct traced_sums a, struct traced_sums b)
-{
-    return (struct traced_sums){ a.tallies - b.tallies, a.work - b.work };
-}
-
 /* A body goes straight to its first two edges. Any other is looked up in the table. */
 static void write_edge(const struct replayer *replayer, struct edge edge, struct traced_sums sums)
 {
@@ -128,17 +118,17 @@ static void write_path(const struct replayer *replayer, struct edge edge)
     for (size_t word = replay->word; !paths_are_full(paths);) {
         const struct traced *block = replayer_block(replayer, edge.to);
         const struct path_entry *body = find_body(paths, edge.to);
-        struct traced_sums due = plus(find_body(paths, edge.from)->owed, block->sums);
+        struct traced_sums due = traced_plus(find_body(paths, edge.from)->owed, block->sums);
 
         if (body->code) {
-            write_edge(replayer, edge, minus(due, body->owed));
+            write_edge(replayer, edge, traced_minus(due, body->owed));
             path_code_write_jump(paths, (uint8_t *)paths + body->code);
             return;
         }
 
         struct traced_sums owed = paths->itemises ? block->sums : due;
 
-        write_edge(replayer, edge, minus(due, owed));
+        write_edge(replayer, edge, traced_minus(due, owed));
         write_body(paths, edge.to, block, owed);
 
         word += traced_row_words(block);
@@ -157,10 +147,10 @@ void paths_run(const struct replayer *replayer)
     const struct path_entry *body = find_body(paths, replay->last_heading);
 
     if (body->code) {
-        replay->sums = minus(replay->sums, body->owed);
+        replay->sums = traced_minus(replay->sums, body->owed);
         model_count_mispredicts(&replay->model, paths->enter(replay));
         body = find_body(paths, replay->last_heading);
-        replay->sums = plus(replay->sums, body->owed);
+        replay->sums = traced_plus(replay->sums, body->owed);
     }
     if (replay->word >= replay->end_word)
         return;

@@ -26,8 +26,7 @@ static void run_row(const struct replayer *replayer)
         step_access(replay, spot_of_access(block, place),
                     traced_address(access, row, replay->segment_bases));
     }
-    replay->sums.tallies += block->sums.tallies;
-    replay->sums.work += block->sums.work;
+    replay->sums = traced_plus(replay->sums, block->sums);
     replay->last_heading = (int32_t)*row;
     replay->word += traced_row_words(block);
 }

@@ -22,6 +22,16 @@ struct traced_sums {
     uint64_t tallies, work; /* the first four of those fields, and the other three */
 };
 
+static inline struct traced_sums traced_plus(struct traced_sums a, struct traced_sums b)
+{
+    return (struct traced_sums){ a.tallies + b.tallies, a.work + b.work };
+}
+
+static inline struct traced_sums traced_minus(struct traced_sums a, struct traced_sums b)
+{
+    return (struct traced_sums){ a.tallies - b.tallies, a.work - b.work };
+}
+
 /* How a block ends, as far as the predictor cares. */
 enum traced_ending {
     TRACED_PLAIN, /* with no branch, or with a direct jump */

@@ -3,20 +3,12 @@
 
 #include "lib/bytes.h"
 
-/* Of a VEX prefix's last byte. */
+/* Of a VEX prefix's last byte. EVEX has the first of them in its last byte but one. */
 #define VEX_PREFIX  BITS(1, 0)
 #define VEX_IS_WIDE BIT(2)
 
 #define XMM_BYTES 16
 #define YMM_BYTES 32
-
-/* The prefix that is part of a vector instruction's opcode, as VEX numbers it. */
-enum vector_prefix {
-    VECTOR_NONE,
-    VECTOR_66,
-    VECTOR_F3,
-    VECTOR_F2
-};
 
 static void read_operand(struct x86_address *address, const struct x86_instruction *insn,
                          const uint8_t *modrm)
@@ -73,10 +65,10 @@ struct x86_address x86_address(const struct x86_instruction *insn, const uint8_t
     return address;
 }
 
-static enum vector_prefix vector_prefix_of(const struct x86_instruction *insn, const uint8_t *bytes)
+enum vector_prefix x86_vector_prefix(const struct x86_instruction *insn, const uint8_t *bytes)
 {
     if (insn->vex)
-        return FIELD_GET(VEX_PREFIX, bytes[insn->modrm_at - 2]);
+        return FIELD_GET(VEX_PREFIX, bytes[insn->modrm_at - (insn->traits & X86_IS_EVEX ? 3 : 2)]);
     if (insn->repeat)
         return insn->repeat == PREFIX_REP ? VECTOR_F3 : VECTOR_F2;
     return insn->operand_16 ? VECTOR_66 : VECTOR_NONE;
@@ -132,7 +124,7 @@ unsigned x86_wide_bytes(const struct x86_instruction *insn, const uint8_t *bytes
     unsigned vector_bytes = is_ymm ? YMM_BYTES : XMM_BYTES;
 
     if (insn->map == X86_MAP_0F)
-        return takes_vector_0f(insn, vector_prefix_of(insn, bytes)) ? vector_bytes : 1;
+        return takes_vector_0f(insn, x86_vector_prefix(insn, bytes)) ? vector_bytes : 1;
     if (insn->map == X86_MAP_0F38)
         return insn->vex && takes_vector_0f38(insn->opcode) ? vector_bytes : 1;
     return wide_bytes_0f3a(insn, vector_bytes);

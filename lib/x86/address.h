@@ -18,6 +18,16 @@ struct x86_address {
 struct x86_address x86_address(const struct x86_instruction *insn, const uint8_t *bytes,
                                uint64_t rip, enum x86_place place);
 
+/* The prefix that is part of a vector instruction's opcode, as VEX numbers it. */
+enum vector_prefix {
+    VECTOR_NONE,
+    VECTOR_66,
+    VECTOR_F3,
+    VECTOR_F2
+};
+
+enum vector_prefix x86_vector_prefix(const struct x86_instruction *insn, const uint8_t *bytes);
+
 /*
  * The size of its memory operand, if that is a whole vector that need not be aligned; otherwise 1.
  * Those are the accesses that often straddle two cache lines. It knows the common ones of SSE and

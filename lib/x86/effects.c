@@ -1,6 +1,8 @@
 /* Intel SDM vol. 2, appendix A. tests/unit/decode_test.c compares the accesses with Zydis's. */
 #include "lib/x86/effects.h"
 
+#include "lib/x86/address.h"
+
 /* What an opcode does with the operands that its ModRM byte names: E is r/m, and G is reg. */
 #define READS_E      BIT(0)
 #define WRITES_E     BIT(1)
@@ -103,14 +105,6 @@ static unsigned use_of_group_15(const struct x86_instruction *insn, uint8_t modr
     return IS(MICROCODE) | (reg == 1 || reg == 5 ? READS_E : WRITES_E);
 }
 
-/* As a prefix of its own, or as 2 in the field pp of VEX or EVEX. */
-static bool has_prefix_f3(const struct x86_instruction *insn, const uint8_t *bytes)
-{
-    if (!insn->vex)
-        return insn->repeat == PREFIX_REP;
-    return (bytes[insn->modrm_at - (insn->traits & X86_IS_EVEX ? 3 : 2)] & BITS(1, 0)) == 2;
-}
-
 static unsigned use_of_0f(const struct x86_instruction *insn, const uint8_t *bytes)
 {
     uint8_t modrm = bytes[insn->modrm_at];
@@ -142,8 +136,8 @@ static unsigned use_of_0f(const struct x86_instruction *insn, const uint8_t *byt
     case 0x6e:          return IS(VECTOR) | TO_G | VECTOR_G;
     case 0x70:          return IS(VECTOR) | TO_G | VECTORS;
     case 0x71 ... 0x73: return IS(VECTOR) | READS_E | VECTORS | (insn->vex ? 0 : WRITES_E);
-    case 0x7e:          return has_prefix_f3(insn, bytes) ? VECTOR_GET
-                                                          : IS(VECTOR) | TO_E | VECTOR_G;
+    case 0x7e:          return x86_vector_prefix(insn, bytes) == VECTOR_F3
+                                   ? VECTOR_GET : IS(VECTOR) | TO_E | VECTOR_G;
     case 0x90 ... 0x9f: return insn->vex && insn->opcode != 0x91
                                    ? VECTOR_GET : IS(SIMPLE) | WRITES_E | READS_FLAGS;
     case 0xa3:          return COMPARE;
@@ -352,17 +346,9 @@ static uint64_t register_bit(unsigned field, bool is_extended, bool is_vector)
 
 static uint64_t address_registers(const struct x86_instruction *insn, const uint8_t *bytes)
 {
-    uint8_t modrm = bytes[insn->modrm_at], sib = bytes[insn->modrm_at + 1];
-    unsigned base = FIELD_GET(MODRM_RM, modrm);
-    uint64_t registers = 0;
+    struct x86_address address = x86_address(insn, bytes, 0, X86_AT_OPERAND);
 
-    if (base == RM_SIB) {
-        registers = register_bit(FIELD_GET(SIB_INDEX, sib), insn->rex & REX_X, false) & ~BIT(RSP);
-        base = FIELD_GET(SIB_BASE, sib);
-    }
-    if (base != RM_NO_BASE || FIELD_GET(MODRM_MOD, modrm) != MOD_NO_DISP)
-        registers |= register_bit(base, insn->rex & REX_B, false);
-    return registers;
+    return (BIT(address.base) | BIT(address.index)) & ~BIT(X86_NO_REGISTER);
 }
 
 static void add_modrm_registers(struct x86_dataflow *flow, const struct x86_instruction *insn,
